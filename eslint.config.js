@@ -1,0 +1,56 @@
+import js from "@eslint/js";
+import { defineConfig, includeIgnoreFile } from "eslint/config";
+import { fileURLToPath } from "node:url";
+import tseslint from "typescript-eslint";
+
+// Imports run one way. Each folder of lib/ names the folders that it may import.
+const foundation = ["basics", "history", "storage"];
+const mayImport = {
+  basics: [],
+  history: ["basics"],
+  storage: ["basics"],
+  hub: foundation,
+  scan: ["basics", "storage"],
+  engine: [...foundation, "hub", "scan"],
+  repair: [...foundation, "hub", "scan", "engine"],
+  http: [...foundation, "hub", "scan", "engine", "repair"],
+  app: [...foundation, "hub", "scan", "engine", "repair", "http"],
+  local: ["basics", "storage"],
+  console: [],
+  cli: ["basics", "local"],
+};
+
+function only(allowed, own) {
+  const refused = [...Object.keys(mayImport), "functions"].filter((f) => f !== own && !allowed.includes(f));
+  const patterns = [
+    { regex: `^\\.\\./(.*/)?(${refused.join("|")})/`, message: "Imports run one way: see eslint.config.js." },
+    { regex: "^(\\.\\./)+(lib/)?index\\.js$", message: "The package's entry is on top of everything." },
+  ];
+  return { "no-restricted-imports": ["error", { patterns }] };
+}
+
+export default defineConfig(
+  includeIgnoreFile(fileURLToPath(new URL(".gitignore", import.meta.url))),
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  { rules: { "no-undef": "off", "require-yield": "off" } },
+  {
+    files: ["lib/**/*.ts", "functions/**/*.ts"],
+    extends: [tseslint.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+      "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+      "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
+      "@typescript-eslint/switch-exhaustiveness-check": [
+        "error",
+        { considerDefaultExhaustiveForUnions: true },
+      ],
+    },
+  },
+  Object.entries(mayImport).map(([own, allowed]) => ({
+    files: [`lib/${own}/**/*.ts`],
+    rules: only(allowed, own),
+  })),
+  { files: ["functions/*.ts"], rules: only([...mayImport.app, "app"], "functions") },
+);
