@@ -1,0 +1,96 @@
+import { spawn, type ChildProcess } from "node:child_process";
+import { createRequire } from "node:module";
+import { createInterface } from "node:readline";
+
+export interface Azurite {
+  readonly connectionString: string;
+  readonly pid: number;
+  /** Settles once the process has ended, for whatever reason. */
+  readonly ended: Promise<void>;
+  /** Lets Azurite save its data, and waits for it to end. */
+  stop(): Promise<void>;
+}
+
+const services = ["Blob", "Queue", "Table"] as const;
+
+/** Azurite's fixed, published development account. */
+const account =
+  "AccountName=devstoreaccount1;" +
+  "AccountKey=Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==";
+
+/**
+ * Runs inside Azurite's process. The channel to the parent closes however the parent ends, SIGKILL
+ * included. Azurite then saves and exits; before it has a SIGTERM handler there is nothing to save.
+ */
+const followParent = `
+process.stdout.on("error", () => {});
+process.stderr.on("error", () => {});
+process.once("disconnect", () => {
+  if (!process.emit("SIGTERM")) process.exit();
+  setTimeout(() => process.exit(), 30000).unref();
+});`;
+
+/** Starts Azurite on free loopback ports. Without a folder its data lives in memory. */
+export async function launchAzurite(dataFolder?: string): Promise<Azurite> {
+  const child = spawn(
+    process.execPath,
+    [
+      `--import=data:text/javascript,${encodeURIComponent(followParent)}`,
+      azuriteScript(),
+      ...["--disableTelemetry", "--skipApiVersionCheck", "--silent"],
+      ...services.flatMap((service) => listenFlags(service.toLowerCase())),
+      ...(dataFolder === undefined ? ["--inMemoryPersistence"] : ["--location", dataFolder]),
+    ],
+    {
+      stdio: ["ignore", "pipe", "pipe", "ipc"],
+      // Its own process group: Ctrl-C must not take storage away from a host that is still finishing work.
+      detached: true,
+      windowsHide: true,
+      env: { ...process.env, NODE_OPTIONS: undefined, AZURITE_ACCOUNTS: undefined, AZURITE_DB: undefined },
+    },
+  );
+  const ended = new Promise<void>((resolve) => child.once("exit", () => resolve()));
+  const endpoints = await listeningEndpoints(child);
+  return {
+    connectionString: `DefaultEndpointsProtocol=http;${account};${endpoints.join(";")};`,
+    pid: child.pid ?? 0,
+    ended,
+    async stop() {
+      if (child.connected) child.disconnect();
+      await ended;
+    },
+  };
+}
+
+/** Azurite's default keep-alive of 5 s resets connections that the SDKs are just about to use again. */
+function listenFlags(service: string): string[] {
+  return [`--${service}Host`, "127.0.0.1", `--${service}Port`, "0", `--${service}KeepAliveTimeout`, "3600"];
+}
+
+function azuriteScript(): string {
+  try {
+    return createRequire(import.meta.url).resolve("azurite/dist/src/azurite.js");
+  } catch {
+    throw new Error(
+      'AzureWebJobsStorage is not set and Azurite is not installed. Set it, or run "npm install azurite@3.35.0".',
+    );
+  }
+}
+
+function listeningEndpoints(child: ChildProcess): Promise<string[]> {
+  return new Promise((resolve, reject) => {
+    const endpoints: string[] = [];
+    let lastLine = "no output";
+    for (const input of [child.stdout, child.stderr].filter((stream) => stream !== null)) {
+      createInterface({ input }).on("line", (line) => {
+        lastLine = line;
+        const [, service, address] =
+          /Azurite (\w+) service is successfully listening at (\S+)/.exec(line) ?? [];
+        if (service && address) endpoints.push(`${service}Endpoint=${address}/devstoreaccount1`);
+        if (endpoints.length === services.length) resolve(endpoints);
+      });
+    }
+    child.once("error", reject);
+    child.once("close", () => reject(new Error(`Azurite did not start: ${lastLine}`)));
+  });
+}

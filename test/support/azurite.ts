@@ -1,0 +1,11 @@
+import { launchAzurite } from "../../lib/local/azurite.js";
+
+export interface TestStorage {
+  readonly connectionString: string;
+  stop(): Promise<void>;
+}
+
+/** A real, empty Azurite in its own process, in memory. It ends with the test process at the latest. */
+export function startAzurite(): Promise<TestStorage> {
+  return launchAzurite();
+}

@@ -1,0 +1,36 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { inspect } from "node:util";
+
+export interface WaitOptions {
+  /** Names the condition in the failure; the default is the source of `check`. */
+  what?: string;
+  timeoutMs?: number;
+  intervalMs?: number;
+}
+
+/**
+ * Polls until `check` neither throws nor gives `false`, `null` or `undefined`, and returns what it gave.
+ * A check made of assertions alone must therefore return something: `() => expect(a).toBe(b)` does.
+ */
+export async function waitFor<T>(
+  check: () => T | Promise<T>,
+  { what = String(check), timeoutMs = 60_000, intervalMs = 50 }: WaitOptions = {},
+): Promise<Exclude<T, false | null | undefined>> {
+  const deadline = Date.now() + timeoutMs;
+  for (;;) {
+    let last: unknown;
+    try {
+      last = await check();
+      if (last !== false && last !== null && last !== undefined) {
+        return last as Exclude<T, false | null | undefined>;
+      }
+    } catch (error) {
+      last = error;
+    }
+    if (Date.now() >= deadline) {
+      const seen = last instanceof Error ? `threw: ${last.message}` : `gave ${inspect(last)}`;
+      throw new Error(`Waited ${timeoutMs} ms for ${what}\nThe last check ${seen}`, { cause: last });
+    }
+    await sleep(intervalMs);
+  }
+}
