@@ -1,10 +1,12 @@
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
+const slow = "test/**/*.slow.test.ts";
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ["test/**/*.test.ts"],
-    exclude: ["test/interop/**"],
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    include: [mode === "slow" ? slow : "test/**/*.test.ts"],
+    exclude: ["test/interop/**", ...(mode === "slow" ? [] : [slow])],
+    testTimeout: mode === "slow" ? 900_000 : 120_000,
+    hookTimeout: mode === "slow" ? 900_000 : 120_000,
   },
-});
+}));
