@@ -1,0 +1,92 @@
+import { answers, isEnding, isResult, isSignal, isTask } from "./events.js";
+import type {
+  Ending,
+  ExecutionStarted,
+  ExecutionTerminated,
+  HistoryEvent,
+  RuntimeStatus,
+  Suspension,
+  TaskEvent,
+} from "./events.js";
+
+export interface OpenTask {
+  readonly index: number;
+  readonly event: TaskEvent;
+  readonly carriers: readonly string[];
+}
+
+/** Where one execution stands. Events are added one at a time, so a step costs the same in any history. */
+export class Progress {
+  length = 0;
+  start?: ExecutionStarted;
+  /** The first one decides, as it does when the official runtime loads a history. */
+  ending?: Ending;
+  termination?: ExecutionTerminated;
+  suspension?: Suspension;
+  lastTimestamp?: string;
+  /** Activities, children and timers with no result yet, by task id. */
+  readonly open = new Map<number, OpenTask>();
+  readonly signalIds = new Set<string>();
+  readonly carriers = new Set<string>();
+  lastEpisode: { readonly carriers: readonly string[]; readonly closed: boolean } = {
+    carriers: [],
+    closed: true,
+  };
+
+  static of(events: Iterable<HistoryEvent>): Progress {
+    const progress = new Progress();
+    for (const event of events) progress.add(event);
+    return progress;
+  }
+
+  get status(): RuntimeStatus {
+    if (this.ending) return this.ending.status;
+    if (!this.start) return "Pending";
+    return this.suspension ? "Suspended" : "Running";
+  }
+
+  get isLive(): boolean {
+    return this.start !== undefined && this.ending === undefined;
+  }
+
+  add(event: HistoryEvent): void {
+    const index = this.length++;
+    if (isSignal(event) && event.signalId !== undefined) this.signalIds.add(event.signalId);
+    if (event.type !== "GenericEvent") this.lastTimestamp = event.timestamp;
+
+    if (isTask(event)) {
+      this.open.set(event.taskId, { index, event, carriers: this.lastEpisode.carriers });
+    } else if (isResult(event)) {
+      if (answers(event, this.open.get(event.taskId)?.event)) this.open.delete(event.taskId);
+    } else if (isEnding(event)) {
+      this.ending ??= event;
+    } else {
+      this.addMarker(event);
+    }
+  }
+
+  private addMarker(event: HistoryEvent): void {
+    switch (event.type) {
+      case "OrchestratorStarted":
+        this.lastEpisode = { carriers: event.carriers ?? [], closed: false };
+        for (const carrier of this.lastEpisode.carriers) this.carriers.add(carrier);
+        break;
+      case "OrchestratorCompleted":
+        this.lastEpisode = { ...this.lastEpisode, closed: true };
+        break;
+      case "ExecutionStarted":
+        this.start ??= event;
+        break;
+      case "ExecutionTerminated":
+        this.termination ??= event;
+        break;
+      case "ExecutionSuspended":
+        this.suspension = event;
+        break;
+      case "ExecutionResumed":
+        this.suspension = undefined;
+        break;
+      default:
+    }
+  }
+}

@@ -1,0 +1,109 @@
+import { failureText, hasEnded, startIdOf } from "./events.js";
+import type { Ending, ExecutionStarted, RuntimeStatus, Tags } from "./events.js";
+import type { Progress } from "./progress.js";
+
+/** Text in a row, or the name of the blob that holds it. */
+export type StoredText = string | { readonly blob: string };
+
+/** What the Instances row says. */
+export interface InstanceState {
+  readonly instanceId: string;
+  readonly executionId: string;
+  readonly startId: string;
+  readonly name: string;
+  readonly version: string;
+  readonly runtimeStatus: RuntimeStatus;
+  readonly input?: StoredText;
+  readonly output?: StoredText;
+  readonly customStatus?: StoredText;
+  readonly createdTime: string;
+  readonly lastUpdatedTime: string;
+  readonly completedTime?: string;
+  readonly scheduledStartTime?: string;
+  readonly generation?: number;
+  readonly tags?: Tags;
+  /** Only rises, so that an older projection never replaces a newer one. 0 if the official runtime wrote it. */
+  readonly revision: number;
+}
+
+/** What a projection needs that events do not hold. */
+export interface Annex {
+  readonly executionId: string;
+  readonly revision: number;
+  readonly customStatus?: StoredText;
+}
+
+/** Follows the clock, so that it also rises across a purge, which forgets the last one. */
+export function nextRevision(now: Date, ...earlier: readonly (number | undefined)[]): number {
+  return Math.max(now.getTime(), ...earlier.map((revision) => (revision ?? 0) + 1));
+}
+
+function outputOf({ blobs, failure, result }: Ending): StoredText | undefined {
+  if (failure && blobs?.FailureDetails === undefined) return failureText(failure);
+  return blobs?.Result === undefined ? result : { blob: blobs.Result };
+}
+
+export function pendingState(start: ExecutionStarted, revision: number): InstanceState {
+  const inputBlob = start.blobs?.Input;
+  return {
+    instanceId: start.instance.InstanceId,
+    executionId: start.instance.ExecutionId,
+    startId: startIdOf(start),
+    name: start.name,
+    version: start.version ?? "",
+    runtimeStatus: "Pending",
+    input: inputBlob === undefined ? start.input : { blob: inputBlob },
+    createdTime: start.timestamp,
+    lastUpdatedTime: start.timestamp,
+    scheduledStartTime: start.scheduledStartTime,
+    generation: start.generation,
+    tags: start.tags,
+    revision,
+  };
+}
+
+/** The Instances row for a history. The engine, forced replay, rewind and sweeps all write this and no other. */
+export function project(progress: Progress, annex: Annex): InstanceState | undefined {
+  const { start, ending, suspension } = progress;
+  if (!start) return undefined;
+  const reasonBlob = suspension?.blobs?.Reason;
+  return {
+    ...pendingState(start, annex.revision),
+    executionId: annex.executionId,
+    runtimeStatus: progress.status,
+    output: ending ? outputOf(ending) : reasonBlob === undefined ? suspension?.reason : { blob: reasonBlob },
+    customStatus: annex.customStatus,
+    lastUpdatedTime: ending?.timestamp ?? progress.lastTimestamp ?? start.timestamp,
+    completedTime: ending?.timestamp,
+  };
+}
+
+export function sameText(a: StoredText | undefined, b: StoredText | undefined): boolean {
+  if (typeof a === "object" || typeof b === "object") {
+    return typeof a === "object" && typeof b === "object" && a.blob === b.blob;
+  }
+  // The official runtime spells "nothing" in all three ways.
+  return (a === undefined || a === "" ? "null" : a) === (b === undefined || b === "" ? "null" : b);
+}
+
+/** Whether a reader of the row learns the truth. Times may differ: the official runtime stamps its own. */
+export function agrees(row: InstanceState, truth: InstanceState): boolean {
+  return (
+    row.executionId === truth.executionId &&
+    row.runtimeStatus === truth.runtimeStatus &&
+    row.name === truth.name &&
+    sameText(row.customStatus, truth.customStatus) &&
+    (!hasEnded(truth.runtimeStatus) ||
+      (sameText(row.output, truth.output) && row.completedTime !== undefined))
+  );
+}
+
+/** A Pending row for a start that History has not seen yet. It is ahead of History, not stale. */
+export function awaitsStart(row: InstanceState, truth: InstanceState | undefined): boolean {
+  if (row.runtimeStatus !== "Pending") return false;
+  if (!truth) return true;
+  if (row.startId === truth.startId || row.executionId === truth.executionId) return false;
+  return row.revision > 0
+    ? row.revision > truth.revision
+    : Date.parse(row.createdTime) >= Date.parse(truth.createdTime);
+}

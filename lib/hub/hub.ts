@@ -1,0 +1,84 @@
+import type { Runtime } from "../basics/runtime.js";
+import type { Storage } from "../storage/ports.js";
+import { Histories } from "./histories.js";
+import { Instances } from "./instances.js";
+import { Mail } from "./mail.js";
+import { hubNames, ownNames } from "./names.js";
+import type { HubNames } from "./names.js";
+import { readPartitionCount } from "./partitions.js";
+import { Payloads } from "./payloads.js";
+
+export interface HubOptions {
+  readonly runtime: Runtime;
+  readonly storage: Storage;
+  /** As its tables are named. */
+  readonly name: string;
+  /** As requests name it. */
+  readonly alias: string;
+  /** The name of its connection setting. */
+  readonly connection: string;
+  /** Our engine runs our own hub; the official runtime runs an attached one. */
+  readonly kind: "own" | "attached";
+  /** For a clear refusal before any work. A read-only hub's `storage` enforces it. */
+  readonly writable: boolean;
+  /** Read from the hub if left out. */
+  readonly partitionCount?: number;
+}
+
+const countLifeMilliseconds = 60_000;
+
+/** One task hub in the storage format of DurableTask.AzureStorage. */
+export class TaskHub {
+  readonly runtime: Runtime;
+  readonly storage: Storage;
+  readonly name: string;
+  readonly alias: string;
+  readonly connection: string;
+  readonly kind: HubOptions["kind"];
+  readonly writable: boolean;
+  readonly names: HubNames;
+  readonly payloads: Payloads;
+  readonly histories: Histories;
+  readonly instances: Instances;
+  readonly mail: Mail;
+  private count?: { readonly value: number; readonly until: number };
+
+  constructor(options: HubOptions) {
+    const { runtime, storage, name, partitionCount } = options;
+    this.runtime = runtime;
+    this.storage = storage;
+    this.name = name;
+    this.alias = options.alias;
+    this.connection = options.connection;
+    this.kind = options.kind;
+    this.writable = options.writable;
+    this.count = partitionCount === undefined ? undefined : { value: partitionCount, until: Infinity };
+    this.names = hubNames(name);
+    this.payloads = new Payloads(storage.container(this.names.payloads), runtime);
+    this.histories = new Histories(storage.table(this.names.history), runtime);
+    this.instances = new Instances(storage.table(this.names.instances), name, this.payloads);
+    this.mail = new Mail({
+      runtime,
+      storage,
+      names: this.names,
+      payloads: this.payloads,
+      partitionCount: () => this.partitionCount(),
+      timers: this.kind === "own" ? storage.table(ownNames(name).tables.timers) : undefined,
+    });
+  }
+
+  async partitionCount(): Promise<number> {
+    const now = this.runtime.now();
+    if (!this.count || this.count.until < now.getTime()) {
+      const value = await readPartitionCount(this.storage, this.name, now);
+      this.count = { value, until: now.getTime() + countLifeMilliseconds };
+    }
+    return this.count.value;
+  }
+
+  /** The control queues, then the activity queue. */
+  async queueNames(): Promise<string[]> {
+    const control = Array.from({ length: await this.partitionCount() }, (_, n) => this.names.control(n));
+    return [...control, this.names.activities];
+  }
+}
