@@ -28,3 +28,12 @@ export class MissingResourceError extends RespoolError {
     super("missing", "missing-resource", `Storage has no ${resource}.`, "Check the name and the account.");
   }
 }
+
+export function badContinuation(): RespoolError {
+  return new RespoolError(
+    "invalid",
+    "bad-continuation",
+    "The continuation token is not one that this query gave.",
+    "Send the token back exactly as it came, or start again without one.",
+  );
+}

@@ -1,0 +1,77 @@
+import type { PeekedMessageItem, QueueClient } from "@azure/storage-queue";
+import { call, type Refusal, type Target } from "./azure-call.js";
+import { checkBatchSize, checkMessageBody, messageBody, queueSeconds } from "./checks.js";
+import type { Queue, QueuedMessage, ReceivedMessage } from "./ports.js";
+
+const neverExpires = -1;
+
+function queued(item: PeekedMessageItem): QueuedMessage {
+  const { messageText: body, messageId: id, insertedOn: insertedAt, dequeueCount } = item;
+  return { body, id, insertedAt, dequeueCount };
+}
+
+function ifLeaseLost({ code }: Refusal): { result: undefined } | undefined {
+  return code === "MessageNotFound" || code === "PopReceiptMismatch" ? { result: undefined } : undefined;
+}
+
+export function azureQueue(name: string, target: Target, client: QueueClient): Queue {
+  async function put(body: string, visibilityTimeout: number): Promise<void> {
+    await call(target, (abortSignal) =>
+      client.sendMessage(body, { visibilityTimeout, messageTimeToLive: neverExpires, abortSignal }),
+    );
+  }
+
+  return {
+    name,
+    create: () =>
+      call(
+        target,
+        async (abortSignal) => void (await client.create({ abortSignal })),
+        ({ code }) => (code === "QueueAlreadyExists" ? { result: undefined } : undefined),
+      ),
+    send: async (text, delaySeconds = 0) => put(messageBody(text), queueSeconds(delaySeconds)),
+    async sendBody(body) {
+      checkMessageBody(body);
+      await put(body, 0);
+    },
+    async approximateCount() {
+      const properties = await call(target, (abortSignal) => client.getProperties({ abortSignal }));
+      return properties.approximateMessagesCount ?? 0;
+    },
+    async peek(numberOfMessages) {
+      checkBatchSize(numberOfMessages);
+      const reply = await call(target, (abortSignal) =>
+        client.peekMessages({ numberOfMessages, abortSignal }),
+      );
+      return reply.peekedMessageItems.map(queued);
+    },
+    async receive(numberOfMessages, leaseSeconds) {
+      checkBatchSize(numberOfMessages);
+      const visibilityTimeout = queueSeconds(leaseSeconds, 1);
+      const reply = await call(target, (abortSignal) =>
+        client.receiveMessages({ numberOfMessages, visibilityTimeout, abortSignal }),
+      );
+      return reply.receivedMessageItems.map((item): ReceivedMessage => ({
+        ...queued(item),
+        popReceipt: item.popReceipt,
+        expiresAt: item.expiresOn,
+        nextVisibleAt: item.nextVisibleOn,
+      }));
+    },
+    hide: ({ id, popReceipt }, seconds) =>
+      call(
+        target,
+        // An update without a body leaves the text as it is.
+        async (abortSignal) =>
+          (await client.updateMessage(id, popReceipt, undefined, queueSeconds(seconds), { abortSignal }))
+            .popReceipt,
+        ifLeaseLost,
+      ),
+    delete: ({ id, popReceipt }) =>
+      call(
+        target,
+        async (abortSignal) => void (await client.deleteMessage(id, popReceipt, { abortSignal })),
+        ifLeaseLost,
+      ),
+  };
+}

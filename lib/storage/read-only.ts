@@ -1,0 +1,82 @@
+import { RespoolError } from "../basics/errors.js";
+import type { Container, Queue, Storage, Table } from "./ports.js";
+
+// Each wrapper names every member, so a call added to a port cannot slip through unnoticed.
+type Refuse = () => Promise<never>;
+
+function readOnlyTable(table: Table, refuse: Refuse): Table {
+  return {
+    name: table.name,
+    get: (partitionKey, rowKey) => table.get(partitionKey, rowKey),
+    query: (query) => table.query(query),
+    create: refuse,
+    write: refuse,
+    transact: refuse,
+    delete: refuse,
+  };
+}
+
+function readOnlyQueue(queue: Queue, refuse: Refuse): Queue {
+  return {
+    name: queue.name,
+    approximateCount: () => queue.approximateCount(),
+    peek: (most) => queue.peek(most),
+    create: refuse,
+    send: refuse,
+    sendBody: refuse,
+    receive: refuse,
+    hide: refuse,
+    delete: refuse,
+  };
+}
+
+function readOnlyContainer(container: Container, refuse: Refuse): Container {
+  return {
+    name: container.name,
+    url: (blobName) => container.url(blobName),
+    get: (blobName) => container.get(blobName),
+    exists: (blobName) => container.exists(blobName),
+    list: (prefix, continuation) => container.list(prefix, continuation),
+    create: refuse,
+    put: refuse,
+    delete: refuse,
+  };
+}
+
+/** Every call that would change something, receiving included, fails with `explain()` before any request. */
+export function readOnly(storage: Storage, explain: () => RespoolError): Storage {
+  const refuse: Refuse = () => Promise.reject(explain());
+  return {
+    account: storage.account,
+    table: (name) => readOnlyTable(storage.table(name), refuse),
+    queue: (name) => readOnlyQueue(storage.queue(name), refuse),
+    container: (name) => readOnlyContainer(storage.container(name), refuse),
+  };
+}
+
+/** For queues that another runtime serves: a receive would hide its messages and use up their deliveries. */
+export function withoutReceiving(storage: Storage): Storage {
+  return {
+    account: storage.account,
+    table: (name) => storage.table(name),
+    container: (name) => storage.container(name),
+    queue(name) {
+      const queue = storage.queue(name);
+      const refuse: Refuse = () =>
+        Promise.reject(
+          new RespoolError(
+            "forbidden",
+            "foreign-queue",
+            `Respool never takes messages from queue ${name}, which another runtime serves.`,
+            "Leave its messages to the app that runs that hub.",
+          ),
+        );
+      return {
+        ...readOnlyQueue(queue, refuse),
+        create: () => queue.create(),
+        send: (text, delaySeconds) => queue.send(text, delaySeconds),
+        sendBody: (body) => queue.sendBody(body),
+      };
+    },
+  };
+}
