@@ -28,18 +28,32 @@ process.stderr.on("error", () => {});
 process.once("disconnect", () => {
   if (!process.emit("SIGTERM")) process.exit();
   setTimeout(() => process.exit(), 30000).unref();
-});`;
+});
+if (!process.connected) process.exit();`;
 
-/** Starts Azurite on free loopback ports. Without a folder its data lives in memory. */
-export async function launchAzurite(dataFolder?: string): Promise<Azurite> {
+function holdLock(address: string): string {
+  return `
+import { createServer } from "node:net";
+createServer((socket) => socket.destroy()).listen(${JSON.stringify(address)}).unref();`;
+}
+
+export interface AzuriteDisk {
+  readonly folder: string;
+  /** A local socket for Azurite's process to listen on for as long as it lives. */
+  readonly lock: string;
+}
+
+/** Starts Azurite on free loopback ports. Without a disk its data lives in memory. */
+export async function launchAzurite(disk?: AzuriteDisk): Promise<Azurite> {
+  const preload = followParent + (disk ? holdLock(disk.lock) : "");
   const child = spawn(
     process.execPath,
     [
-      `--import=data:text/javascript,${encodeURIComponent(followParent)}`,
+      `--import=data:text/javascript,${encodeURIComponent(preload)}`,
       azuriteScript(),
       ...["--disableTelemetry", "--skipApiVersionCheck", "--silent"],
       ...services.flatMap((service) => listenFlags(service.toLowerCase())),
-      ...(dataFolder === undefined ? ["--inMemoryPersistence"] : ["--location", dataFolder]),
+      ...(disk ? ["--location", disk.folder] : ["--inMemoryPersistence"]),
     ],
     {
       stdio: ["ignore", "pipe", "pipe", "ipc"],

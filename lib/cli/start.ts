@@ -1,0 +1,29 @@
+import type { Command } from "commander";
+import type { HostOptions } from "../local/host.js";
+import { notBlank, wholeNumber } from "./options.js";
+
+const weekSeconds = 7 * 24 * 3600;
+
+export function addStartCommand(program: Command): void {
+  program
+    .command("start")
+    .description("run the app on this machine, with embedded Azurite unless AzureWebJobsStorage is set")
+    .option("--app <file>", "also load this entry file of your own", notBlank)
+    .option(
+      "--port <n>",
+      "listen on this port of 127.0.0.1; 0 picks a free one",
+      wholeNumber(0, 65_535),
+      7071,
+    )
+    .option("--key <key>", "demand this function key", notBlank)
+    .option(
+      "--lease-seconds <n>",
+      "how long a received message stays hidden",
+      wholeNumber(1, weekSeconds),
+      600,
+    )
+    .action(async (options: HostOptions) => {
+      const { runHost } = await import("../local/run.js");
+      await runHost(options);
+    });
+}

@@ -1,0 +1,132 @@
+import { resolve } from "node:path";
+import type { Runtime } from "../basics/runtime.js";
+import { connectStorage } from "../storage/connect.js";
+import { MissingResourceError } from "../storage/errors.js";
+import type { Storage } from "../storage/ports.js";
+import type { Azurite } from "./azurite.js";
+import { startEmbeddedStorage } from "./embedded-storage.js";
+import { readHostConfig } from "./host-config.js";
+import { HttpListener } from "./http-listener.js";
+import type { Listener } from "./listener.js";
+import { findAppFile, loadApp } from "./load-app.js";
+import { cannotStart, inDetail, oneLine } from "./log.js";
+import { QueueListener } from "./queue-listener.js";
+import { hasConnection, readLocalSettings } from "./settings.js";
+import { listenToTimer } from "./timer-listener.js";
+import { hostConnection, readTriggers } from "./triggers.js";
+import { Worker } from "./worker.js";
+
+export interface HostOptions {
+  readonly app?: string;
+  readonly port: number;
+  readonly key?: string;
+  readonly leaseSeconds: number;
+}
+
+/** How long each step of stopping may take. */
+const graceMs = 5_000;
+const storageAnswerMs = 20_000;
+
+/** The local Functions host. It takes over its process: the environment, `require` and the app's modules. */
+export class Host {
+  private readonly listeners: Listener[] = [];
+  private readonly accounts = new Map<string, Storage>();
+  private azurite: Azurite | undefined;
+  private startedWorker: Worker | undefined;
+  private stopping = false;
+
+  constructor(
+    private readonly options: HostOptions,
+    private readonly runtime: Runtime,
+    /** Called when the running host cannot go on. */
+    private readonly onFatal: (error: unknown) => void,
+  ) {}
+
+  /** Gives the base address of the routes. */
+  async start(): Promise<string> {
+    const { options, runtime, onFatal } = this;
+    for (const [name, value] of Object.entries(readLocalSettings(resolve("local.settings.json")))) {
+      process.env[name] ??= value;
+    }
+    const config = readHostConfig(process.cwd(), process.env);
+    const appFile = options.app === undefined ? undefined : findAppFile(options.app);
+    const http = new HttpListener(runtime.log);
+    const port = await http.listen(options.port);
+    this.listeners.push(http);
+
+    if (!hasConnection(hostConnection, process.env)) await this.embedStorage();
+    await this.connect(hostConnection);
+
+    const worker = new Worker(runtime);
+    await loadApp(appFile);
+    const registrations = await worker.start();
+    this.startedWorker = worker;
+    const triggers = readTriggers(registrations, config.routePrefix, process.env);
+    for (const warning of triggers.warnings) runtime.log.warn(warning);
+
+    // No message is taken until every connection is known to work.
+    const queues = [];
+    for (const trigger of triggers.queues)
+      queues.push({ trigger, storage: await this.connect(trigger.connection) });
+    if (this.stopping) throw new Error("The host was stopped while it started.");
+
+    const { invoke } = worker;
+    const shared = { options: config.queues, leaseSeconds: options.leaseSeconds, invoke, runtime, onFatal };
+    this.listeners.push(
+      ...queues.map((queue) => new QueueListener({ ...queue, ...shared })),
+      ...triggers.timers.map((timer) => listenToTimer(timer, invoke, runtime)),
+    );
+    http.serve({ triggers: triggers.http, invoke, key: options.key, maxBodyBytes: config.maxBodyBytes });
+    return `http://127.0.0.1:${port}/${config.routePrefix}`.replace(/\/$/, "");
+  }
+
+  /** Also after a failed start. Storage goes last, since everything before it may still write. */
+  async stop(): Promise<void> {
+    this.stopping = true;
+    await this.withinGrace(this.listeners.map((listener) => listener.drain()));
+    await this.withinGrace(this.listeners.map(async (listener) => listener.abandon?.()));
+    await this.withinGrace(this.startedWorker ? [this.startedWorker.terminate()] : []);
+    await this.azurite?.stop();
+  }
+
+  private async withinGrace(steps: readonly Promise<void>[]): Promise<void> {
+    const report = (error: unknown): void => this.runtime.log.error(`While stopping: ${inDetail(error)}`);
+    await Promise.race([Promise.all(steps.map((step) => step.catch(report))), this.runtime.sleep(graceMs)]);
+  }
+
+  private async embedStorage(): Promise<void> {
+    this.azurite = await startEmbeddedStorage(resolve(".respool"), this.runtime);
+    void this.azurite.ended.then(() => this.onFatal(new Error("The embedded Azurite has ended.")));
+    process.env[hostConnection] = this.azurite.connectionString;
+    // This account holds nothing but what its user put there to try things out.
+    process.env.RESPOOL_SCAN_TABLES ??= "*";
+    process.env.RESPOOL_COPY_DESTINATIONS ??= "*";
+  }
+
+  get usesEmbeddedStorage(): boolean {
+    return this.azurite !== undefined;
+  }
+
+  private async connect(setting: string): Promise<Storage> {
+    const known = this.accounts.get(setting);
+    if (known) return known;
+    const storage = connectStorage(setting, process.env);
+    const silence = this.runtime
+      .sleep(storageAnswerMs)
+      .then(() => `No answer in ${storageAnswerMs / 1000} s.`);
+    const fault = await Promise.race([faultOf(storage), silence]);
+    if (fault !== undefined) throw cannotStart(`Cannot use the storage that ${setting} names.`, fault);
+    this.accounts.set(setting, storage);
+    return storage;
+  }
+}
+
+/** To hear that a queue does not exist proves both the address and the credential. */
+async function faultOf(storage: Storage): Promise<string | undefined> {
+  try {
+    await storage.queue("respool-probe").approximateCount();
+    return undefined;
+  } catch (error) {
+    return error instanceof MissingResourceError ? undefined : oneLine(error);
+  }
+}

@@ -1,0 +1,7 @@
+/** Something that starts invocations. The host stops all of them in two steps. */
+export interface Listener {
+  /** Starts nothing more, and settles when what is running has ended. */
+  drain(): Promise<void>;
+  /** Gives back what did not end in time. */
+  abandon?(): Promise<void>;
+}

@@ -1,0 +1,48 @@
+import { expect, test } from "vitest";
+import { bySpecificity, matchRoute, overlap, parseRoute, splitPath } from "../../lib/local/routes.js";
+
+test.each([
+  ["a/{id}", "/A/Mixed", { id: "Mixed" }],
+  ["a/{id}", "/a/x/", { id: "x" }],
+  ["a/{id}", "/a", undefined],
+  ["a/{id}", "/a/x/y", undefined],
+  ["a/{id}/b", "/a//b", undefined],
+  ["a/{id?}", "/a", {}],
+  ["a/{id=7}", "/a", { id: "7" }],
+  ["a/{id:int?}", "/a/-12", { id: "-12" }],
+  ["a/{id:int}", "/a/2147483648", undefined],
+  ["a/{id:long:min(5)}", "/a/2147483648", { id: "2147483648" }],
+  ["a/{id:alpha:length(2,3)}", "/a/abcd", undefined],
+  ["a/{id:regex(^[^/]{{2}}(x|y)$)}", "/a/12X", { id: "12X" }],
+  ["a/{id:guid}", "/a/nope", undefined],
+  ["a/{*rest}", "/a/x/y%20z", { rest: "x/y z" }],
+  ["a/{*rest}", "/a", {}],
+  ["openapi.json", "/openapiXjson", undefined],
+  ["a/{id}", "/a/%C3%A9+%2f%2541%3F", { id: "é+%2f%41?" }],
+  ["a/{id}", "/a/100%-%E9", { id: "100%-%E9" }],
+])("%s on %s gives %j", (template, path, parameters) => {
+  expect(matchRoute(parseRoute(template), splitPath(path))).toEqual(parameters);
+});
+
+test.each(["a//b", "a/{", "a?b", "{a}/{A}", "{*a}/b", "{a:nope}", "{a}.{b}"])("%s is refused", (template) => {
+  expect(() => parseRoute(template)).toThrow(/route/);
+});
+
+test("text comes before constrained parameters, parameters and catch-alls", () => {
+  const order = ["a/b", "a/{x:int}", "a/{x}", "a/{x}/{y?}", "a/{*x}", "{x}/b"];
+  expect(order.toReversed().sort((a, b) => bySpecificity(parseRoute(a), parseRoute(b)))).toEqual(order);
+});
+
+test.each([
+  ["a/{x}", "a/b", true],
+  ["a", "a/{x?}", true],
+  ["a/{*x}", "a/b/c", true],
+  ["a", "a/{x}", false],
+  ["a/{x:int}", "a/b", false],
+  ["a/{x}/b", "a/{x}/c", false],
+])("whether %s and %s overlap: %s", (a, b, expected) => {
+  expect([overlap(parseRoute(a), parseRoute(b)), overlap(parseRoute(b), parseRoute(a))]).toEqual([
+    expected,
+    expected,
+  ]);
+});
