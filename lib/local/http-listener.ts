@@ -35,6 +35,13 @@ const unauthorized: Refusal = {
   remedy: "Send it in the x-functions-key header or the code query parameter.",
 };
 
+const foreignPage: Refusal = {
+  status: 403,
+  code: "foreign-origin",
+  message: "Without a key, this host answers only to 127.0.0.1 or localhost, and to no other site's page.",
+  remedy: "Use that address, or start the host with --key.",
+};
+
 const functionFailed: Refusal = {
   status: 500,
   code: "function-failed",
@@ -87,6 +94,9 @@ export class HttpListener implements Listener {
     const { app } = this;
     if (!app) return sendRefusal(response, notServing);
     const url = urlOf(request);
+    if (app.key === undefined && isForeign(url, request.headers.origin)) {
+      return sendRefusal(response, foreignPage);
+    }
     const method = request.method ?? "GET";
     const found = findRoute(app.triggers, method, url.pathname);
     if ("status" in found) return sendRefusal(response, found);
@@ -140,6 +150,11 @@ function findRoute(
   const allow = [...new Set(matches.flatMap(({ trigger }) => trigger.methods))].join(", ");
   const message = `${pathname} does not take ${method}.`;
   return { status: 405, code: "method-not-allowed", message, remedy: `Use ${allow}.`, headers: { allow } };
+}
+
+/** Any page open in a browser can post to loopback, and this host may hold a production hub's keys. */
+function isForeign(url: URL, origin: string | undefined): boolean {
+  return !["127.0.0.1", "localhost"].includes(url.hostname) || (origin ?? url.origin) !== url.origin;
 }
 
 function opens(offered: string | undefined, key: string | undefined): boolean {

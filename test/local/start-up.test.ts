@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { cpSync, readFileSync, symlinkSync } from "node:fs";
+import { get } from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startAzurite } from "../support/azurite.js";
@@ -65,6 +67,23 @@ describe.concurrent("start-up", () => {
     expect((await host.get("settings")).body).toMatchObject({ A: "file", B: "environment", C: "4" });
     expect((await host.get("mine")).text).toBe("CommonJS");
     await host.stop();
+  });
+
+  test("without a key, answers its own pages and no other site's", async () => {
+    const host = await startHost({ storage, app });
+    const statusWith = async (headers) => {
+      const [response] = await once(get(`${host.url}/settings`, { headers }), "response");
+      return response.resume().statusCode;
+    };
+    const statuses = await Promise.all(
+      [
+        { origin: new URL(host.url).origin },
+        { host: "localhost:7071" },
+        { origin: "https://shop.example" },
+        { host: "shop.example" },
+      ].map(statusWith),
+    ).finally(() => host.stop());
+    expect(statuses).toEqual([200, 200, 403, 403]);
   });
 
   test.each([
