@@ -79,8 +79,9 @@ export function azureContainer(
     delete: (blobName) =>
       call(
         target,
-        async (abortSignal) =>
-          void (await blob(blobName).delete({ abortSignal, deleteSnapshots: "include" })),
+        async (abortSignal) => {
+          await blob(blobName).delete({ abortSignal, deleteSnapshots: "include" });
+        },
         ifMissing(undefined),
       ),
     async list(prefix, continuation) {

@@ -26,7 +26,9 @@ export function azureQueue(name: string, target: Target, client: QueueClient): Q
     create: () =>
       call(
         target,
-        async (abortSignal) => void (await client.create({ abortSignal })),
+        async (abortSignal) => {
+          await client.create({ abortSignal });
+        },
         ({ code }) => (code === "QueueAlreadyExists" ? { result: undefined } : undefined),
       ),
     send: async (text, delaySeconds = 0) => put(messageBody(text), queueSeconds(delaySeconds)),
@@ -70,7 +72,9 @@ export function azureQueue(name: string, target: Target, client: QueueClient): Q
     delete: ({ id, popReceipt }) =>
       call(
         target,
-        async (abortSignal) => void (await client.deleteMessage(id, popReceipt, { abortSignal })),
+        async (abortSignal) => {
+          await client.deleteMessage(id, popReceipt, { abortSignal });
+        },
         ifLeaseLost,
       ),
   };
