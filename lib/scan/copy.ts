@@ -1,0 +1,42 @@
+import { isPassing } from "../basics/errors.js";
+import { packTransactions } from "../storage/limits.js";
+import type { StoredRow, Table, Write } from "../storage/ports.js";
+import type { SystemStep } from "./drivers.js";
+
+const writesAtOnce = 8;
+
+/** In key order. A transaction holds one partition's rows, as many as fit by count and by size. */
+export function planCopy(rows: readonly StoredRow[]): Write[][] {
+  const partitions = new Map<string, Write[]>();
+  for (const { partitionKey, rowKey, cells } of rows) {
+    const writes = partitions.get(partitionKey) ?? [];
+    writes.push({ kind: "upsert", row: { partitionKey, rowKey, cells } });
+    partitions.set(partitionKey, writes);
+  }
+  return [...partitions.values()].flatMap((writes) => packTransactions(writes));
+}
+
+/** Gives how many rows are copied. What was done before storage faltered is kept, so that a page ends. */
+export async function copyRows(
+  rows: readonly StoredRow[],
+  destination: Table,
+  step: SystemStep,
+): Promise<number> {
+  const batches = planCopy(rows);
+  let copied = 0;
+  for (let n = 0; n < batches.length && (n === 0 || !step.overdue); n += writesAtOnce) {
+    const outcomes = await Promise.allSettled(
+      batches.slice(n, n + writesAtOnce).map(async (writes) => {
+        await step.spend();
+        await (writes.length === 1 ? destination.write(writes[0] as Write) : destination.transact(writes));
+        return writes.length;
+      }),
+    );
+    for (const outcome of outcomes) {
+      if (outcome.status === "fulfilled") copied += outcome.value;
+      else if (copied > 0 && isPassing(outcome.reason)) return copied;
+      else throw outcome.reason;
+    }
+  }
+  return copied;
+}

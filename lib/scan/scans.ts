@@ -1,0 +1,299 @@
+import { LRUCache } from "lru-cache";
+import { forAll } from "../basics/concurrency.js";
+import { isPassing, messageOf, RespoolError } from "../basics/errors.js";
+import { derivedId, type Runtime } from "../basics/runtime.js";
+import { WriteConflictError } from "../storage/errors.js";
+import type { Storage } from "../storage/ports.js";
+import { Catalog } from "./catalog.js";
+import { jsonOf, type OpenScan } from "./context.js";
+import type { SystemDriver, TableAccess } from "./drivers.js";
+import { Ledger, type LedgerStore } from "./ledger.js";
+import { lengthOf, parseMessage, scanIdPattern, ScanQueue } from "./messages.js";
+import { type Board, type Head, totalOf } from "./model.js";
+import { Quotas } from "./quotas.js";
+import { readResults } from "./results.js";
+import { Shift } from "./shift.js";
+import { planStart } from "./start.js";
+import { describeScan } from "./status.js";
+import { newStep } from "./steps.js";
+import { TableScans } from "./table-scans.js";
+import { revive, tendScans } from "./tend.js";
+import type { Paging, ResultPage, ScanPage, ScanRequest, ScanStatus } from "./types.js";
+import type { StartOptions, SystemScanRequest } from "./types.js";
+import type { DriverRegistry } from "./driver-registry.js";
+
+const failuresShown = 10;
+
+export interface ScansOptions {
+  readonly runtime: Runtime;
+  /** The account of the queue and the ledgers. */
+  readonly storage: Storage;
+  readonly names: { readonly queue: string; readonly table: string; readonly container: string };
+  readonly access: TableAccess;
+  readonly drivers: DriverRegistry;
+  /** How many messages of the scan queue are parked. Those still in its `-poison` queue are counted here. */
+  countParked(): Promise<number>;
+}
+
+function conflict(code: string, message: string, remedy: string): RespoolError {
+  return new RespoolError("conflict", code, message, remedy);
+}
+
+/** The scan service. It holds nothing but caches, so any number of processes can share its storage. */
+export class Scans {
+  private readonly store: LedgerStore;
+  private readonly catalog: Catalog;
+  private readonly queue: ScanQueue;
+  private readonly tables: TableScans;
+  private readonly systemDrivers = new Map<string, SystemDriver>();
+  private readonly opened = new LRUCache<string, OpenScan>({ max: 16 });
+
+  constructor(private readonly options: ScansOptions) {
+    const { runtime, storage, names } = options;
+    this.store = {
+      runtime,
+      table: storage.table(names.table),
+      container: storage.container(names.container),
+    };
+    this.catalog = new Catalog(this.store.table);
+    this.queue = new ScanQueue(runtime, storage.queue(names.queue));
+    this.tables = new TableScans(options.access, options.drivers);
+  }
+
+  /** Every process must register the same drivers before it handles a message. */
+  register<Item, Parameters>(driver: SystemDriver<Item, Parameters>): void {
+    this.systemDrivers.set(driver.name, driver);
+  }
+
+  async prepare(): Promise<void> {
+    await Promise.all([this.store.table.create(), this.queue.queue.create()]);
+  }
+
+  /** `request` has been through `scanRequestSchema`. */
+  async start(request: ScanRequest, { id }: Pick<StartOptions, "id"> = {}): Promise<ScanStatus> {
+    jsonOf(request.parameters, "parameters");
+    return (await this.create(id, request, false, () => this.tables.admit(request))).scan;
+  }
+
+  async startSystem(
+    request: SystemScanRequest,
+    { id, sameAs = request }: StartOptions = {},
+  ): Promise<ScanStatus> {
+    return (await this.create(id, sameAs, true, () => this.admit(request))).scan;
+  }
+
+  /** Starts nothing while the last scan under `key` is going, and gives that one instead. */
+  async startExclusive(
+    key: string,
+    request: SystemScanRequest,
+  ): Promise<{ started: boolean; scan: ScanStatus }> {
+    for (;;) {
+      const latest = await this.catalog.latest(key);
+      const board = latest && (await this.ledger(latest.id).board());
+      if (board?.head.state === "running") return { started: false, scan: await this.status(board.head.id) };
+      // Rivals derive the same id, so the ledger's first transaction picks the winner.
+      const next = await this.create(derivedId(key, latest?.id ?? ""), key, true, () => this.admit(request));
+      await this.catalog.setLatest(key, next.scan.id, latest?.etag).catch((error: unknown) => {
+        if (!(error instanceof WriteConflictError)) throw error;
+      });
+      if (next.started) return next;
+    }
+  }
+
+  async status(id: string): Promise<ScanStatus> {
+    const board = await this.board(id);
+    const queue = await this.queueState();
+    // A scan that ended between the two reads has an empty queue too, and is not stalled.
+    const mayHaveEnded = board.head.state === "running" && queue.approximateMessages === 0;
+    return this.describe(mayHaveEnded ? await this.board(id) : board, queue);
+  }
+
+  /** What a system scan was started with. */
+  async parametersOf(id: string): Promise<unknown> {
+    return this.ledger(id).get((await this.board(id)).head.parameters);
+  }
+
+  /** Newest first. */
+  async list({ top = 100, continuationToken }: Paging = {}): Promise<ScanPage> {
+    const page = await this.catalog.newest(Math.min(top, 100), continuationToken);
+    const queue = await this.queueState();
+    const scans = await forAll(page.entries, async ({ id, createdAt }) => {
+      const board = await this.ledger(id).board();
+      return board?.head.createdAt === createdAt ? [await this.describe(board, queue)] : [];
+    });
+    return { scans: scans.flat(), continuationToken: page.continuationToken };
+  }
+
+  async results(id: string, { top = 1000, continuationToken }: Paging = {}): Promise<ResultPage> {
+    await this.board(id);
+    return readResults(this.ledger(id), top, continuationToken);
+  }
+
+  /** Steps that are running finish and are counted; no other starts. A scan that has ended stays as it is. */
+  async cancel(id: string): Promise<ScanStatus> {
+    const ledger = this.ledger(id);
+    for (;;) {
+      const { head } = await this.board(id);
+      if (head.state !== "running") break;
+      const cancelled: Head = { ...head, state: "cancelled", endedAt: this.now() };
+      if (await ledger.apply({ head: cancelled, lanes: [] })) await this.finish(ledger);
+    }
+    return this.status(id);
+  }
+
+  /** Opens the failed steps again, and sends a running scan's messages again. A completed one stays as it is. */
+  async retry(id: string): Promise<ScanStatus> {
+    for (;;) {
+      const board = await this.board(id);
+      if (board.head.state === "cancelled") {
+        throw conflict("scan-cancelled", `Scan ${id} was cancelled.`, "Start a new scan.");
+      }
+      if (totalOf(board).failed > 0 && !(await this.reopen(board.head))) continue;
+      if (board.head.state !== "completed") await revive(this.queue, board, Infinity);
+      return this.status(id);
+    }
+  }
+
+  /** For the queue trigger. `body` is parsed JSON or text. It throws only what trying again may not mend. */
+  async handle(body: unknown, { dequeueCount }: { readonly dequeueCount: number }): Promise<void> {
+    const message = parseMessage(body);
+    const ledger = this.ledger(message.scan);
+    const parts = {
+      ledger,
+      queue: this.queue,
+      open: (head: Head) => this.open(head),
+      ended: () => this.finish(ledger),
+    };
+    await new Shift(parts, message).work(dequeueCount > 1);
+  }
+
+  /** For a timer, each minute. */
+  async tend(): Promise<void> {
+    const { store, catalog, queue } = this;
+    await tendScans({ store, catalog, queue, finish: (ledger) => this.finish(ledger) });
+  }
+
+  private async admit(request: SystemScanRequest): Promise<SystemScanRequest> {
+    this.systemDriver(request.driver);
+    jsonOf(request.parameters, "The request");
+    if (request.resultsOf !== undefined && (await this.board(request.resultsOf)).head.state === "running") {
+      throw conflict(
+        "scan-running",
+        `Scan ${request.resultsOf} has not ended.`,
+        "Wait for its end, or cancel it.",
+      );
+    }
+    return request;
+  }
+
+  private async create(
+    id: string = this.store.runtime.newId(),
+    sameAs: unknown,
+    system: boolean,
+    admit: () => Promise<SystemScanRequest>,
+  ): Promise<{ started: boolean; scan: ScanStatus }> {
+    if (!scanIdPattern.test(id)) throw new RangeError(`"${id}" cannot be a scan's id.`);
+    const ledger = this.ledger(id);
+    const identity = {
+      system,
+      fingerprint: derivedId(JSON.stringify([system, sameAs])),
+      createdAt: this.now(),
+    };
+    let started = false;
+    if (!(await ledger.head())) {
+      try {
+        const request = await admit();
+        await this.catalog.enter({ id, createdAt: identity.createdAt, round: 0 }, identity.createdAt);
+        started = (await ledger.apply(await planStart(ledger, request, identity))) !== undefined;
+      } catch (error) {
+        // A twin of this request may have started meanwhile, and filled the copy's destination.
+        if (!(await ledger.head())) throw error;
+      }
+    }
+    const head = started ? undefined : (await this.board(id)).head;
+    if (head && head.fingerprint !== identity.fingerprint) {
+      const message = `Scan ${id} was started by another request under the same Idempotency-Key.`;
+      throw conflict("idempotency-key-reused", message, "Use a new key for a new request.");
+    }
+    if (!head || head.state === "running") await this.queue.nudge(id);
+    return { started, scan: await this.status(id) };
+  }
+
+  private async reopen(head: Head): Promise<boolean> {
+    const ledger = this.ledger(head.id);
+    const round = head.round + 1;
+    const next: Head = { ...head, state: "running", endedAt: undefined, round, opened: head.opened + 1 };
+    await this.catalog.enter(next, this.now());
+    const step = await newStep(ledger, { work: { kind: "retry", round }, dueAt: this.now() });
+    return (await ledger.apply({ head: next, lanes: [], open: [step] })) !== undefined;
+  }
+
+  /** The catalog's entry goes last, so that the timer repeats this if it is cut short. */
+  private async finish(ledger: Ledger): Promise<void> {
+    const { log, telemetry } = this.store.runtime;
+    const board = await ledger.board();
+    if (board?.head.endedAt === undefined) return;
+    const status = await this.describe(board, await this.queueState());
+    try {
+      const { driver, parameters } = await this.open(board.head);
+      await driver.ended?.(status, parameters);
+    } catch (error) {
+      if (isPassing(error)) throw error;
+      log.error(`The driver of scan ${ledger.id} could not mark its end: ${messageOf(error)}`);
+    }
+    const { id, driver, state, rows, requests, steps } = status;
+    telemetry.event("ScanEnded", { scanId: id, driver, state, rows, requests, failedSteps: steps.failed });
+    await this.catalog.retire(board.head, board.head.endedAt);
+  }
+
+  private async open(head: Head): Promise<OpenScan> {
+    const key = `${head.id} ${head.createdAt}`;
+    if (!this.opened.has(key)) {
+      const ledger = this.ledger(head.id);
+      const driver = head.system ? this.systemDriver(head.driver) : this.tables.driver(head.driver);
+      const parameters = await ledger.get(head.parameters);
+      const { maxRequestsPerSecond } = head;
+      const scan = { ledger, driver, parameters, maxRequestsPerSecond, quotas: new Quotas(ledger) };
+      this.opened.set(key, this.opened.get(key) ?? scan);
+    }
+    return this.opened.get(key) as OpenScan;
+  }
+
+  private systemDriver(name: string): SystemDriver {
+    const driver = this.systemDrivers.get(name);
+    if (!driver) throw new Error(`This release of Respool has no scan driver "${name}".`);
+    return driver;
+  }
+
+  private async describe(board: Board, queue: ScanStatus["queue"]): Promise<ScanStatus> {
+    const { id, round } = board.head;
+    const failed = totalOf(board).failed > 0 ? await this.ledger(id).failed(round + 1, failuresShown) : [];
+    const failures = failed.map(({ failure }) => failure);
+    return describeScan(board, failures, queue, this.now());
+  }
+
+  private async queueState(): Promise<ScanStatus["queue"]> {
+    const { storage, names } = this.options;
+    const [approximateMessages, poisoned, parked] = await Promise.all([
+      lengthOf(this.queue.queue),
+      lengthOf(storage.queue(`${names.queue}-poison`)),
+      this.options.countParked(),
+    ]);
+    return { approximateMessages, poisoned: poisoned + parked };
+  }
+
+  private async board(id: string): Promise<Board> {
+    const board = scanIdPattern.test(id) ? await this.ledger(id).board() : undefined;
+    if (board) return board;
+    const remedy = "Check the id. GET scans lists the scans that are still kept.";
+    throw new RespoolError("missing", "unknown-scan", `There is no scan "${id.slice(0, 64)}".`, remedy);
+  }
+
+  private ledger(id: string): Ledger {
+    return new Ledger(this.store, id);
+  }
+
+  private now(): number {
+    return this.store.runtime.now().getTime();
+  }
+}

@@ -1,0 +1,61 @@
+import { jsonOf } from "./context.js";
+import { rangeOf } from "./keys.js";
+import type { Ledger } from "./ledger.js";
+import type { Change, Head, Lane, Work } from "./model.js";
+import { newSteps } from "./steps.js";
+import { scanLimits, type ScanTuning, type SystemScanRequest } from "./types.js";
+
+const fewestLanesByDefault = 4;
+
+export type Identity = Pick<Head, "system" | "fingerprint" | "createdAt">;
+
+/** Under a low rate, more lanes would only make each step wait longer for its turn. */
+function laneCount({ maxParallelism, maxRequestsPerSecond = Infinity }: ScanTuning): number {
+  const useful = Math.max(fewestLanesByDefault, Math.ceil(maxRequestsPerSecond));
+  return maxParallelism ?? Math.min(scanLimits.defaultParallelism, useful);
+}
+
+function firstWork({ tables = [], followUps = [], resultsOf }: SystemScanRequest): Work[] {
+  return [
+    ...tables.flatMap((table): Work[] => {
+      const range = rangeOf(table);
+      return range ? [{ kind: "range", source: table.source, range }] : [];
+    }),
+    ...followUps.map((item): Work => ({ kind: "followUp", item: JSON.parse(jsonOf(item, "A follow-up")) })),
+    ...(resultsOf === undefined ? [] : [{ kind: "results", of: resultsOf } as const]),
+  ];
+}
+
+/** The one transaction that makes a scan. It only inserts, so of two starts under one id, one wins. */
+export async function planStart(
+  ledger: Ledger,
+  request: SystemScanRequest,
+  identity: Identity,
+): Promise<Change> {
+  const { createdAt } = identity;
+  const works = firstWork(request).map((work) => ({ work, dueAt: createdAt }));
+  const { steps, count } = await newSteps(ledger, works, scanLimits.parallelism);
+  const head: Head = {
+    ...identity,
+    id: ledger.id,
+    etag: "",
+    commit: "",
+    state: "running",
+    driver: request.driver,
+    parameters: await ledger.put(request.parameters),
+    labels: request.labels ?? {},
+    strategy: request.strategy ?? "parallel",
+    maxRequestsPerSecond: request.maxRequestsPerSecond,
+    round: 0,
+    opened: count,
+  };
+  const lanes = Array.from({ length: laneCount(request) }, (_, index): Lane => ({
+    index,
+    etag: "",
+    commit: "",
+    state: "idle",
+    at: createdAt,
+    tally: {},
+  }));
+  return { head, lanes, open: steps };
+}

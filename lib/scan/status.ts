@@ -1,0 +1,41 @@
+import { type Board, totalOf } from "./model.js";
+import { patienceMs } from "./schedule.js";
+import type { ScanFailure, ScanStatus } from "./types.js";
+
+const timeOf = (time: number): string => new Date(time).toISOString();
+
+/** No message exists at all, or no lane has shown life when it should have. */
+function isStalled(board: Board, messages: number, now: number): boolean {
+  return messages === 0 || board.lanes.every((lane) => now - (lane.dueAt ?? lane.at) > patienceMs);
+}
+
+/** Only the head can say that a scan has ended: counts read from several rows are no snapshot. */
+export function describeScan(
+  board: Board,
+  failures: readonly ScanFailure[],
+  queue: ScanStatus["queue"],
+  now: number,
+): ScanStatus {
+  const { head } = board;
+  const { opened, done, failed, rows, requests, results, counters, progressAt } = totalOf(board);
+  return {
+    id: head.id,
+    state:
+      head.state === "running" && isStalled(board, queue.approximateMessages, now) ? "stalled" : head.state,
+    driver: head.driver,
+    ...head.labels,
+    strategy: head.strategy,
+    maxParallelism: board.lanes.length,
+    maxRequestsPerSecond: head.maxRequestsPerSecond,
+    rows,
+    requests,
+    results,
+    counters,
+    createdTime: timeOf(head.createdAt),
+    lastProgressTime: timeOf(progressAt),
+    endedTime: head.endedAt === undefined ? undefined : timeOf(head.endedAt),
+    steps: { open: Math.max(0, opened - done - failed), done, failed: Math.max(0, failed) },
+    failures,
+    queue,
+  };
+}
