@@ -1,0 +1,112 @@
+using Microsoft.Azure.WebJobs;
+using Microsoft.Azure.WebJobs.Extensions.DurableTask;
+using Microsoft.Azure.WebJobs.Extensions.DurableTask.ContextImplementations;
+using Microsoft.Azure.WebJobs.Extensions.DurableTask.Options;
+using Microsoft.Extensions.Configuration;
+using Microsoft.Extensions.DependencyInjection;
+using Microsoft.Extensions.Hosting;
+using Microsoft.Extensions.Logging;
+using Newtonsoft.Json.Linq;
+
+namespace Peer;
+
+/// <summary>The Durable Functions extension in a WebJobs host, as an in-process C# function app has it.</summary>
+public sealed class ExtensionRuntime : Runtime
+{
+    sealed class Types(params Type[] types) : ITypeLocator
+    {
+        public IReadOnlyList<Type> GetTypes() => types;
+    }
+
+    readonly IDurableClient client;
+    IHost? worker;
+
+    public ExtensionRuntime(Settings settings) : base(settings)
+    {
+        // From a host that is never started, so that the client outlives any worker.
+        client = NewHost().Services.GetRequiredService<IDurableClientFactory>()
+            .CreateClient(new DurableClientOptions { TaskHub = settings.Hub, IsExternalClient = true });
+    }
+
+    public override async Task StartWorker()
+    {
+        if (worker is not null) return;
+        worker = NewHost();
+        await worker.StartAsync();
+    }
+
+    public override async Task StopWorker()
+    {
+        if (worker is not null) await worker.StopAsync();
+        worker?.Dispose();
+        worker = null;
+    }
+
+    public override Task Start(string name, string id, JToken? input) => client.StartNewAsync(name, id, input);
+
+    public override async Task<object?> Status(string id, bool showHistory) =>
+        await client.GetStatusAsync(id, showHistory, showHistoryOutput: showHistory) is not { } status ? null : new
+        {
+            name = status.Name,
+            instanceId = status.InstanceId,
+            runtimeStatus = status.RuntimeStatus,
+            createdTime = status.CreatedTime,
+            lastUpdatedTime = status.LastUpdatedTime,
+            input = status.Input,
+            output = status.Output,
+            customStatus = status.CustomStatus,
+            historyEvents = status.History,
+        };
+
+    public override Task Raise(string id, string name, JToken? input) => client.RaiseEventAsync(id, name, input);
+    public override Task Terminate(string id, string reason) => client.TerminateAsync(id, reason);
+    public override Task Suspend(string id, string reason) => client.SuspendAsync(id, reason);
+    public override Task Resume(string id, string reason) => client.ResumeAsync(id, reason);
+#pragma warning disable CS0618 // Marked obsolete to say that it is in preview.
+    public override Task Rewind(string id, string reason) => client.RewindAsync(id, reason);
+#pragma warning restore CS0618
+    public override async Task<int> Purge(string id) => (await client.PurgeInstanceHistoryAsync(id)).InstancesDeleted;
+
+    IHost NewHost() => new HostBuilder()
+        .ConfigureAppConfiguration(configuration => configuration.AddInMemoryCollection(new Dictionary<string, string?>
+        {
+            ["AzureWebJobsStorage"] = Settings.ConnectionString,
+            ["TriggerQueue"] = Settings.QueueTrigger?.Queue,
+        }))
+        .ConfigureLogging(logging => logging.AddProvider(new Warnings()))
+        .ConfigureWebJobs(jobs =>
+        {
+            jobs.AddDurableTask(Configure);
+            if (Settings.QueueTrigger is not { } trigger) return;
+            jobs.AddAzureStorageQueues(queues =>
+            {
+                queues.MaxDequeueCount = trigger.MaxDequeueCount;
+                queues.MaxPollingInterval = TimeSpan.FromMilliseconds(Settings.MaxPollingMs);
+            });
+        })
+        .ConfigureServices(services => services.AddSingleton<ITypeLocator>(
+            new Types(Settings.QueueTrigger is null ? typeof(Functions) : typeof(QueueFunction))))
+        .Build();
+
+    void Configure(DurableTaskOptions options)
+    {
+        options.HubName = Settings.Hub;
+        options.LocalRpcEndpointEnabled = false;
+        options.UseAppLease = Settings.AppLease;
+        options.ExtendedSessionsEnabled = Settings.ExtendedSessions;
+        options.StoreInputsInOrchestrationHistory = Settings.StoreInputs;
+        options.MaxConcurrentActivityFunctions = Settings.MaxActivities;
+        options.MaxConcurrentOrchestratorFunctions = Settings.MaxOrchestrations;
+
+        var storage = options.StorageProvider;
+        storage["partitionCount"] = Settings.Partitions;
+        storage["useTablePartitionManagement"] = Settings.PartitionManager == "table";
+        storage["useLegacyPartitionManagement"] = Settings.PartitionManager == "legacyBlob";
+        storage["maxQueuePollingInterval"] = TimeSpan.FromMilliseconds(Settings.MaxPollingMs);
+        storage["controlQueueVisibilityTimeout"] = TimeSpan.FromSeconds(Settings.VisibilityTimeoutSeconds);
+        storage["workItemQueueVisibilityTimeout"] = TimeSpan.FromSeconds(Settings.VisibilityTimeoutSeconds);
+        storage["allowReplayingTerminalInstances"] = Settings.AllowReplayingTerminalInstances;
+        storage["queueClientMessageEncoding"] = Settings.Base64Messages ? "Base64" : "UTF8";
+        storage["controlQueueBufferThreshold"] = Settings.ControlQueueBufferThreshold;
+    }
+}

@@ -1,0 +1,1 @@
+await Peer.Server.Serve(settings => new Peer.PlainRuntime(settings));
