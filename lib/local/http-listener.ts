@@ -1,10 +1,11 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { messageOf } from "../basics/errors.js";
 import type { Log } from "../basics/runtime.js";
+import type { HttpReply } from "./core.js";
 import { headersOf, queryOf, sendRefusal, sendReply, urlOf, type Refusal } from "./http-messages.js";
 import type { Listener } from "./listener.js";
 import { cannotStart, inDetail } from "./log.js";
@@ -56,12 +57,17 @@ export class HttpListener implements Listener {
   /** Kestrel's keep-alive. With Node's 5 s a busy client reuses connections just as they close. */
   private readonly server = createServer({ keepAliveTimeout: 130_000 }, (request, response) => {
     const closed = new Promise((resolve) => response.once("close", resolve));
-    const served = this.answer(request, response).catch((error: unknown) => {
-      if (request.socket.destroyed) return;
-      this.log.error(`Could not answer a request: ${inDetail(error)}`);
-      if (response.headersSent) response.destroy();
-      else sendRefusal(response, functionFailed);
-    });
+    const served = this.answer(request)
+      .then((answer) => {
+        if (answer && "code" in answer) sendRefusal(response, answer);
+        else sendReply(response, answer);
+      })
+      .catch((error: unknown) => {
+        if (request.socket.destroyed) return;
+        this.log.error(`Could not answer a request: ${inDetail(error)}`);
+        if (response.headersSent) response.destroy();
+        else sendRefusal(response, functionFailed);
+      });
     const done = Promise.all([served, closed]).finally(() => this.running.delete(done));
     this.running.add(done);
   });
@@ -90,25 +96,23 @@ export class HttpListener implements Listener {
     await Promise.all(this.running);
   }
 
-  private async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  private async answer(request: IncomingMessage): Promise<Refusal | HttpReply | undefined> {
     const { app } = this;
-    if (!app) return sendRefusal(response, notServing);
+    if (!app) return notServing;
     const url = urlOf(request);
-    if (app.key === undefined && isForeign(url, request.headers.origin)) {
-      return sendRefusal(response, foreignPage);
-    }
+    if (app.key === undefined && isForeign(url, request.headers.origin)) return foreignPage;
     const method = request.method ?? "GET";
     const found = findRoute(app.triggers, method, url.pathname);
-    if ("status" in found) return sendRefusal(response, found);
+    if ("status" in found) return found;
 
     const { trigger, params } = found;
     const headers = headersOf(request);
     const query = queryOf(url);
     const offeredKey = headers["x-functions-key"] ?? query.get("code")?.value;
-    if (!trigger.anonymous && !opens(offeredKey, app.key)) return sendRefusal(response, unauthorized);
+    if (!trigger.anonymous && !opens(offeredKey, app.key)) return unauthorized;
 
     const length = Number(headers["content-length"] ?? 0);
-    if (length > app.maxBodyBytes) return sendRefusal(response, tooLarge(app.maxBodyBytes));
+    if (length > app.maxBodyBytes) return tooLarge(app.maxBodyBytes);
     if (headers["transfer-encoding"] !== undefined) {
       this.log.warn("A request came without Content-Length. As on Azure, its function gets no body.");
     }
@@ -122,8 +126,8 @@ export class HttpListener implements Listener {
         body: length > 0 ? { bytes: await buffer(request) } : undefined,
       },
     });
-    if (!result) return sendRefusal(response, functionFailed);
-    sendReply(response, result.returnValue?.http ?? result.outputData[0]?.data.http);
+    if (!result) return functionFailed;
+    return result.returnValue?.http ?? result.outputData[0]?.data.http;
   }
 }
 
