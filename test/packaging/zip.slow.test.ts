@@ -1,0 +1,62 @@
+import AdmZip from "adm-zip";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { temporaryFolders } from "../local/folders.js";
+import { startAzurite } from "../support/azurite.js";
+import { projectFolder, startHost } from "../support/host.js";
+import { run } from "./commands.js";
+import { expectOrderToRun, userApps } from "./user-apps.js";
+
+const folderWith = temporaryFolders();
+const unpacked = folderWith();
+let entries: string[];
+
+beforeAll(async () => {
+  const file = join(folderWith(), "app.zip");
+  await run(projectFolder, "npm", "run", "package", "--", file);
+  const zip = new AdmZip(file);
+  entries = zip.getEntries().map(({ entryName }) => entryName);
+  zip.extractAllTo(unpacked);
+});
+
+test("the zip has at its root what Azure looks for", () => {
+  const { main } = JSON.parse(readFileSync(join(unpacked, "package.json"), "utf8"));
+  expect(entries).toEqual(
+    expect.arrayContaining(["host.json", main, "node_modules/@azure/functions/package.json"]),
+  );
+});
+
+test("it holds no Azurite, sample, development package or local setting", () => {
+  const { devDependencies, peerDependencies } = JSON.parse(
+    readFileSync(join(projectFolder, "package.json"), "utf8"),
+  );
+  // ajv and @types/node are also dependencies of packages that the app needs.
+  const needed = [...Object.keys(peerDependencies), "ajv", "@types/node"];
+  const unwanted = ["azurite", ...Object.keys(devDependencies).filter((name) => !needed.includes(name))];
+  expect(unwanted.filter((name) => entries.includes(`node_modules/${name}/package.json`))).toEqual([]);
+  expect(entries.filter((path) => /^(dist\/.*samples|test\/|local\.settings)/.test(path))).toEqual([]);
+});
+
+test("its telemetry package loads, without being started", async () => {
+  const script = 'console.log(typeof require("applicationinsights").TelemetryClient)';
+  expect(await run(unpacked, process.execPath, "--input-type=commonjs", "-e", script)).toBe("function\n");
+});
+
+test("unpacked, it serves the API behind a key and runs an orchestrator", async () => {
+  const storage = await startAzurite();
+  onTestFinished(() => storage.stop());
+  writeFileSync(join(unpacked, "app.mjs"), userApps["app.mjs"]);
+  const host = await startHost({
+    storage,
+    key: "the-zip's-key",
+    cwd: unpacked,
+    app: join(unpacked, "app.mjs"),
+    command: [process.execPath, "dist/lib/cli/main.js", "start"],
+  });
+  onTestFinished(async () => void (await host.stop()));
+
+  expect((await host.get("health", { "x-functions-key": undefined })).status).toBe(401);
+  expect((await host.get("health")).status).toBe(200);
+  await expectOrderToRun(host);
+});
