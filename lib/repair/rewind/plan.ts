@@ -1,0 +1,107 @@
+import type { EventType, RuntimeStatus } from "../../history/events.js";
+
+/** A rewind goes back to just before this. */
+export type RewindTarget =
+  | "failure"
+  | "start"
+  | "end"
+  | { readonly index: number }
+  | { readonly activity: string; readonly occurrence?: number }
+  | { readonly time: Date };
+
+/** They apply to every instance of the family that is rewound. */
+export interface RewindOptions {
+  readonly keepResults?: boolean;
+  readonly keepEvents?: boolean;
+  readonly timers?: "restart" | "keep";
+  readonly children?: "resume" | "restart";
+}
+
+export interface RewindRequest extends RewindOptions {
+  readonly reason: string;
+  readonly to?: RewindTarget;
+  readonly force?: boolean;
+  readonly expectedVersion?: string;
+  /** By instance id, as an earlier plan gave them. Every instance that would be rewound must be among them. */
+  readonly expectedVersions?: Readonly<Record<string, string>>;
+}
+
+export interface UndoRequest {
+  readonly reason?: string;
+  readonly force?: boolean;
+}
+
+export interface RowSummary {
+  readonly index: number;
+  readonly type: EventType;
+  readonly taskId?: number;
+  /** Of the event, or of the activity or child that the row is about. */
+  readonly name?: string;
+}
+
+export interface Point {
+  /** The first row that is not part of the kept past. */
+  readonly index: number;
+  readonly description: string;
+}
+
+export interface Rerun {
+  readonly type: "activity" | "child" | "timer";
+  readonly name: string;
+  readonly taskId: number;
+  /** Of a child that keeps its instance. */
+  readonly instanceId?: string;
+  /** Of a timer that keeps its row. */
+  readonly dueAt?: string;
+}
+
+export interface InstancePlan {
+  readonly instanceId: string;
+  readonly name: string;
+  /** The status and history version that the plan was made from. */
+  readonly runtimeStatus: RuntimeStatus;
+  readonly version: string;
+  readonly point: Point;
+  readonly discarded: readonly RowSummary[];
+  /** The results and events after the point that stay. */
+  readonly kept: readonly RowSummary[];
+  /** What is issued straight away. Later steps follow as the code reaches them. */
+  readonly rerun: readonly Rerun[];
+  /** Whether this app ran the orchestrator against the new history. */
+  readonly replayed: boolean;
+}
+
+export type WarningCode =
+  | "side-effects"
+  | "work-in-flight"
+  | "events-dropped"
+  | "point-moved"
+  | "point-guessed"
+  | "ends-again"
+  | "not-replayed"
+  | "missing-blob"
+  | "stays-suspended"
+  | "suspension-lifted"
+  | "timer-fires-at-once"
+  | "retries-unlinked"
+  | "events-at-risk"
+  | "child-missing"
+  | "child-ended"
+  | "child-reports-again"
+  | "parent-missing"
+  | "parent-moved-on"
+  | "parent-not-undone"
+  | "needs-force";
+
+export interface Warning {
+  readonly code: WarningCode;
+  readonly instanceId: string;
+  readonly message: string;
+}
+
+/** Holds names and ids, never payloads. */
+export interface RewindPlan {
+  /** The instance that was asked for comes first. */
+  readonly instances: readonly InstancePlan[];
+  readonly warnings: readonly Warning[];
+}
