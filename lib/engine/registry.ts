@@ -1,0 +1,50 @@
+import type { InvocationContext } from "@azure/functions";
+import type { ExceptionPropertiesProvider, OrchestrationHandler } from "durable-functions";
+import { RespoolError } from "../basics/errors.js";
+
+export type ActivityHandler = (input: never, context: InvocationContext) => unknown;
+
+export interface Registered<Handler> {
+  /** As the app spelled it. */
+  readonly name: string;
+  readonly handler: Handler;
+}
+
+function add<Handler>(known: Map<string, Registered<Handler>>, name: string, handler: Handler): void {
+  if (known.has(name.toLowerCase())) {
+    throw new RespoolError(
+      "invalid",
+      "duplicate-function",
+      `The name "${name}" is registered twice.`,
+      "Give each function its own name. Letter case does not tell names apart.",
+    );
+  }
+  known.set(name.toLowerCase(), { name, handler });
+}
+
+/** The app's orchestrators and activities. As in Azure Functions, names match in any letter case. */
+export class Registry {
+  exceptionProperties?: ExceptionPropertiesProvider;
+  private readonly orchestrations = new Map<string, Registered<OrchestrationHandler>>();
+  private readonly activities = new Map<string, Registered<ActivityHandler>>();
+
+  addOrchestration(name: string, handler: OrchestrationHandler): void {
+    add(this.orchestrations, name, handler);
+  }
+
+  addActivity(name: string, handler: ActivityHandler): void {
+    add(this.activities, name, handler);
+  }
+
+  orchestration(name: string): Registered<OrchestrationHandler> | undefined {
+    return this.orchestrations.get(name.toLowerCase());
+  }
+
+  activity(name: string): Registered<ActivityHandler> | undefined {
+    return this.activities.get(name.toLowerCase());
+  }
+
+  orchestrationNames(): string[] {
+    return Array.from(this.orchestrations.values(), ({ name }) => name).sort();
+  }
+}
