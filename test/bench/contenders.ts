@@ -1,0 +1,75 @@
+import type { PeerSettings } from "../interop/peer-settings.js";
+import { startPeer } from "../interop/peer.js";
+import type { WorkloadName } from "../interop/program.js";
+import { startHost, type TestHost } from "../support/host.js";
+
+export interface Usage {
+  cpuMs: number;
+  peakMemoryBytes: number;
+}
+
+/** A runtime on one hub, with a client in the same process as its worker. */
+export interface Contender {
+  start(name: WorkloadName, size: number, id: string): Promise<unknown>;
+  /** Summed over its processes, since they began. */
+  usage(): Promise<Usage>;
+  stop(): Promise<unknown>;
+}
+
+export type Launch<C extends Contender = Contender> = (connectionString: string, hub: string) => Promise<C>;
+
+export class Respool implements Contender {
+  private turn = 0;
+
+  constructor(readonly hosts: TestHost[]) {}
+
+  async post(path: string, json: unknown): Promise<void> {
+    const reply = await this.hosts[this.turn++ % this.hosts.length]!.post(path, json);
+    if (reply.status !== 202) throw new Error(`${path} answered ${reply.status}: ${reply.text}`);
+  }
+
+  start(name: WorkloadName | "Waiter", size: number, id: string): Promise<void> {
+    return this.post(`orchestrators/${name}/${id}`, size);
+  }
+
+  async usage(): Promise<Usage> {
+    const replies = await Promise.all(this.hosts.map((host) => host.get("benchUsage")));
+    const sum = (field: keyof Usage) => replies.reduce((total, { body }) => total + body[field], 0);
+    return { cpuMs: sum("cpuMs"), peakMemoryBytes: sum("peakMemoryBytes") };
+  }
+
+  stop(): Promise<unknown> {
+    return Promise.all(this.hosts.map((host) => host.kill()));
+  }
+}
+
+/** With the host.json that we ship. */
+export function respool({ processes = 1, env = {} } = {}): Launch<Respool> {
+  const withoutTestPolling = { AzureFunctionsJobHost__extensions__queues__maxPollingInterval: undefined };
+  return async (storage, hub) => {
+    const settings = { ...withoutTestPolling, RESPOOL_HUB: hub, ...env };
+    const hosts = [];
+    for (let count = 0; count < processes; count++) {
+      hosts.push(await startHost({ storage, app: "test/bench/app.js", env: settings }));
+    }
+    return new Respool(hosts);
+  };
+}
+
+/** The bare framework, which is lighter than the Functions extension on top of it. */
+export const officialTuning = {
+  extendedSessions: true,
+  maxPollingMs: 100,
+  controlQueueBufferThreshold: 1000,
+};
+
+export function official(settings: Partial<PeerSettings> = officialTuning): Launch {
+  return async (connectionString, hub) => {
+    const peer = await startPeer("plain", { connectionString, hub, ...settings });
+    return {
+      start: (name, size, id) => peer.start(name, size, { id }),
+      usage: () => peer.usage(),
+      stop: () => peer.kill(),
+    };
+  };
+}
