@@ -1,12 +1,12 @@
 import { isPassing } from "../basics/errors.js";
 import { packTransactions } from "../storage/limits.js";
-import type { StoredRow, Table, Write } from "../storage/ports.js";
+import type { Row, Table, Write } from "../storage/ports.js";
 import type { SystemStep } from "./drivers.js";
 
 const writesAtOnce = 8;
 
 /** In key order. A transaction holds one partition's rows, as many as fit by count and by size. */
-export function planCopy(rows: readonly StoredRow[]): Write[][] {
+export function planCopy(rows: readonly Row[]): Write[][] {
   const partitions = new Map<string, Write[]>();
   for (const { partitionKey, rowKey, cells } of rows) {
     const writes = partitions.get(partitionKey) ?? [];
@@ -17,11 +17,7 @@ export function planCopy(rows: readonly StoredRow[]): Write[][] {
 }
 
 /** Gives how many rows are copied. What was done before storage faltered is kept, so that a page ends. */
-export async function copyRows(
-  rows: readonly StoredRow[],
-  destination: Table,
-  step: SystemStep,
-): Promise<number> {
+export async function copyRows(rows: readonly Row[], destination: Table, step: SystemStep): Promise<number> {
   const batches = planCopy(rows);
   let copied = 0;
   for (let n = 0; n < batches.length && (n === 0 || !step.overdue); n += writesAtOnce) {

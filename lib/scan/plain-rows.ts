@@ -10,7 +10,7 @@ function plainValue(cell: Cell): unknown {
     case "Int64":
       return BigInt(cell.value);
     case "Double":
-      return Number(cell.value.replace("INF", "Infinity"));
+      return Number(cell.value);
     case "Guid":
       return cell.value;
     case "Binary":

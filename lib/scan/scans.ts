@@ -242,7 +242,7 @@ export class Scans {
       log.error(`The driver of scan ${ledger.id} could not mark its end: ${messageOf(error)}`);
     }
     const { id, driver, state, rows, requests, steps } = status;
-    telemetry.event("ScanEnded", { scanId: id, driver, state, rows, requests, failedSteps: steps.failed });
+    telemetry.event("respool.scan", { id, driver, state, rows, requests, failedSteps: steps.failed });
     await this.catalog.retire(board.head, board.head.endedAt);
   }
 

@@ -100,9 +100,14 @@ export class TableScans {
       name: found.name,
       open: (table, { select }) => this.open(table, select ?? driver.select),
       // What a user's function returns is not a count of handled rows.
-      segment: async (rows, step) => void (await driver.segment(rows.map(plainRow), usersStep(step))),
+      segment: async (rows, step) => {
+        await driver.segment(rows.map(plainRow), usersStep(step));
+      },
       followUp:
-        driver.followUp && (async (item, step) => void (await driver.followUp?.(item, usersStep(step)))),
+        driver.followUp &&
+        (async (item, step) => {
+          await driver.followUp?.(item, usersStep(step));
+        }),
     };
   }
 
