@@ -15,6 +15,8 @@ export class StorageRequest {
   readonly writes: boolean;
   /** A receive that got nothing. Known once storage has answered, as is `status`. */
   emptyPoll = false;
+  /** A table write that lost a race. A transaction says so inside its 202. */
+  conflict = false;
   status: number | undefined;
 
   constructor(
@@ -40,6 +42,8 @@ export class StorageRequest {
 
   noteAnswer(status: number, body: Buffer): void {
     this.status = status;
+    const inTransaction = /^HTTP\/1\.1 4(09|12)/m.test(body.toString("latin1", 0, 1024));
+    this.conflict = this.service === "table" && (status === 409 || status === 412 || inTransaction);
     this.emptyPoll = this.poll && !body.includes("<MessageId>");
   }
 

@@ -3,7 +3,7 @@ import type { StorageRequest } from "./storage-request.js";
 import { waitFor } from "./wait.js";
 
 type TextField = "service" | "method" | "path" | "resource" | "body" | "message";
-type OtherField = "writes" | "poll" | "emptyPoll" | "status";
+type OtherField = "writes" | "poll" | "emptyPoll" | "conflict" | "status";
 
 /** Every field given must hold. A string must be equal; use a pattern for a part. */
 export type Matcher =
