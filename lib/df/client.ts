@@ -1,0 +1,250 @@
+import { HttpResponse } from "@azure/functions";
+import type { HttpRequest, InvocationContext } from "@azure/functions";
+import type {
+  DurableClient,
+  DurableOrchestrationStatus,
+  GetStatusOptions,
+  HttpManagementPayload,
+  OrchestrationFilter,
+  PurgeHistoryResult,
+  RestartOptions,
+  StartNewOptions,
+  TaskHubOptions,
+  WaitForCompletionOptions,
+} from "durable-functions";
+import { currentApp } from "../app/current.js";
+import { registry } from "../app/registries.js";
+import { RespoolError } from "../basics/errors.js";
+import { readSettings } from "../basics/settings.js";
+import { listInstances } from "../engine/listing.js";
+import type { InstancePage } from "../engine/listing.js";
+import type { PurgeResult } from "../engine/purge.js";
+import { restartInstance } from "../engine/restart.js";
+import { sendSignal } from "../engine/signals.js";
+import type { SignalRequest } from "../engine/signals.js";
+import { startInstance } from "../engine/starts.js";
+import { getStatus } from "../engine/status.js";
+import { hasEnded } from "../history/events.js";
+import { managementLinks, withQuery } from "../http/links.js";
+import type { TaskHub } from "../hub/hub.js";
+import { apiBase, ownOrigin } from "./address.js";
+import { clientStatus, instanceFilter } from "./statuses.js";
+import { noEntities } from "./unsupported.js";
+
+const scanPollMilliseconds = 1000;
+
+function requireText(name: string, value: unknown): void {
+  if (typeof value !== "string" || value === "") throw new Error(`${name} must be a valid string.`);
+}
+
+/** As in official links, a connection can only repeat what the settings say: it never chooses an account. */
+async function hubOf({ taskHubName, connectionName }: TaskHubOptions = {}): Promise<TaskHub> {
+  const hub = (await currentApp()).hubs.named(taskHubName);
+  const known = ["storage", hub.connection.toLowerCase()];
+  if (!connectionName || known.includes(connectionName.toLowerCase())) return hub;
+  throw new Error(`Hub ${hub.alias} is reached through ${hub.connection}, not ${connectionName}.`);
+}
+
+/** The official client takes it for a success when the instance has ended, and apps rely on that. */
+async function signal(instanceId: string, request: SignalRequest, options?: TaskHubOptions): Promise<void> {
+  requireText("instanceId", instanceId);
+  const replayEnded = (await currentApp()).settings.allowReplayingTerminalInstances;
+  try {
+    await sendSignal(await hubOf(options), instanceId, request, { replayEnded });
+  } catch (error) {
+    if (!(error instanceof RespoolError && error.kind === "gone")) throw error;
+  }
+}
+
+/** The caller is promised a count, so it waits for a purge that a scan has taken over. */
+async function purgeResult({ instancesDeleted, scan }: PurgeResult): Promise<PurgeHistoryResult> {
+  const { scans, hubs } = await currentApp();
+  let status = scan;
+  while (status?.state === "running" || status?.state === "stalled") {
+    await hubs.own.runtime.sleep(scanPollMilliseconds);
+    status = await scans.status(status.id);
+  }
+  if (status && status.state !== "completed") {
+    throw new Error(`The purge is not complete: its scan ${status.id} is ${status.state}.`);
+  }
+  return { instancesDeleted: instancesDeleted + (status?.counters.instancesDeleted ?? 0) };
+}
+
+function jsonResponse(status: number, body: unknown, headers?: Record<string, string>): HttpResponse {
+  return new HttpResponse({
+    status,
+    body: JSON.stringify(body),
+    headers: { "Content-Type": "application/json", ...headers },
+  });
+}
+
+/** `DurableClient`, on the engine in this process. */
+class Client implements DurableClient {
+  readonly taskHubName = readSettings(process.env).hub;
+  readonly uniqueWebhookOrigins = [ownOrigin(process.env)];
+
+  async startNew(orchestratorFunctionName: string, options: StartNewOptions = {}): Promise<string> {
+    requireText("orchestratorFunctionName", orchestratorFunctionName);
+    const name = registry.orchestration(orchestratorFunctionName)?.name;
+    if (name === undefined) {
+      const known = registry.orchestrationNames().join(", ") || "none";
+      throw new Error(`This app has no orchestrator "${orchestratorFunctionName}". It has: ${known}.`);
+    }
+    const hub = await hubOf();
+    // The official client puts the id in an address, so a number will do, and an empty one is none.
+    const given = options.instanceId as string | number | undefined;
+    const instanceId = given ? String(given) : hub.runtime.newId();
+    await startInstance(hub, {
+      name,
+      instanceId,
+      input: JSON.stringify(options.input),
+      version: options.version,
+    });
+    return instanceId;
+  }
+
+  async restart(instanceId: string, how: boolean | RestartOptions = true): Promise<string> {
+    requireText("instanceId", instanceId);
+    const hub = await hubOf();
+    const request: RestartOptions =
+      typeof how === "boolean" ? { newInstanceId: how ? hub.runtime.newId() : instanceId } : how;
+    requireText("newInstanceId", request.newInstanceId);
+    await restartInstance(hub, instanceId, request);
+    return request.newInstanceId;
+  }
+
+  async getStatus(
+    instanceId: string,
+    options?: GetStatusOptions & TaskHubOptions,
+  ): Promise<DurableOrchestrationStatus> {
+    requireText("instanceId", instanceId);
+    try {
+      return clientStatus(await getStatus(await hubOf(options), instanceId, options));
+    } catch (error) {
+      // Apps tell an unknown instance from trouble by these words in the official client's message.
+      if (error instanceof RespoolError && error.code === "unknown-instance") {
+        throw new RespoolError(error.kind, error.code, `${error.message} (HTTP 404 response)`, error.remedy);
+      }
+      throw error;
+    }
+  }
+
+  getStatusAll(): Promise<DurableOrchestrationStatus[]> {
+    return this.getStatusBy({});
+  }
+
+  async getStatusBy(asked: OrchestrationFilter): Promise<DurableOrchestrationStatus[]> {
+    const filter = instanceFilter(asked);
+    const hub = await hubOf();
+    const statuses: DurableOrchestrationStatus[] = [];
+    let continuationToken: string | undefined;
+    do {
+      const page: InstancePage = await listInstances(hub, { filter, top: 1000, continuationToken });
+      statuses.push(...page.instances.map(clientStatus));
+      continuationToken = page.continuationToken;
+    } while (continuationToken !== undefined);
+    return statuses;
+  }
+
+  async purgeInstanceHistory(instanceId: string): Promise<PurgeHistoryResult> {
+    requireText("instanceId", instanceId);
+    const { purges, hubs } = await currentApp();
+    return purgeResult(await purges.purgeOne(hubs.own, instanceId));
+  }
+
+  async purgeInstanceHistoryBy(filter: OrchestrationFilter): Promise<PurgeHistoryResult> {
+    const { purges, hubs } = await currentApp();
+    return purgeResult(await purges.purgeBy(hubs.own, instanceFilter(filter)));
+  }
+
+  async raiseEvent(
+    instanceId: string,
+    eventName: string,
+    eventData: unknown,
+    options?: TaskHubOptions,
+  ): Promise<void> {
+    requireText("eventName", eventName);
+    await signal(
+      instanceId,
+      { type: "EventRaised", name: eventName, input: JSON.stringify(eventData) },
+      options,
+    );
+  }
+
+  terminate(instanceId: string, reason: string): Promise<void> {
+    return signal(instanceId, { type: "ExecutionTerminated", reason });
+  }
+
+  suspend(instanceId: string, reason: string): Promise<void> {
+    return signal(instanceId, { type: "ExecutionSuspended", reason });
+  }
+
+  resume(instanceId: string, reason: string): Promise<void> {
+    return signal(instanceId, { type: "ExecutionResumed", reason });
+  }
+
+  async rewind(instanceId: string, reason: string, options?: TaskHubOptions): Promise<void> {
+    requireText("instanceId", instanceId);
+    const hub = await hubOf(options);
+    // A rewind can also reopen an instance that has completed. Code written for this call expects a refusal.
+    const { runtimeStatus } = await getStatus(hub, instanceId, { showInput: false });
+    if (runtimeStatus !== "Failed") {
+      throw new Error(`The client rewinds only failed instances, and "${instanceId}" is ${runtimeStatus}.`);
+    }
+    await (await currentApp()).rewind(hub, instanceId, reason);
+  }
+
+  readEntityState(): Promise<never> {
+    return Promise.reject(noEntities("readEntityState"));
+  }
+
+  signalEntity(): Promise<never> {
+    return Promise.reject(noEntities("signalEntity"));
+  }
+
+  createHttpManagementPayload(instanceId: string): HttpManagementPayload {
+    return this.links(ownOrigin(process.env), instanceId);
+  }
+
+  createCheckStatusResponse(request: HttpRequest | undefined, instanceId: string): HttpResponse {
+    const url = request?.url === undefined ? undefined : new URL(request.url);
+    const links = this.links(url?.origin ?? ownOrigin(process.env), instanceId);
+    const location = withQuery(links.statusQueryGetUri, { code: url?.searchParams.get("code") ?? undefined });
+    return jsonResponse(202, links, { Location: location, "Retry-After": "10" });
+  }
+
+  async waitForCompletionOrCreateCheckStatusResponse(
+    request: HttpRequest,
+    instanceId: string,
+    {
+      timeoutInMilliseconds: timeout = 10_000,
+      retryIntervalInMilliseconds: interval = 1000,
+    }: WaitForCompletionOptions = {},
+  ): Promise<HttpResponse> {
+    if (!(interval <= timeout)) {
+      throw new Error(
+        `retryIntervalInMilliseconds (${interval}) may not exceed timeoutInMilliseconds (${timeout}).`,
+      );
+    }
+    const hub = await hubOf();
+    const deadline = hub.runtime.now().getTime() + timeout;
+    for (;;) {
+      const status = await getStatus(hub, instanceId);
+      if (status.runtimeStatus === "Completed") return jsonResponse(200, status.output);
+      if (hasEnded(status.runtimeStatus)) {
+        return jsonResponse(status.runtimeStatus === "Failed" ? 500 : 200, clientStatus(status));
+      }
+      const left = deadline - hub.runtime.now().getTime();
+      if (left <= 0) return this.createCheckStatusResponse(request, instanceId);
+      await hub.runtime.sleep(Math.min(left, interval));
+    }
+  }
+
+  private links(origin: string, instanceId: string): HttpManagementPayload {
+    const query = { taskHub: this.taskHubName, connection: "Storage" };
+    return managementLinks(apiBase(origin, process.env), instanceId, query);
+  }
+}
+
+/** Works in any function and any activity, with or without `input.durableClient()`. */
+export const getClient: (context: InvocationContext) => DurableClient = () => new Client();

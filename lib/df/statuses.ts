@@ -1,0 +1,47 @@
+import type {
+  DurableOrchestrationStatus,
+  OrchestrationFilter,
+  OrchestrationRuntimeStatus,
+} from "durable-functions";
+import { parseChoice } from "../basics/input.js";
+import type { InstanceFilter } from "../engine/listing-filter.js";
+import type { InstanceStatus } from "../engine/status.js";
+import { runtimeStatuses } from "../history/events.js";
+
+export function clientStatus(status: InstanceStatus): DurableOrchestrationStatus {
+  const { name, version, instanceId, input, output, customStatus, historyEvents } = status;
+  return {
+    name,
+    version,
+    instanceId,
+    createdTime: new Date(status.createdTime),
+    lastUpdatedTime: new Date(status.lastUpdatedTime),
+    input,
+    output,
+    runtimeStatus: status.runtimeStatus as OrchestrationRuntimeStatus,
+    customStatus,
+    history: historyEvents && [...historyEvents],
+  };
+}
+
+/** Plain JavaScript can pass anything, and a part that is not understood would widen a purge. */
+export function instanceFilter(filter: OrchestrationFilter): InstanceFilter {
+  for (const field of Object.keys(filter)) {
+    if (["createdTimeFrom", "createdTimeTo", "runtimeStatus"].includes(field)) continue;
+    throw new TypeError(`A filter has createdTimeFrom, createdTimeTo and runtimeStatus, and no ${field}.`);
+  }
+  const time = (field: "createdTimeFrom" | "createdTimeTo"): string | undefined => {
+    const value: unknown = filter[field] ?? undefined;
+    if (value === undefined) return undefined;
+    if (value instanceof Date && !Number.isNaN(value.getTime())) return value.toISOString();
+    throw new TypeError(`${field} must be a valid Date.`);
+  };
+  const statuses = [filter.runtimeStatus ?? []]
+    .flat()
+    .map((each) => parseChoice("runtimeStatus", each, runtimeStatuses));
+  return {
+    createdTimeFrom: time("createdTimeFrom"),
+    createdTimeTo: time("createdTimeTo"),
+    runtimeStatus: statuses.length > 0 ? statuses : undefined,
+  };
+}
