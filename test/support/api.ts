@@ -119,7 +119,7 @@ export class Api {
 
   private async allPages(path: string, field: string): Promise<Body> {
     const items: unknown[] = [];
-    for (let token: string | undefined; ; ) {
+    for (let token: string | undefined; ;) {
       const page = await ok(this.get(path, { continuationToken: token }));
       items.push(...page[field]);
       token = page.continuationToken;

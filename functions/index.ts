@@ -1,0 +1,5 @@
+// The one entry. Importing it registers every trigger and route of Respool, and no sample.
+import "./lifecycle.js";
+import "./http.js";
+import "./queues.js";
+import "./timers.js";

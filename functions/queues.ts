@@ -1,0 +1,43 @@
+import { app } from "@azure/functions";
+import type { InvocationContext } from "@azure/functions";
+import type { App } from "../lib/app/app.js";
+import { currentApp } from "../lib/app/current.js";
+import { ownConnection, readSettings } from "../lib/basics/settings.js";
+import { hubNames, ownNames } from "../lib/hub/names.js";
+
+interface Delivery {
+  readonly queue: string;
+  readonly dequeueCount: number;
+  readonly invocation: InvocationContext;
+}
+
+function listen(
+  name: string,
+  queue: string,
+  handle: (to: App, body: unknown, delivery: Delivery) => Promise<void>,
+): void {
+  app.storageQueue(name, {
+    queueName: queue,
+    connection: ownConnection,
+    async handler(body, invocation) {
+      const dequeueCount = Number(invocation.triggerMetadata?.dequeueCount);
+      await handle(await currentApp(), body, { queue, dequeueCount, invocation });
+    },
+  });
+}
+
+const { hub, partitions } = readSettings(process.env);
+
+for (let partition = 0; partition < partitions; partition++) {
+  const name = `respool-control-${String(partition).padStart(2, "0")}`;
+  listen(name, hubNames(hub).control(partition), (to, body, delivery) =>
+    to.engine.handleControl(body, delivery),
+  );
+}
+listen("respool-activities", hubNames(hub).activities, (to, body, delivery) =>
+  to.engine.handleActivity(body, delivery),
+);
+listen("respool-operations", ownNames(hub).queues.operations, (to, body) => to.operations.handle(body));
+listen("respool-tablescan", ownNames(hub).queues.scans, (to, body, delivery) =>
+  to.scans.handle(body, delivery),
+);

@@ -1,0 +1,5 @@
+// What `npm start` loads for the README's tour. One of these damages data on purpose, so none is packaged.
+import "./order.js";
+import "./approval.js";
+import "./stale-status.js";
+import "./customers.js";

@@ -1,0 +1,101 @@
+import type { Environment } from "../basics/connection.js";
+import { messageOf } from "../basics/errors.js";
+import type { Runtime } from "../basics/runtime.js";
+import { readSettings } from "../basics/settings.js";
+import type { Settings } from "../basics/settings.js";
+import { Engine } from "../engine/engine.js";
+import { purgeDriver } from "../engine/purge-driver.js";
+import { Purges } from "../engine/purge.js";
+import { Requests } from "../http/requests.js";
+import type { Services } from "../http/services.js";
+import type { TaskHub } from "../hub/hub.js";
+import { ownNames } from "../hub/names.js";
+import { Operations } from "../repair/operations/operations.js";
+import { Scans } from "../scan/scans.js";
+import { connectStorage } from "../storage/connect.js";
+import type { Storage } from "../storage/ports.js";
+import { Hubs } from "./hubs.js";
+import { registry, scanDrivers } from "./registries.js";
+import { tableAccess } from "./table-access.js";
+
+const cleaningSeconds = 30;
+
+/** All of Respool's services, joined. Making one checks the settings, and makes no request. */
+export class App implements Services {
+  readonly settings: Settings;
+  readonly registry = registry;
+  readonly hubs: Hubs;
+  readonly requests: Requests;
+  readonly engine: Engine;
+  readonly scans: Scans;
+  readonly operations: Operations;
+  readonly purges: Purges;
+  private prepared: Promise<void> | undefined;
+
+  constructor(
+    env: Environment,
+    readonly runtime: Runtime,
+  ) {
+    const accounts = new Map<string, Storage>();
+    const connect = (setting: string): Storage => {
+      const storage = accounts.get(setting) ?? connectStorage(setting, env);
+      accounts.set(setting, storage);
+      return storage;
+    };
+    const settings = (this.settings = readSettings(env));
+    const hubs = (this.hubs = new Hubs(settings, connect, runtime));
+    const hub = hubs.own;
+    const hubOf = (alias: string): TaskHub => hubs.named(alias);
+    const { tables, queues, containers } = ownNames(hub.name);
+
+    this.requests = new Requests(hub.storage.table(tables.requests), runtime);
+    this.engine = new Engine({ hub, registry, settings });
+    this.scans = new Scans({
+      runtime,
+      storage: hub.storage,
+      names: { queue: queues.scans, table: tables.scans, container: containers.scans },
+      access: tableAccess(settings, hubs, connect),
+      drivers: scanDrivers,
+      countParked: () => this.engine.parked.count(queues.scans),
+    });
+    this.operations = new Operations({ hub, hubOf, registry, journalDays: settings.journalDays });
+
+    const removeJournals = (of: TaskHub, instanceId: string): Promise<void> =>
+      this.operations.forget(of, instanceId);
+    this.purges = new Purges({ removeJournals, startScan: (request) => this.scans.startSystem(request) });
+    this.scans.register(purgeDriver({ hubNamed: hubOf, removeJournals }));
+  }
+
+  /** Creates our own tables and queues, once; after a failure the next call tries again. Attached hubs are left alone. */
+  prepare(): Promise<void> {
+    return (this.prepared ??= this.create().catch((error: unknown) => {
+      this.prepared = undefined;
+      throw error;
+    }));
+  }
+
+  /** For the minute timer. One service's trouble keeps no other from its turn. */
+  async tend(): Promise<void> {
+    const now = this.runtime.now();
+    const chores = [this.engine.tend(), this.operations.tend(), this.scans.tend()];
+    // Finding expired keys reads their whole table, and an expired one is passed over anyway.
+    if (now.getUTCMinutes() === 0) {
+      chores.push(this.requests.removeExpired(new Date(now.getTime() + cleaningSeconds * 1000)));
+    }
+    const faults = (await Promise.allSettled(chores)).flatMap((outcome): unknown[] =>
+      outcome.status === "rejected" ? [outcome.reason] : [],
+    );
+    if (faults.length > 0) throw new AggregateError(faults, faults.map(messageOf).join(" "));
+  }
+
+  /** For `DurableClient.rewind`. */
+  async rewind(hub: TaskHub, instanceId: string, reason: string): Promise<void> {
+    await this.operations.rewind(hub, instanceId, { reason });
+  }
+
+  // The engine goes first: beside a hub that it refuses to run, nothing is created.
+  private async create(): Promise<void> {
+    await this.engine.prepare();
+    await Promise.all([this.scans.prepare(), this.operations.prepare(), this.requests.table.create()]);
+  }
+}

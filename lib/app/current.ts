@@ -1,0 +1,40 @@
+import { setTimeout } from "node:timers/promises";
+import { isPassing, messageOf } from "../basics/errors.js";
+import { systemRuntime } from "../basics/runtime.js";
+import { App } from "./app.js";
+import { connectTelemetry } from "./telemetry.js";
+import type { AppTelemetry } from "./telemetry.js";
+
+/** Azure gives a worker 60 s to start. */
+const startMilliseconds = 30_000;
+
+let telemetry: AppTelemetry | undefined;
+let app: App | undefined;
+
+/** This process's app, made from its environment on first use. */
+export function builtApp(): App {
+  telemetry ??= connectTelemetry(process.env, console);
+  return (app ??= new App(process.env, systemRuntime(telemetry)));
+}
+
+/** The same, with its storage prepared. */
+export async function currentApp(): Promise<App> {
+  await builtApp().prepare();
+  return builtApp();
+}
+
+/** A wrong setting, or a hub that is not ours to run, stops the start. An outage does not: each invocation prepares. */
+export async function startApp(): Promise<void> {
+  const { settings, runtime } = builtApp();
+  for (const warning of settings.warnings) runtime.log.warn(warning);
+  try {
+    await Promise.race([currentApp(), setTimeout(startMilliseconds, undefined, { ref: false })]);
+  } catch (error) {
+    if (!isPassing(error)) throw error;
+    runtime.log.warn(`Respool starts without its storage: ${messageOf(error)}`);
+  }
+}
+
+export async function stopApp(): Promise<void> {
+  await telemetry?.flush();
+}

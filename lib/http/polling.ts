@@ -1,0 +1,27 @@
+import type { Runtime } from "../basics/runtime.js";
+import { flag, numeric } from "./fields.js";
+import { httpLimits } from "./limits.js";
+import { z } from "zod";
+
+export const pollingQuery = {
+  wait: numeric(z.number().min(0).max(httpLimits.waitSeconds))
+    .optional()
+    .describe("Seconds to wait for the end before answering."),
+  returnInternalServerErrorOnFailure: flag.optional().describe("Answer 500 in place of 200 if it failed."),
+};
+
+/** Reads until `ended` holds or the time is up, often at first and less so later. Gives the last reading. */
+export async function pollUntil<T>(
+  runtime: Runtime,
+  seconds: number,
+  read: () => Promise<T>,
+  ended: (value: T) => boolean,
+): Promise<T> {
+  const deadline = runtime.now().getTime() + seconds * 1000;
+  for (let pause = 20; ; pause = Math.min(pause * 1.3, 1000)) {
+    const value = await read();
+    const left = deadline - runtime.now().getTime();
+    if (ended(value) || left <= 0) return value;
+    await runtime.sleep(Math.min(pause, left));
+  }
+}

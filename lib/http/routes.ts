@@ -1,0 +1,34 @@
+import { z } from "zod";
+import { openApiOf } from "./openapi.js";
+import { route } from "./route.js";
+import type { Route } from "./route.js";
+import { healthRoute } from "./routes/health.js";
+import { operationRoutes } from "./routes/operations.js";
+import { purgeRoutes } from "./routes/purge.js";
+import { replayRoute } from "./routes/replay.js";
+import { scanRoutes } from "./routes/scans.js";
+import { signalRoutes } from "./routes/signals.js";
+import { startRoutes } from "./routes/starts.js";
+import { statusRoutes } from "./routes/status.js";
+
+/** The whole HTTP API. */
+export const routes: readonly Route[] = [
+  ...startRoutes,
+  ...statusRoutes,
+  ...signalRoutes,
+  ...purgeRoutes,
+  ...operationRoutes,
+  replayRoute,
+  ...scanRoutes,
+  healthRoute,
+  route({
+    name: "respool-openapi",
+    method: "GET",
+    route: "openapi.json",
+    group: "read",
+    summary: "This description.",
+    withoutStorage: true,
+    replies: { 200: z.looseObject({ openapi: z.string() }) },
+    handle: ({ base }) => ({ status: 200, body: openApiOf(routes, base) }),
+  }),
+];

@@ -1,0 +1,68 @@
+import { z } from "zod";
+import { RespoolError } from "../../basics/errors.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { errorSchema } from "../errors.js";
+import { route } from "../route.js";
+import type { Services } from "../services.js";
+
+const patienceSeconds = 15;
+
+const hubHealth = z.strictObject({
+  taskHub: z.string(),
+  kind: z.enum(["own", "attached"]),
+  writable: z.boolean(),
+  reachable: z.boolean(),
+  error: errorSchema.shape.error.optional(),
+});
+
+const healthSchema = z
+  .strictObject({ healthy: z.boolean(), hubs: z.array(hubHealth), error: errorSchema.shape.error.optional() })
+  .meta({ id: "Health" });
+
+/** Tables, queues and blobs each have their own address and role, so each is asked. Only reads. */
+async function probe(services: Services, hub: TaskHub): Promise<void> {
+  if (hub.kind === "own") await services.prepare();
+  await Promise.all([
+    hub.instances.table.query({ select: [], top: 1 }),
+    hub.storage.queue(hub.names.activities).approximateCount(),
+    hub.payloads.container.exists("health"),
+  ]);
+}
+
+async function giveUp({ runtime }: Services): Promise<never> {
+  await runtime.sleep(patienceSeconds * 1000);
+  const message = `Storage gave no answer in ${patienceSeconds} s.`;
+  throw new RespoolError("unavailable", "storage-unavailable", message, "Check the account and the network.");
+}
+
+async function healthOf(services: Services, hub: TaskHub): Promise<z.infer<typeof hubHealth>> {
+  const known = { taskHub: hub.alias, kind: hub.kind, writable: hub.writable };
+  try {
+    await Promise.race([probe(services, hub), giveUp(services)]);
+    return { ...known, reachable: true };
+  } catch (error) {
+    if (!(error instanceof RespoolError)) throw error;
+    return {
+      ...known,
+      reachable: false,
+      error: { code: error.code, message: error.message, remedy: error.remedy },
+    };
+  }
+}
+
+export const healthRoute = route({
+  name: "respool-health",
+  method: "GET",
+  route: "health",
+  group: "read",
+  summary: "Lists the hubs, and whether the storage of each can be reached.",
+  withoutStorage: true,
+  replies: { 200: healthSchema, 503: healthSchema },
+  async handle({ services }) {
+    const hubs = await Promise.all(services.hubs.all.map((hub) => healthOf(services, hub)));
+    const [first] = hubs.filter(({ reachable }) => !reachable);
+    if (!first?.error) return { status: 200, body: { healthy: true, hubs } };
+    const error = { ...first.error, message: `Hub ${first.taskHub}: ${first.error.message}` };
+    return { status: 503, headers: { "retry-after": "10" }, body: { healthy: false, hubs, error } };
+  },
+});

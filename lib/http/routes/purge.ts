@@ -1,0 +1,79 @@
+import { z } from "zod";
+import { RespoolError } from "../../basics/errors.js";
+import { unknownInstance } from "../../engine/heal.js";
+import type { PurgeResult } from "../../engine/purge.js";
+import { flag } from "../fields.js";
+import { checkedFilter, filterQuery } from "../filter.js";
+import { jobReplies, jobReply } from "../jobs.js";
+import type { JobCall } from "../jobs.js";
+import { pollingQuery } from "../polling.js";
+import { param, route } from "../route.js";
+import type { Reply } from "../route.js";
+import { checkWritable } from "../services.js";
+import { scanSchema } from "./scans.js";
+
+const purgeQuery = { recursive: flag.optional().describe("Also children, at every depth."), ...pollingQuery };
+
+const count = z.strictObject({ instancesDeleted: z.int() });
+const takenOver = z.intersection(scanSchema, z.looseObject(count.shape));
+const replies = { ...jobReplies(takenOver), 200: z.union([count, takenOver]) };
+
+/** What is too much for one request goes on as a scan, whose count adds to the request's own. */
+async function purged(
+  call: JobCall,
+  purge: () => Promise<PurgeResult>,
+  nothing: RespoolError,
+): Promise<Reply> {
+  checkWritable(call.hub);
+  const { instancesDeleted, scanId } = await call.once(async () => {
+    const result = await purge();
+    if (result.instancesDeleted === 0 && !result.scan) throw nothing;
+    return { instancesDeleted: result.instancesDeleted, scanId: result.scan?.id };
+  });
+  if (scanId === undefined) return { status: 200, body: { instancesDeleted } };
+  const read = async (): Promise<{ id: string; state: string; instancesDeleted: number }> => {
+    const scan = await call.services.scans.status(scanId);
+    return { ...scan, instancesDeleted: instancesDeleted + (scan.counters.instancesDeleted ?? 0) };
+  };
+  return jobReply(call, "scans", read, { started: true });
+}
+
+export const purgeRoutes = [
+  route({
+    name: "respool-purge-instance",
+    method: "DELETE",
+    route: "instances/{instanceId}",
+    group: "destroy",
+    summary: "Deletes an instance's history, status, blobs and journals, even if it has not ended.",
+    query: purgeQuery,
+    replies,
+    handle(call) {
+      const { hub, services, query } = call;
+      const instanceId = param(call, "instanceId");
+      const purge = (): Promise<PurgeResult> => services.purges.purgeOne(hub, instanceId, query);
+      return purged(call, purge, unknownInstance(hub, instanceId));
+    },
+  }),
+  route({
+    name: "respool-purge-instances",
+    method: "DELETE",
+    route: "instances",
+    group: "destroy",
+    summary: "Deletes the ended instances that match. createdTimeFrom is required.",
+    query: { ...filterQuery, ...purgeQuery },
+    replies,
+    handle(call) {
+      const { hub, services, query } = call;
+      const filter = checkedFilter(
+        Object.fromEntries(Object.entries(query).filter(([name]) => name in filterQuery)),
+      );
+      const nothing = new RespoolError(
+        "missing",
+        "nothing-matched",
+        `No ended instance of hub ${hub.alias} matches the filter.`,
+        "If some should, try the same filter on GET instances.",
+      );
+      return purged(call, () => services.purges.purgeBy(hub, filter, query), nothing);
+    },
+  }),
+];

@@ -1,0 +1,139 @@
+import { z } from "zod";
+import { limits } from "../../storage/limits.js";
+import { columnsSchema, scanLimits, scanRequestSchema, tableNameSchema } from "../../scan/types.js";
+import { choice, fields, flag, list, numeric, parseFields, spelled, trimmedText, whole } from "../fields.js";
+import { jobReplies, jobReply, linked, pagingQuery } from "../jobs.js";
+import type { JobCall } from "../jobs.js";
+import { pollingQuery } from "../polling.js";
+import { param, route } from "../route.js";
+import type { Reply, Route } from "../route.js";
+
+export const scanSchema = z
+  .looseObject({
+    id: z.string(),
+    statusUri: z.string(),
+    state: z.enum(["running", "stalled", "completed", "failed", "cancelled"]),
+    driver: z.string(),
+    strategy: z.enum(["parallel", "serial"]),
+    rows: z.int(),
+    requests: z.int(),
+    results: z.int(),
+    counters: z.record(z.string(), z.number()),
+    createdTime: z.iso.datetime(),
+    lastProgressTime: z.iso.datetime(),
+    endedTime: z.iso.datetime().optional(),
+    steps: z.strictObject({ open: z.int(), done: z.int(), failed: z.int() }),
+    failures: z.array(
+      z.strictObject({ stepId: z.string(), step: z.string(), error: z.string(), attempts: z.int() }),
+    ),
+    queue: z.strictObject({ approximateMessages: z.int(), poisoned: z.int() }),
+  })
+  .meta({ id: "Scan" });
+
+/** What every kind of scan takes. */
+export const tuningFields = {
+  strategy: choice(["parallel", "serial"]).optional(),
+  maxParallelism: whole(1, scanLimits.parallelism).optional(),
+  maxRequestsPerSecond: numeric(scanRequestSchema.shape.maxRequestsPerSecond.unwrap()).optional(),
+};
+
+const tableName = spelled(tableNameSchema, (name) => (typeof name === "string" ? name.trim() : name));
+const { prefix, lowerBound, upperBound } = scanRequestSchema.shape;
+
+const scanBody = fields({
+  table: tableName,
+  driver: trimmedText(128).describe("count, copy, or a driver of this app."),
+  parameters: z.unknown().optional().describe("For copy: {destination, overwrite?}."),
+  select: list(columnsSchema.element)
+    .refine((names) => names.length <= limits.cellsInRow, "names more columns than a row can have")
+    .optional(),
+  prefix: prefix.describe("Of the partition key."),
+  lowerBound: lowerBound.describe("The least partition key."),
+  upperBound: upperBound.describe("Partition keys from this one on are left out."),
+  ...tuningFields,
+});
+
+const copyBody = z.object({ parameters: fields({ destination: tableName, overwrite: flag.optional() }) });
+
+/** Starts or changes a scan once, and answers with that scan. */
+export async function scanAccepted(
+  call: JobCall,
+  change: (id: string) => Promise<{ id: string }>,
+): Promise<Reply> {
+  const { id } = await call.once(async (requestId) => ({ id: (await change(requestId)).id }));
+  return jobReply(call, "scans", () => call.services.scans.status(id), { started: true });
+}
+
+function control(action: "cancel" | "retry", summary: string): Route {
+  return route({
+    name: `respool-${action}-scan`,
+    method: "POST",
+    route: `scans/{scanId}/${action}`,
+    group: "repair",
+    summary,
+    query: pollingQuery,
+    replies: jobReplies(scanSchema),
+    handle: (call) => scanAccepted(call, () => call.services.scans[action](param(call, "scanId"))),
+  });
+}
+
+export const scanRoutes = [
+  route({
+    name: "respool-start-scan",
+    method: "POST",
+    route: "scans",
+    group: "repair",
+    summary: "Starts a scan of a table.",
+    query: pollingQuery,
+    body: scanBody,
+    replies: jobReplies(scanSchema),
+    handle(call) {
+      const { body } = call;
+      const request =
+        body.driver.toLowerCase() === "copy" ? { ...body, ...parseFields(copyBody, body, "") } : body;
+      return scanAccepted(call, (id) => call.services.scans.start(request, { id }));
+    },
+  }),
+  route({
+    name: "respool-list-scans",
+    method: "GET",
+    route: "scans",
+    group: "read",
+    summary: "Scans, sweeps and bulk jobs of every hub, newest first.",
+    query: pagingQuery,
+    replies: {
+      200: z.strictObject({ scans: z.array(scanSchema), continuationToken: z.string().optional() }),
+    },
+    async handle(call) {
+      const page = await call.services.scans.list(call.query);
+      return { status: 200, body: { ...page, scans: page.scans.map((scan) => linked(call, "scans", scan)) } };
+    },
+  }),
+  route({
+    name: "respool-get-scan",
+    method: "GET",
+    route: "scans/{scanId}",
+    group: "read",
+    summary: "A scan: 202 until all its work has ended, then 200.",
+    query: pollingQuery,
+    replies: jobReplies(scanSchema),
+    handle: (call) => jobReply(call, "scans", () => call.services.scans.status(param(call, "scanId"))),
+  }),
+  route({
+    name: "respool-get-scan-results",
+    method: "GET",
+    route: "scans/{scanId}/results",
+    group: "read",
+    summary: "What a scan has emitted: findings, one outcome an instance, or a driver's own values.",
+    query: pagingQuery,
+    replies: {
+      200: z.strictObject({ results: z.array(z.unknown()), continuationToken: z.string().optional() }),
+    },
+    handle: async (call) => ({
+      status: 200,
+      body: await call.services.scans.results(param(call, "scanId"), call.query),
+    }),
+  }),
+  control("cancel", "Cancels a scan. Steps that are running finish."),
+  control("retry", "Runs a scan's failed steps again."),
+];

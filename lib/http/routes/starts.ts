@@ -1,0 +1,142 @@
+import { z } from "zod";
+import { derivedId } from "../../basics/runtime.js";
+import { restartInstance } from "../../engine/restart.js";
+import { startInstance } from "../../engine/starts.js";
+import { hasEnded } from "../../history/events.js";
+import { checkNewInstanceId } from "../../hub/names.js";
+import { invalid } from "../errors.js";
+import { exactText, flag, numeric, time, toDate } from "../fields.js";
+import type { Values } from "../fields.js";
+import { httpLimits } from "../limits.js";
+import { managementLinks, withQuery } from "../links.js";
+import { pollingQuery } from "../polling.js";
+import { param, route } from "../route.js";
+import type { Call, Reply } from "../route.js";
+import { checkWritable } from "../services.js";
+import { endedReply, statusAfter, statusSchema } from "./status.js";
+
+const seconds = numeric(z.number().min(0).max(httpLimits.timeoutSeconds)).optional();
+const waitingQuery = {
+  timeout: seconds.describe("With pollingInterval: seconds to wait for the output."),
+  pollingInterval: seconds.describe("Seconds, at most timeout."),
+  ...pollingQuery,
+};
+type StartCall = Call<Values<typeof waitingQuery>>;
+
+const link = z.string();
+const linksSchema = z
+  .strictObject({
+    id: z.string(),
+    statusQueryGetUri: link,
+    sendEventPostUri: link,
+    terminatePostUri: link,
+    rewindPostUri: link,
+    purgeHistoryDeleteUri: link,
+    restartPostUri: link,
+    suspendPostUri: link,
+    resumePostUri: link,
+  })
+  .meta({ id: "ManagementLinks" });
+
+const replies = {
+  200: z.unknown().describe("It ended during the wait: its output if it completed, else its status."),
+  202: linksSchema,
+  500: statusSchema,
+};
+
+/** As with the official API, `timeout` counts only beside `pollingInterval`. */
+function waitOf({ wait, timeout, pollingInterval }: StartCall["query"]): number | undefined {
+  if (timeout === undefined || pollingInterval === undefined) return wait;
+  if (pollingInterval <= timeout) return timeout;
+  throw invalid(
+    "invalid-value",
+    "pollingInterval is longer than timeout.",
+    "Shorten it. Nothing was started.",
+  );
+}
+
+/** `start` gets a start id, and an instance id for when the request names none. It gives the one it used. */
+async function started(
+  call: StartCall,
+  start: (startId: string, newId: string) => Promise<string>,
+): Promise<Reply> {
+  const { hub, base, code, query } = call;
+  const wait = waitOf(query);
+  checkWritable(hub);
+  const { id } = await call.once(async (startId) => ({
+    id: await start(startId, derivedId(startId, "instance")),
+  }));
+  const strict = query.returnInternalServerErrorOnFailure;
+  if (wait !== undefined) {
+    const status = await statusAfter(call, id, wait);
+    if (status.runtimeStatus === "Completed") return { status: 200, body: status.output };
+    if (hasEnded(status.runtimeStatus)) return endedReply(status, strict);
+  }
+  const links = managementLinks(base, id, { taskHub: hub.alias, connection: "Storage" });
+  const location = withQuery(links.statusQueryGetUri, {
+    returnInternalServerErrorOnFailure: strict ? "true" : undefined,
+    code,
+  });
+  return { status: 202, headers: { location, "retry-after": "10" }, body: links };
+}
+
+/** An attached hub's code is in another app, so there any name may be right. */
+function orchestratorName({ services: { registry }, hub }: Call, given: string): string {
+  if (hub.kind === "attached") return given;
+  const names = registry.orchestrationNames();
+  const name = names.find((each) => each.toLowerCase() === given.toLowerCase());
+  if (name !== undefined) return name;
+  throw invalid(
+    "unknown-orchestrator",
+    `This app has no orchestrator ${JSON.stringify(given.slice(0, 128))}.`,
+    names.length === 0 ? "Register one with df.app.orchestration." : `Use one of ${names.join(", ")}.`,
+  );
+}
+
+const version = exactText().optional().describe("The version that the orchestrator sees.");
+
+export const startRoutes = [
+  route({
+    name: "respool-start",
+    method: "POST",
+    route: "orchestrators/{name}/{instanceId?}",
+    group: "manage",
+    summary: "Starts an orchestration. An id may be used again once its instance has ended.",
+    query: { startAt: time.optional().describe("Stay Pending until then."), version, ...waitingQuery },
+    payload: "The orchestration's input.",
+    replies,
+    handle(call) {
+      const { hub, params, query, payload: input } = call;
+      const name = orchestratorName(call, param(call, "name"));
+      if (params.instanceId) checkNewInstanceId(params.instanceId);
+      return started(call, async (startId, newId) => {
+        const instanceId = params.instanceId || newId;
+        const startAt = toDate(query.startAt);
+        await startInstance(hub, { name, instanceId, input, version: query.version, startAt, startId });
+        return instanceId;
+      });
+    },
+  }),
+  route({
+    name: "respool-restart",
+    method: "POST",
+    route: "instances/{instanceId}/restart",
+    group: "manage",
+    summary: "Starts an orchestration with the name and input of this one.",
+    query: {
+      restartWithNewInstanceId: flag
+        .optional()
+        .describe("True by default. False replaces an ended instance."),
+      version,
+      ...waitingQuery,
+    },
+    replies,
+    handle: (call) =>
+      started(call, async (startId, newId) => {
+        const instanceId = param(call, "instanceId");
+        const newInstanceId = call.query.restartWithNewInstanceId === false ? instanceId : newId;
+        await restartInstance(call.hub, instanceId, { newInstanceId, version: call.query.version, startId });
+        return newInstanceId;
+      }),
+  }),
+];

@@ -1,0 +1,123 @@
+import { z } from "zod";
+import { listInstances } from "../../engine/listing.js";
+import { getHistory } from "../../engine/status-history.js";
+import { getStatus } from "../../engine/status.js";
+import type { InstanceStatus, StatusOptions } from "../../engine/status.js";
+import { hasEnded, runtimeStatuses } from "../../history/events.js";
+import { flag } from "../fields.js";
+import { checkedFilter, filterQuery } from "../filter.js";
+import { pagingQuery } from "../jobs.js";
+import { pollingQuery, pollUntil } from "../polling.js";
+import { param, route } from "../route.js";
+import type { Call, Reply } from "../route.js";
+
+export const statusSchema = z
+  .strictObject({
+    name: z.string(),
+    instanceId: z.string(),
+    version: z.string().optional(),
+    runtimeStatus: z.enum(runtimeStatuses),
+    input: z.unknown(),
+    customStatus: z.unknown(),
+    output: z.unknown(),
+    createdTime: z.iso.datetime(),
+    lastUpdatedTime: z.iso.datetime(),
+    completedTime: z.iso.datetime().optional(),
+    historyEvents: z.array(z.looseObject({ EventType: z.string(), Timestamp: z.string() })).optional(),
+  })
+  .meta({ id: "InstanceStatus" });
+
+const historySchema = z.strictObject({
+  executionId: z.string(),
+  version: z.string().describe("For a rewind's expectedVersion."),
+  events: z.array(
+    z.looseObject({
+      index: z.int(),
+      type: z.string(),
+      timestamp: z.string(),
+      name: z.string().optional(),
+      taskId: z.int().optional(),
+    }),
+  ),
+  continuationToken: z.string().optional(),
+});
+
+const tokenHeader = "x-ms-continuation-token";
+
+/** Polls the row alone, so that a wait costs the same whatever the instance holds. */
+export async function statusAfter(
+  { services, hub }: Call,
+  instanceId: string,
+  seconds: number,
+  options?: StatusOptions,
+): Promise<InstanceStatus> {
+  if (seconds > 0) {
+    const read = (): ReturnType<typeof hub.instances.get> => hub.instances.get(instanceId);
+    await pollUntil(services.runtime, seconds, read, (row) => !row || hasEnded(row.runtimeStatus));
+  }
+  return getStatus(hub, instanceId, options);
+}
+
+export function endedReply(status: InstanceStatus, failureIsError = false): Reply {
+  return { status: failureIsError && status.runtimeStatus === "Failed" ? 500 : 200, body: status };
+}
+
+export const statusRoutes = [
+  route({
+    name: "respool-get-instance",
+    method: "GET",
+    route: "instances/{instanceId}",
+    group: "read",
+    summary: "An instance's status: 202 until it has ended, then 200.",
+    query: {
+      showHistory: flag.optional(),
+      showHistoryOutput: flag.optional(),
+      showInput: flag.optional(),
+      ...pollingQuery,
+    },
+    replies: { 200: statusSchema, 202: statusSchema, 500: statusSchema },
+    async handle(call) {
+      const { wait = 0, returnInternalServerErrorOnFailure, ...options } = call.query;
+      const status = await statusAfter(call, param(call, "instanceId"), wait, options);
+      if (hasEnded(status.runtimeStatus)) return endedReply(status, returnInternalServerErrorOnFailure);
+      return { status: 202, headers: { location: call.url.href, "retry-after": "5" }, body: status };
+    },
+  }),
+  route({
+    name: "respool-list-instances",
+    method: "GET",
+    route: "instances",
+    group: "read",
+    summary: `A page of instances. The next page's token comes in the ${tokenHeader} header.`,
+    query: { ...filterQuery, showInput: flag.optional(), ...pagingQuery },
+    headers: { [tokenHeader]: "From the page before, in place of continuationToken." },
+    replies: { 200: z.array(statusSchema) },
+    async handle({ hub, headers, query: { top, showInput, continuationToken, ...filter } }) {
+      const page = await listInstances(hub, {
+        filter: checkedFilter(filter),
+        top,
+        showInput,
+        continuationToken: continuationToken ?? headers.get(tokenHeader) ?? undefined,
+      });
+      const next = page.continuationToken;
+      return {
+        status: 200,
+        headers: next === undefined ? undefined : { [tokenHeader]: next },
+        body: page.instances,
+      };
+    },
+  }),
+  route({
+    name: "respool-get-history",
+    method: "GET",
+    route: "instances/{instanceId}/history",
+    group: "read",
+    summary: "An instance's history, each event with the index by which a rewind can name it.",
+    query: pagingQuery,
+    replies: { 200: historySchema },
+    handle: async (call) => ({
+      status: 200,
+      body: await getHistory(call.hub, param(call, "instanceId"), call.query),
+    }),
+  }),
+];

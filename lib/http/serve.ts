@@ -1,0 +1,129 @@
+import type { HttpRequest, HttpResponseInit, InvocationContext } from "@azure/functions";
+import { z } from "zod";
+import { RespoolError } from "../basics/errors.js";
+import { derivedId } from "../basics/runtime.js";
+import type { TaskHub } from "../hub/hub.js";
+import { readJson } from "./body.js";
+import { errorReply, faultReply, invalid } from "./errors.js";
+import { exactText, fields, parseFields, trimmedText } from "./fields.js";
+import type { Shape } from "./fields.js";
+import { httpLimits } from "./limits.js";
+import { baseOf, idInQuery } from "./links.js";
+import type { Call, Reply, Route } from "./route.js";
+import type { Services } from "./services.js";
+
+const everywhere = {
+  code: z.string().optional().describe("The function key. Prefer the x-functions-key header."),
+  taskHub: trimmedText().optional().describe("The hub, by name or alias. The default is Respool's own."),
+  connection: trimmedText().optional().describe("Storage, or the hub's own setting. It chooses nothing."),
+};
+
+const forInstances = {
+  instanceId: exactText().optional().describe(`An id that cannot travel in a path. Put ${idInQuery} there.`),
+};
+
+type Common = Partial<Record<keyof typeof everywhere | keyof typeof forInstances, string>>;
+
+const isOfInstance = ({ route }: Route): boolean => route.includes("{instanceId");
+
+export function queryShapeOf(route: Route): Shape {
+  return { ...route.query, ...(isOfInstance(route) && forInstances), ...everywhere };
+}
+
+/** These say how to answer, not what to do, so a repeat may change them. */
+const howToAnswer = ["wait", "timeout", "pollingInterval", "returnInternalServerErrorOnFailure"];
+
+/** Hosts leave `%2F` undecoded. */
+function paramsOf(request: HttpRequest, instanceId: string | undefined): Record<string, string> {
+  const params = Object.fromEntries(
+    Object.entries(request.params).map(([name, value]) => [name, value.replace(/%2f/gi, "/")]),
+  );
+  if (instanceId === undefined) return params;
+  if ((params.instanceId ?? idInQuery) === idInQuery) return { ...params, instanceId };
+  throw invalid(
+    "repeated-field",
+    "Both the path and the query name an instance.",
+    `Put ${idInQuery} in the path.`,
+  );
+}
+
+function checkConnection(hub: TaskHub, connection: string | undefined): void {
+  if (["storage", hub.connection.toLowerCase()].includes(connection?.toLowerCase() ?? "storage")) return;
+  throw invalid(
+    "unknown-connection",
+    `connection is neither Storage nor ${hub.connection}, the setting of hub ${hub.alias}.`,
+    "Leave it out. taskHub alone picks the hub, and the app's settings say where that is.",
+  );
+}
+
+/** Checks all of a request that can be checked without storage. */
+async function readCall(
+  route: Route,
+  query: z.ZodType,
+  request: HttpRequest,
+  services: Services,
+): Promise<Call> {
+  const { headers } = request;
+  const given = parseFields(query, Object.fromEntries(request.query), "The query") as Common;
+  const { code, taskHub, connection, ...own } = given;
+  const hub = services.hubs.named(taskHub);
+  checkConnection(hub, connection);
+  const params = paramsOf(request, isOfInstance(route) ? own.instanceId : undefined);
+  if (isOfInstance(route)) delete own.instanceId;
+
+  const isPayload = route.payload !== undefined;
+  const bytes = new Uint8Array(await request.arrayBuffer());
+  const json = readJson(bytes, headers, isPayload ? httpLimits.payloadBytes : httpLimits.bodyBytes);
+  const payload = isPayload ? json?.text : undefined;
+  // A route without a body refuses one too: a `dryRun` sent to it must not be passed over.
+  const body = isPayload ? undefined : parseFields(route.body ?? noFields, json?.value ?? {}, "The body");
+
+  const key = parseFields(keySchema, headers.get("idempotency-key") ?? undefined, "Idempotency-Key");
+  const options = Object.entries(own).filter(([name]) => !howToAnswer.includes(name));
+  const fingerprint = (): string =>
+    derivedId(JSON.stringify([route.name, hub.alias, Object.entries(params).sort(), options, body, payload]));
+  const url = new URL(request.url);
+  return {
+    ...{ services, hub, params, body, payload, headers, url, code },
+    hubNamed: taskHub !== undefined,
+    query: own,
+    base: baseOf(url, route.route, request.params),
+    // App Service authentication sets these, and takes them off requests from outside.
+    caller: (headers.get("x-ms-client-principal-name") ?? headers.get("x-ms-client-principal-id"))?.slice(
+      0,
+      256,
+    ),
+    once: (change) =>
+      key === undefined
+        ? change(services.runtime.newId())
+        : services.requests.once(key, fingerprint(), change),
+  };
+}
+
+const noFields = fields({});
+const keySchema = trimmedText(httpLimits.keyCharacters).optional();
+
+function responseOf({ status, headers, body, text }: Reply): HttpResponseInit {
+  const all = { "cache-control": "no-store", "x-content-type-options": "nosniff", ...headers };
+  return body === undefined ? { status, headers: all, body: text } : { status, headers: all, jsonBody: body };
+}
+
+/** The handler of a route's function. */
+export function serve(
+  route: Route,
+  getServices: () => Services,
+): (request: HttpRequest, context: InvocationContext) => Promise<HttpResponseInit> {
+  const query = fields(queryShapeOf(route));
+  return async (request, context) => {
+    try {
+      const services = getServices();
+      const call = await readCall(route, query, request, services);
+      if (!route.withoutStorage) await services.prepare();
+      return responseOf(await route.handle(call as Parameters<Route["handle"]>[0]));
+    } catch (error) {
+      if (error instanceof RespoolError) return responseOf(errorReply(error));
+      context.error(error instanceof Error ? error.stack : String(error));
+      return responseOf(faultReply(context.invocationId));
+    }
+  };
+}

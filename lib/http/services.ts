@@ -1,0 +1,39 @@
+import { RespoolError } from "../basics/errors.js";
+import type { Runtime } from "../basics/runtime.js";
+import type { Settings } from "../basics/settings.js";
+import type { Engine } from "../engine/engine.js";
+import type { Purges } from "../engine/purge.js";
+import type { Registry } from "../engine/registry.js";
+import type { TaskHub } from "../hub/hub.js";
+import type { Operations } from "../repair/operations/operations.js";
+import type { Scans } from "../scan/scans.js";
+import type { Requests } from "./requests.js";
+
+/** What the routes work with. */
+export interface Services {
+  readonly runtime: Runtime;
+  readonly settings: Settings;
+  readonly registry: Registry;
+  readonly hubs: { readonly all: readonly TaskHub[]; named(alias?: string): TaskHub };
+  readonly requests: Requests;
+  readonly engine: Engine;
+  readonly purges: Purges;
+  readonly scans: Scans;
+  readonly operations: Operations;
+  /** Settles once our own tables and queues exist. */
+  prepare(): Promise<void>;
+}
+
+export function readOnlyHub(alias: string): RespoolError {
+  return new RespoolError(
+    "forbidden",
+    "read-only-hub",
+    `Hub ${alias} is attached read-only.`,
+    `Add ${alias} to RESPOOL_WRITABLE_HUBS. A dry run needs no such right.`,
+  );
+}
+
+/** The hub's storage would refuse too, but only after work had begun. */
+export function checkWritable(hub: TaskHub): void {
+  if (!hub.writable) throw readOnlyHub(hub.alias);
+}
