@@ -2,7 +2,7 @@
 // may be a connection string typed where the name of its setting belongs.
 import { isSettingName } from "./connection.js";
 import { RespoolError } from "./errors.js";
-import { parseChoice, parseList } from "./input.js";
+import { parseChoice, parseInteger, parseList } from "./input.js";
 
 export const ownConnection = "AzureWebJobsStorage";
 
@@ -14,6 +14,8 @@ export interface AttachedHub {
   /** The name of its connection setting. */
   readonly connection: string;
   readonly writable: boolean;
+  /** For when its storage does not show the count. */
+  readonly partitionCount?: number;
 }
 
 export interface TableRule {
@@ -55,6 +57,11 @@ function items<T>(
   });
 }
 
+// Two aliases may differ in a hyphen alone, which `parseChoice` would not tell apart.
+function aliasIn(name: string, text: string, aliases: readonly string[]): string {
+  return aliases.find((alias) => same(alias, text)) ?? parseChoice(name, text, aliases);
+}
+
 export function attachedHubs(
   name: string,
   text: string,
@@ -83,12 +90,21 @@ export function attachedHubs(
     }
   });
   const aliases = hubs.map(({ alias }) => alias);
-  const changeable = writable.map(
-    (item) =>
-      aliases.find((alias) => same(alias, item)) ??
-      parseChoice("RESPOOL_WRITABLE_HUBS", item, [ownHub, ...aliases]),
-  );
+  const changeable = writable.map((item) => aliasIn("RESPOOL_WRITABLE_HUBS", item, [ownHub, ...aliases]));
   return hubs.map((hub) => ({ ...hub, writable: changeable.includes(hub.alias) }));
+}
+
+/** Reads `Orders=8`, and a bare count for all other hubs. */
+export function withPartitions(name: string, text: string, hubs: readonly AttachedHub[]): AttachedHub[] {
+  const aliases = hubs.map(({ alias }) => alias);
+  const counts = new Map<string, number>();
+  for (const item of parseList(name, text)) {
+    const at = item.indexOf("=");
+    const alias = at < 0 ? "" : aliasIn(name, item.slice(0, at).trim(), aliases);
+    if (counts.has(alias)) throw badSetting(name, "gives a hub two counts");
+    counts.set(alias, parseInteger(name, item.slice(at + 1), 1, 16));
+  }
+  return hubs.map((hub) => ({ ...hub, partitionCount: counts.get(hub.alias) ?? counts.get("") }));
 }
 
 export function tableRules(name: string, text: string): TableRule[] {

@@ -8,6 +8,7 @@ import {
   badSetting,
   hubName,
   tableRules,
+  withPartitions,
   type AttachedHub,
   type TableRule,
 } from "./setting-lists.js";
@@ -18,8 +19,6 @@ export interface Settings {
   readonly hub: string;
   readonly partitions: number;
   readonly attachedHubs: readonly AttachedHub[];
-  /** For an attached hub whose storage does not show its count. */
-  readonly attachedPartitions?: number;
   readonly scanTables: readonly TableRule[];
   readonly copyDestinations: readonly TableRule[];
   readonly allowReplayingTerminalInstances: boolean;
@@ -54,7 +53,7 @@ export const settingNames = [
 type SettingName = (typeof settingNames)[number];
 
 /** The `respool` command and the runbooks read these, often in the shell that also starts the app. */
-const clientNames = ["RESPOOL_URL", "RESPOOL_KEY"];
+const clientNames = ["RESPOOL_URL", "RESPOOL_KEY", "RESPOOL_TASK_HUB", "RESPOOL_CONNECTION"];
 
 function editDistance(from: string, to: string): number {
   let above = Array.from({ length: to.length + 1 }, (_, j) => j);
@@ -121,9 +120,8 @@ export function readSettings(env: Environment): Settings {
     warnings: unknownNames(env, connections),
     hub,
     partitions: read("RESPOOL_PARTITIONS", "4", between(1, 16)),
-    attachedHubs: attached,
-    attachedPartitions: read("RESPOOL_ATTACHED_PARTITIONS", "", (name, text) =>
-      text === "" ? undefined : parseInteger(name, text, 1, 16),
+    attachedHubs: read("RESPOOL_ATTACHED_PARTITIONS", "", (name, text) =>
+      withPartitions(name, text, attached),
     ),
     scanTables,
     copyDestinations,
