@@ -3,6 +3,7 @@ import type { Runtime } from "../basics/runtime.js";
 import { connectStorage } from "../storage/connect.js";
 import { MissingResourceError } from "../storage/errors.js";
 import type { Storage } from "../storage/ports.js";
+import { attachedConnection, attachHubs } from "./attach.js";
 import type { Azurite } from "./azurite.js";
 import { startEmbeddedStorage } from "./embedded-storage.js";
 import { readHostConfig } from "./host-config.js";
@@ -21,6 +22,9 @@ export interface HostOptions {
   readonly port: number;
   readonly key?: string;
   readonly leaseSeconds: number;
+  /** Hubs of the account in RESPOOL_CONNECTION, as a list. */
+  readonly attach?: string;
+  readonly writable?: boolean;
 }
 
 /** How long each step of stopping may take. */
@@ -48,14 +52,17 @@ export class Host {
     for (const [name, value] of Object.entries(readLocalSettings(resolve("local.settings.json")))) {
       process.env[name] ??= value;
     }
+    if (options.attach !== undefined) attachHubs(options.attach, options.writable ?? false, process.env);
     const config = readHostConfig(process.cwd(), process.env);
     const appFile = options.app === undefined ? undefined : findAppFile(options.app);
     const http = new HttpListener(runtime.log);
     const port = await http.listen(options.port);
     this.listeners.push(http);
+    process.env.WEBSITE_HOSTNAME ??= `127.0.0.1:${port}`;
 
     if (!hasConnection(hostConnection, process.env)) await this.embedStorage();
     await this.connect(hostConnection);
+    if (options.attach !== undefined) await this.connect(attachedConnection);
 
     const worker = new Worker(runtime);
     await loadApp(appFile);

@@ -1,0 +1,29 @@
+import { parseList } from "../basics/input.js";
+import { hubName } from "../basics/setting-lists.js";
+import { cannotStart } from "./log.js";
+import { hasConnection } from "./settings.js";
+import { hostConnection } from "./triggers.js";
+
+export const attachedConnection = "RESPOOL_CONNECTION";
+
+/**
+ * Sets the app up as a repair tool that does nothing unasked. Whoever is on call may stand in the folder or
+ * shell of the production app, so its storage must not become ours, and its timed repairs must not run.
+ */
+export function attachHubs(list: string, writable: boolean, env: NodeJS.ProcessEnv): void {
+  const hubs = parseList("--attach", list).map((name) => hubName("--attach", name));
+  if (hubs.length === 0) throw cannotStart("--attach names no hub.", "Give the task hub's name.");
+  if (!hasConnection(attachedConnection, env)) {
+    throw cannotStart(
+      `--attach needs the setting ${attachedConnection}.`,
+      "Set it to the connection string of the hub's storage account.",
+    );
+  }
+  const replaced = new RegExp(`^${hostConnection}(__|$)`, "i");
+  for (const name of Object.keys(env)) if (replaced.test(name)) Reflect.deleteProperty(env, name);
+  env.RESPOOL_ATTACHED_HUBS = hubs.map((hub) => `${hub}=${attachedConnection}`).join(",");
+  env.RESPOOL_WRITABLE_HUBS = writable ? hubs.join(",") : "";
+  env.RESPOOL_SWEEP_SCHEDULE = "off";
+  // The hub to repair may itself be called Respool.
+  env.RESPOOL_HUB = "RespoolLocal";
+}
