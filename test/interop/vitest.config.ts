@@ -7,5 +7,7 @@ export default defineConfig(({ mode }) => ({
     globalSetup: "test/interop/build.ts",
     testTimeout: 180_000,
     hookTimeout: 180_000,
+    // Most tests wait on the official worker, so many can share it.
+    maxConcurrency: 10,
   },
 }));

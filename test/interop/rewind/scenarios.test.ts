@@ -1,0 +1,72 @@
+import { describe, expect, test } from "vitest";
+import { instance } from "../../support/api.js";
+import { waitFor } from "../../support/wait.js";
+import type { PeerSettings } from "../peer-settings.js";
+import { peerKinds, type PeerKind } from "../peer.js";
+import { useRig, type Rig } from "../rig.js";
+import { Stage } from "../stage.js";
+import { failureScenarios } from "./failures.js";
+import { familyScenarios } from "./families.js";
+import { reopeningScenarios } from "./reopening.js";
+import { officialOutcome, type Scenario } from "./scenario.js";
+
+const scenarios = Object.entries({ ...failureScenarios, ...familyScenarios, ...reopeningScenarios });
+
+async function arranged(rig: Rig, id: string, scenario: Scenario): Promise<Stage> {
+  const stage = new Stage(rig, id);
+  await scenario.arrange(stage);
+  await stage.forgetCalls();
+  return stage;
+}
+
+const runtimes: [string, PeerKind, Partial<PeerSettings>][] = [
+  ["the framework", "plain", {}],
+  ["the extension", "extension", {}],
+  [
+    "extended sessions, blob leases and base64",
+    "plain",
+    {
+      extendedSessions: true,
+      partitionManager: "blob",
+      base64Messages: true,
+      failureDetails: false,
+      partitions: 3,
+    },
+  ],
+];
+
+describe.for(runtimes)("our rewind on %s", ([, kind, settings]) => {
+  const rig = useRig(kind, { settings });
+
+  test.concurrent.for(scenarios)("%s", async ([title, scenario]) => {
+    await scenario.respool(await arranged(rig, title, scenario));
+  });
+
+  if (kind !== "extension") return;
+  test.concurrent("a held entity lock is refused, and a released one is no obstacle", async () => {
+    const holding = new Stage(rig, "holding");
+    await holding.start({ lock: "held", do: [{ status: "locked" }, { event: "Never" }] });
+    await waitFor(async () => (await rig.peer.status("holding"))?.customStatus === "locked");
+    const reply = await rig.api.post(instance("holding", "rewind"), {
+      reason: "test",
+      to: "start",
+      force: true,
+    });
+    expect([reply.status, reply.body.error.message]).toEqual([409, expect.stringMatching(/lock/)]);
+
+    const released = new Stage(rig, "released");
+    await released.rule("B", { fail: "B is down", times: 1 });
+    await released.runTo("Failed", [{ lock: "free", do: { counter: "free", add: 2 } }, { call: "B" }]);
+    await rig.api.rewind("released");
+    expect(await released.completed()).toEqual([2, "B"]);
+  });
+});
+
+describe.for(peerKinds)("the official rewind on a twin (%s)", (kind) => {
+  const rig = useRig(kind);
+
+  test.concurrent.for(scenarios.filter(([, { official }]) => official))("%s", async ([title, scenario]) => {
+    const expected = "result" in scenario.official! ? scenario.official : scenario.official![kind];
+    expect(await officialOutcome(await arranged(rig, title, scenario), scenario)).toEqual(expected);
+  });
+});
