@@ -65,6 +65,13 @@ export class Progress {
     }
   }
 
+  /** Swaps an event that was added for a fuller copy of it. */
+  replace(added: HistoryEvent | undefined, copy: HistoryEvent): void {
+    if (added === this.start) this.start = copy as ExecutionStarted;
+    else if (added === this.ending) this.ending = copy as Ending;
+    else if (added === this.suspension) this.suspension = copy as Suspension;
+  }
+
   private addMarker(event: HistoryEvent): void {
     switch (event.type) {
       case "OrchestratorStarted":

@@ -10,6 +10,7 @@ export interface InstanceState {
   readonly instanceId: string;
   readonly executionId: string;
   readonly startId: string;
+  readonly parentInstanceId?: string;
   readonly name: string;
   readonly version: string;
   readonly runtimeStatus: RuntimeStatus;
@@ -49,6 +50,7 @@ export function pendingState(start: ExecutionStarted, revision: number): Instanc
     instanceId: start.instance.InstanceId,
     executionId: start.instance.ExecutionId,
     startId: startIdOf(start),
+    parentInstanceId: start.parent?.OrchestrationInstance.InstanceId,
     name: start.name,
     version: start.version ?? "",
     runtimeStatus: "Pending",

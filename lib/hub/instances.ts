@@ -70,6 +70,7 @@ export class Instances {
       instanceId: instanceIdOf(partitionKey),
       executionId,
       startId: textIn(cells, "RespoolStartId") ?? executionId,
+      parentInstanceId: textIn(cells, "ParentInstanceId") || undefined,
       name: textIn(cells, "Name") ?? "",
       version: textIn(cells, "Version") ?? "",
       // A row whose first write was lost has no status; the official client reads that as Running too.
@@ -95,6 +96,7 @@ export class Instances {
       typeof value === "object" ? this.payloads.container.url(value.blob) : value;
     const cells = cellsOf({
       ExecutionId: state.executionId,
+      ParentInstanceId: state.parentInstanceId ?? "",
       Name: state.name,
       Version: state.version,
       RuntimeStatus: state.runtimeStatus,

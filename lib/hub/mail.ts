@@ -38,6 +38,8 @@ export interface MailOptions {
 
 /** Sends messages to a hub's queues. */
 export class Mail {
+  private sequence = 0;
+
   constructor(private readonly options: MailOptions) {}
 
   async controlQueueOf(instanceId: string): Promise<Queue> {
@@ -115,11 +117,13 @@ export class Mail {
   }
 
   private async textOf(message: Message): Promise<string> {
-    const text = messageText(message);
-    if (Buffer.byteLength(text) <= mostMessageBytes) return text;
     const { runtime, payloads } = this.options;
+    // It follows the clock, so that it also orders the messages of different processes.
+    const sequence = (this.sequence = Math.max(this.sequence + 1, runtime.now().getTime() * 1000));
+    const text = messageText(message, sequence);
+    if (Buffer.byteLength(text) <= mostMessageBytes) return text;
     const blob = `${message.instanceId}/message-${runtime.newId()}-${message.event.type}.json.gz`;
     await payloads.put(blob, text);
-    return pointerText(message, blob);
+    return pointerText(message, blob, sequence);
   }
 }

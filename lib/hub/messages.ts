@@ -53,7 +53,7 @@ function eventJson(event: HistoryEvent): Fields {
   return json;
 }
 
-function envelope(message: Message, body: Fields): string {
+function envelope(message: Message, body: Fields, sequence: number): string {
   const { event, instanceId, executionId = "" } = message;
   const sender = event.type === "ExecutionStarted" ? event.parent?.OrchestrationInstance : undefined;
   const own =
@@ -62,26 +62,31 @@ function envelope(message: Message, body: Fields): string {
     $type: "DurableTask.AzureStorage.MessageData",
     ActivityId: message.id.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"),
     ...body,
-    SequenceNumber: 0,
+    SequenceNumber: sequence,
     Sender: sender ?? own ?? { InstanceId: "", ExecutionId: "" },
     Respool: { format: hubFormat, ...message.notes },
   });
 }
 
-export function messageText(message: Message): string {
-  return envelope(message, {
-    TaskMessage: {
-      $type: `${core}.TaskMessage`,
-      Event: eventJson(message.event),
-      SequenceNumber: 0,
-      OrchestrationInstance: { InstanceId: message.instanceId, ExecutionId: message.executionId ?? null },
+/** The official runtime orders the messages of one second by `sequence`. */
+export function messageText(message: Message, sequence = 0): string {
+  return envelope(
+    message,
+    {
+      TaskMessage: {
+        $type: `${core}.TaskMessage`,
+        Event: eventJson(message.event),
+        SequenceNumber: 0,
+        OrchestrationInstance: { InstanceId: message.instanceId, ExecutionId: message.executionId ?? null },
+      },
     },
-  });
+    sequence,
+  );
 }
 
 /** What goes on the queue in place of a message that is too large for it. */
-export function pointerText(message: Message, blob: string): string {
-  return envelope(message, { TaskMessage: null, CompressedBlobName: blob });
+export function pointerText(message: Message, blob: string, sequence = 0): string {
+  return envelope(message, { TaskMessage: null, CompressedBlobName: blob }, sequence);
 }
 
 const pointerSchema = z.object({ CompressedBlobName: z.string().min(1) });

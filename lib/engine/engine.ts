@@ -1,0 +1,128 @@
+import type { InvocationContext } from "@azure/functions";
+import { forAll } from "../basics/concurrency.js";
+import { isPassing, RespoolError } from "../basics/errors.js";
+import type { TaskHub } from "../hub/hub.js";
+import { UnreadableMessageError } from "../hub/messages.js";
+import type { Message } from "../hub/messages.js";
+import { ownNames } from "../hub/names.js";
+import { Receipts } from "../hub/receipts.js";
+import { MissingResourceError } from "../storage/errors.js";
+import { Dispatcher } from "./dispatcher.js";
+import { managedIdentityToken } from "./http-calls.js";
+import type { TokenSource } from "./http-calls.js";
+import { officialClaim, settlePartitionCount } from "./ownership.js";
+import { ParkedMessages } from "./parked.js";
+import { drainPoisonQueue } from "./poison-queues.js";
+import type { Registry } from "./registry.js";
+import { Worker } from "./worker.js";
+
+export interface EngineOptions {
+  readonly hub: TaskHub;
+  readonly registry: Registry;
+  readonly settings: { readonly allowReplayingTerminalInstances: boolean; readonly cacheMegabytes: number };
+  /** For `callHttp` with a token source. */
+  readonly tokenFor?: TokenSource;
+}
+
+/** How a queue trigger got its message. */
+export interface Trigger {
+  readonly queue: string;
+  readonly dequeueCount: number;
+  readonly invocation?: InvocationContext;
+}
+
+const choreSeconds = 40;
+
+/** Runs our own hub, from queue triggers. Any number of processes can, with no lease between them. */
+export class Engine {
+  readonly parked: ParkedMessages;
+  private readonly hub: TaskHub;
+  private readonly worker: Worker;
+  /** Set while an official worker is found on the hub. Messages are then parked, not run. */
+  private claim?: RespoolError;
+
+  constructor({ hub, registry, settings, tokenFor = managedIdentityToken }: EngineOptions) {
+    const replaysEnded = settings.allowReplayingTerminalInstances;
+    const dispatcher = new Dispatcher({ hub, registry, replaysEnded }, settings.cacheMegabytes);
+    this.hub = hub;
+    this.parked = new ParkedMessages(hub);
+    this.worker = new Worker(hub, dispatcher, { runtime: hub.runtime, registry, tokenFor });
+  }
+
+  /** Creates what the hub lacks. Beside an official worker it creates nothing, and throws. */
+  async prepare(): Promise<void> {
+    const { hub } = this;
+    const claim = await officialClaim(hub);
+    if (claim) throw claim;
+    await settlePartitionCount(hub);
+    const { timers, receipts, poison } = ownNames(hub.name).tables;
+    const resources = [
+      ...[hub.names.history, hub.names.instances, timers, receipts, poison].map((name) =>
+        hub.storage.table(name),
+      ),
+      ...(await hub.queueNames()).map((name) => hub.storage.queue(name)),
+      hub.payloads.container,
+    ];
+    await forAll(resources, (resource) => resource.create());
+  }
+
+  /** `body` is what the trigger gives: parsed JSON, or else the text. */
+  handleControl(body: unknown, trigger: Trigger): Promise<void> {
+    return this.handle(body, trigger, async (message) => {
+      if (message.event.type === "TaskScheduled")
+        throw new UnreadableMessageError("it is an activity, on a control queue");
+      await this.worker.deliver({ message });
+    });
+  }
+
+  handleActivity(body: unknown, trigger: Trigger): Promise<void> {
+    return this.handle(body, trigger, async (message) => {
+      if (message.event.type !== "TaskScheduled")
+        throw new UnreadableMessageError("it is no activity, on the activity queue");
+      await this.worker.runActivities(message, message.event, trigger.dequeueCount, trigger.invocation);
+    });
+  }
+
+  /** For the minute timer. */
+  async tend(): Promise<void> {
+    const { hub } = this;
+    const now = hub.runtime.now();
+    const deadline = new Date(now.getTime() + choreSeconds * 1000);
+    const queues = [...(await hub.queueNames()), ...Object.values(ownNames(hub.name).queues)];
+    const chores = [
+      async () => void (this.claim = await officialClaim(hub)),
+      () => hub.mail.releaseDue(deadline),
+      ...queues.map((queue) => () => drainPoisonQueue(hub, this.parked, queue, deadline)),
+      // Finding old receipts reads their whole table.
+      ...(now.getUTCMinutes() === 0 ? [() => new Receipts(hub).removeExpired(deadline)] : []),
+    ];
+    await forAll(chores, (chore) => chore());
+  }
+
+  /** What no retry can mend is parked at once. Anything else that is thrown, the trigger delivers again. */
+  private async handle(
+    body: unknown,
+    { queue }: Trigger,
+    act: (message: Message) => Promise<void>,
+  ): Promise<void> {
+    let instanceId: string | undefined;
+    try {
+      if (this.claim) throw this.claim;
+      const opened = await this.hub.mail.open(body);
+      if (!opened) return;
+      instanceId = opened.message.instanceId;
+      await act(opened.message);
+      if (opened.blob !== undefined) await this.hub.payloads.remove([opened.blob]);
+    } catch (error) {
+      if (!(error instanceof RespoolError) || isPassing(error) || error instanceof MissingResourceError)
+        throw error;
+      const text = typeof body === "string" ? body : JSON.stringify(body);
+      await this.parked.park(
+        queue,
+        Buffer.from(text).toString("base64"),
+        `${error.message} ${error.remedy}`,
+        instanceId,
+      );
+    }
+  }
+}

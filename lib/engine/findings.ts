@@ -1,0 +1,162 @@
+import { forAll } from "../basics/concurrency.js";
+import { hasEnded, isSignal, startIdOf } from "../history/events.js";
+import type { ExecutionStarted, ParentInstance } from "../history/events.js";
+import { awaitsStart } from "../history/projection.js";
+import type { InstanceState } from "../history/projection.js";
+import type { TaskHub } from "../hub/hub.js";
+import type { InstanceRow } from "../hub/instances.js";
+import type { Message } from "../hub/messages.js";
+import { Receipts } from "../hub/receipts.js";
+import { plainFailure } from "./failures.js";
+import { putProjection } from "./heal.js";
+import { failureLetter } from "./letters.js";
+import type { Session } from "./session.js";
+import { claimStart, refusalId } from "./starts.js";
+import { hasStarted } from "./triage.js";
+import type { Findings } from "./triage.js";
+
+type Opening = Pick<Findings, "begin" | "wait">;
+
+function withInputOf(row: InstanceRow, start: ExecutionStarted): ExecutionStarted {
+  return typeof row.input === "object" ? { ...start, blobs: { Input: row.input.blob } } : start;
+}
+
+/**
+ * Reads what the history cannot say about starts and signals: the Pending row, the parent and the receipts.
+ * Receipts are written before rows go, so they are read after the history.
+ */
+export class Finder {
+  /** Whether anything was read. A decision to write nothing needs a look at the history after that. */
+  hasRead = false;
+  private readonly receipts: Receipts;
+
+  constructor(
+    private readonly hub: TaskHub,
+    private readonly session: Session,
+    private readonly truth: InstanceState | undefined,
+  ) {
+    this.receipts = new Receipts(hub);
+  }
+
+  async find(messages: readonly Message[]): Promise<Findings> {
+    const { progress, sentinel } = this.session;
+    const received = new Set<string>();
+    if (sentinel?.checkpoint?.heldBy !== undefined) return { received };
+    const signals = messages.flatMap(({ event }) => (isSignal(event) ? [event] : []));
+    const unseen = signals.filter(({ signalId = "" }) => !progress.signalIds.has(signalId));
+    await forAll(unseen, async ({ signalId = "" }) => {
+      if (await this.hasReceipt(signalId)) received.add(signalId);
+    });
+    const fresh = unseen.filter(({ signalId = "" }) => !received.has(signalId));
+
+    const [first] = messages;
+    if (first?.event.type === "ExecutionStarted")
+      return { received, ...(await this.openStart(first, first.event)) };
+    if (fresh.length === 0 || progress.isLive) return { received };
+    return {
+      received,
+      ...(await this.openPending(fresh.some(({ type }) => type === "ExecutionTerminated"))),
+    };
+  }
+
+  private async openStart(message: Message, start: ExecutionStarted): Promise<Opening> {
+    if (hasStarted(this.session.progress, start)) return {};
+    if (start.parent) return this.openChild(message, start, start.parent);
+    const seen = await this.readRow();
+    const claimed = seen?.startId === startIdOf(start);
+    if (this.session.progress.isLive) return claimed ? this.withdraw(seen) : {};
+    // The Pending row of a first start is proof enough that it has not run.
+    const receiptIds =
+      claimed && !this.session.sentinel ? [] : [startIdOf(start), refusalId(startIdOf(start))];
+    if ((await forAll(receiptIds, (id) => this.hasReceipt(id))).includes(true)) return {};
+    const row = await claimStart(this.hub, start, message.notes?.replaces, seen);
+    this.session.projector.row = row;
+    if (row?.runtimeStatus !== "Pending") return {};
+    return this.whenDue(row) ?? { begin: withInputOf(row, start) };
+  }
+
+  /** A signal can overtake its start, or cancel one that is scheduled. The Pending row holds all that a start needs. */
+  private async openPending(terminates: boolean): Promise<Opening> {
+    const row = await this.readRow();
+    if (!row || !awaitsStart(row, this.truth) || (await this.hasReceipt(row.startId))) return {};
+    const wait = terminates ? undefined : this.whenDue(row);
+    if (wait) return wait;
+    const begin: ExecutionStarted = {
+      type: "ExecutionStarted",
+      timestamp: row.createdTime,
+      name: row.name,
+      version: row.version,
+      input: await this.hub.instances.inputOf(row),
+      instance: { InstanceId: row.instanceId, ExecutionId: row.executionId },
+      tags: row.tags,
+      scheduledStartTime: row.scheduledStartTime,
+      generation: 0,
+    };
+    return { begin: row.revision > 0 ? withInputOf(row, begin) : begin };
+  }
+
+  private async openChild(
+    message: Message,
+    start: ExecutionStarted,
+    parent: ParentInstance,
+  ): Promise<Opening> {
+    const caller = parent.OrchestrationInstance;
+    const [row, ran, parentSentinel] = await Promise.all([
+      this.readRow(),
+      this.hasReceipt(startIdOf(start)),
+      this.hub.histories.sentinel(caller.InstanceId),
+    ]);
+    if (parentSentinel?.checkpoint?.heldBy !== undefined) return { wait: {} };
+    if (ran || parentSentinel?.executionId !== caller.ExecutionId) return {};
+
+    const { progress } = this.session;
+    const other = progress.start?.parent?.OrchestrationInstance;
+    const orphaned = other?.InstanceId === caller.InstanceId && other.ExecutionId !== caller.ExecutionId;
+    const taken = progress.isLive ? !orphaned : row !== undefined && awaitsStart(row, this.truth);
+    if (!taken) return { begin: start };
+    if (message.notes?.terminate === undefined) await this.refuseChild(start, parent);
+    return {};
+  }
+
+  // The parent hears first. A receipt without the report would leave it waiting for ever.
+  private async refuseChild(start: ExecutionStarted, parent: ParentInstance): Promise<void> {
+    const { runtime, mail } = this.hub;
+    const { instanceId } = this.session;
+    // This very start may have been committed since the history was read.
+    if (await this.session.refresh()) throw new HistoryMoved();
+    const failure = plainFailure(
+      "InstanceExistsError",
+      `An instance "${instanceId}" exists and has not ended.`,
+    );
+    await mail.send(failureLetter(runtime.newId(), parent, failure, runtime.now().toISOString()).message);
+    await this.receipts.keep(instanceId, [startIdOf(start)]);
+  }
+
+  /** The id was taken for free, but a rewind has revived its instance. The start loses, and gives the row back. */
+  private async withdraw(row: InstanceRow): Promise<Opening> {
+    if (await this.session.refresh()) throw new HistoryMoved();
+    if (!this.truth || hasEnded(this.truth.runtimeStatus) || row.runtimeStatus !== "Pending") return {};
+    this.hub.runtime.log.warn(`Dropped a start of "${row.instanceId}": that instance is running.`);
+    await putProjection(this.hub, this.truth, row);
+    await this.receipts.keep(row.instanceId, [refusalId(row.startId)]);
+    return {};
+  }
+
+  private whenDue({ scheduledStartTime }: InstanceRow): Opening | undefined {
+    const at = new Date(scheduledStartTime ?? 0);
+    return at > this.hub.runtime.now() ? { wait: { at } } : undefined;
+  }
+
+  private async readRow(): Promise<InstanceRow | undefined> {
+    this.hasRead = true;
+    return (this.session.projector.row = await this.hub.instances.get(this.session.instanceId));
+  }
+
+  private hasReceipt(id: string): Promise<boolean> {
+    this.hasRead = true;
+    return this.receipts.has(this.session.instanceId, id);
+  }
+}
+
+/** The session has caught up with another process's commit, so the round begins again. */
+export class HistoryMoved extends Error {}

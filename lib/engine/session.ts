@@ -1,0 +1,112 @@
+import { Progress } from "../history/progress.js";
+import type { HistoryEvent } from "../history/events.js";
+import type { History } from "../hub/histories.js";
+import type { TaskHub } from "../hub/hub.js";
+import { onlyGrew } from "../hub/sentinel.js";
+import type { Sentinel } from "../hub/sentinel.js";
+import { Projector } from "./projector.js";
+import type { Replay } from "./replay.js";
+
+const bytesPerEvent = 600;
+const bytesPerSession = 8192;
+
+// The code holds a parsed copy of each value, and strings take up to two bytes a character.
+function weigh(event: HistoryEvent): number {
+  return Object.values(event).reduce<number>(
+    (sum, v) => sum + (typeof v === "string" ? 4 * v.length : 0),
+    bytesPerEvent,
+  );
+}
+
+/** What this process knows of one instance. It is only a cache: the sentinel's ETag checks it at each commit. */
+export class Session {
+  sentinel?: Sentinel;
+  /** The committed rows of the current execution. */
+  events: HistoryEvent[] = [];
+  /** During an episode these two run ahead of `events`. */
+  progress = new Progress();
+  replay?: Replay;
+  /** The text of the custom status, when the sentinel keeps it in this blob. */
+  largeStatus?: { readonly blob: string; readonly text: string };
+  /** Another process wrote last time, so it is cheaper to look before running the code. */
+  contended = false;
+  bytes = bytesPerSession;
+  readonly projector: Projector;
+  private loaded = false;
+
+  constructor(
+    private readonly hub: TaskHub,
+    readonly instanceId: string,
+  ) {
+    this.projector = new Projector(hub);
+  }
+
+  get isLoaded(): boolean {
+    return this.loaded;
+  }
+
+  /** Catches up with storage, and tells whether anything had changed. */
+  async refresh(): Promise<boolean> {
+    const { histories } = this.hub;
+    const known = this.sentinel;
+    if (!known) {
+      this.adopt(await histories.read(this.instanceId));
+      return this.sentinel !== undefined;
+    }
+    const current = await histories.sentinel(this.instanceId);
+    if (current?.etag === known.etag) return false;
+    const grew = current?.checkpoint && known.checkpoint && onlyGrew(known, current);
+    const tail = grew ? await histories.readFrom(this.instanceId, current, this.events.length) : undefined;
+    if (tail) {
+      for (const event of tail.events) this.progress.add(event);
+      this.committed(tail.sentinel, tail.events);
+    } else {
+      this.adopt(current && (await histories.read(this.instanceId)));
+    }
+    return true;
+  }
+
+  committed(sentinel: Sentinel, events: readonly HistoryEvent[]): void {
+    this.sentinel = sentinel;
+    for (const event of events) {
+      this.events.push(event);
+      this.bytes += weigh(event);
+    }
+  }
+
+  /** Makes the large values of these rows available. */
+  async load(indexes: readonly number[]): Promise<void> {
+    const large = indexes.filter((index) => this.events[index]?.blobs);
+    const loaded = await this.hub.payloads.loadAll(large.flatMap((index) => this.events[index] ?? []));
+    for (const [offset, event] of loaded.entries()) {
+      const index = large[offset] ?? 0;
+      this.bytes += weigh(event) - weigh(this.events[index] ?? event);
+      this.events[index] = event;
+    }
+  }
+
+  /** Starts over for a new execution. The sentinel stays, since its ETag guards the first commit. */
+  clear(): void {
+    this.events = [];
+    this.progress = new Progress();
+    this.replay = undefined;
+    this.bytes = bytesPerSession;
+  }
+
+  /** Drops whatever ran ahead of the committed rows. A generator cannot be wound back. */
+  abandonEpisode(): void {
+    this.progress = Progress.of(this.events);
+    this.replay = undefined;
+    // After `clear`, the rows of the old execution have to be read again.
+    if (this.events.length === 0) this.sentinel = undefined;
+  }
+
+  private adopt(history: History | undefined): void {
+    this.clear();
+    this.loaded = true;
+    this.sentinel = undefined;
+    if (!history) return;
+    this.committed(history.sentinel, history.events);
+    this.progress = Progress.of(history.events);
+  }
+}

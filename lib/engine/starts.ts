@@ -1,0 +1,132 @@
+import { RespoolError } from "../basics/errors.js";
+import { hasEnded, startIdOf } from "../history/events.js";
+import type { ExecutionStarted, Tags } from "../history/events.js";
+import { nextRevision, pendingState } from "../history/projection.js";
+import type { TaskHub } from "../hub/hub.js";
+import type { InstanceRow } from "../hub/instances.js";
+import { checkNewInstanceId } from "../hub/names.js";
+import { blobsIn, checkPayloadSize } from "../hub/payloads.js";
+import { Receipts } from "../hub/receipts.js";
+import { WriteConflictError } from "../storage/errors.js";
+import { heal } from "./heal.js";
+
+export interface StartRequest {
+  readonly name: string;
+  readonly instanceId: string;
+  /** As JSON. */
+  readonly input?: string;
+  readonly version?: string;
+  readonly startAt?: Date;
+  readonly tags?: Tags;
+  /** 32 hex digits. A start that is repeated with the same one does nothing. */
+  readonly startId?: string;
+}
+
+const claimAttempts = 8;
+
+/** `replaces` is the start that the sender saw under this id. The official client does not say. */
+function mayReplace(
+  row: InstanceRow | undefined,
+  start: ExecutionStarted,
+  replaces: string | undefined,
+): boolean {
+  if (!row) return true;
+  if (!hasEnded(row.runtimeStatus)) return false;
+  return replaces === undefined
+    ? Date.parse(row.createdTime) < Date.parse(start.timestamp)
+    : row.startId === replaces;
+}
+
+/**
+ * Of several starts under one id, the one that gets the Pending row runs. Both the sender and the engine try,
+ * since either can come first or crash. Gives the row if it is this start's, Pending or further on.
+ */
+export async function claimStart(
+  hub: TaskHub,
+  start: ExecutionStarted,
+  replaces: string | undefined,
+  seen: InstanceRow | undefined,
+): Promise<InstanceRow | undefined> {
+  const instanceId = start.instance.InstanceId;
+  for (let attempt = 1, row = seen; ; attempt++) {
+    if (row?.startId === startIdOf(start)) return row;
+    if (!mayReplace(row, start, replaces)) return undefined;
+    const input = await hub.payloads.store(instanceId, "input", start.input);
+    const revision = nextRevision(hub.runtime.now(), row?.revision);
+    try {
+      return await hub.instances.put({ ...pendingState(start, revision), input }, row);
+    } catch (error) {
+      if (!(error instanceof WriteConflictError) || attempt === claimAttempts) throw error;
+    }
+    row = await hub.instances.get(instanceId);
+    // A write that landed can come back as a conflict, and then its blob is in use.
+    if (row?.startId !== startIdOf(start)) await hub.payloads.remove(blobsIn(input));
+  }
+}
+
+function idInUse(instanceId: string, why: string): RespoolError {
+  return new RespoolError(
+    "conflict",
+    "instance-exists",
+    `An instance "${instanceId}" exists, and ${why}.`,
+    "Choose another id, or wait for it to end, or terminate it.",
+  );
+}
+
+/** The row, if a start may replace it. History decides: the row may be stale either way. */
+async function replaceableRow(
+  hub: TaskHub,
+  instanceId: string,
+  seen: InstanceRow,
+): Promise<InstanceRow | undefined> {
+  const { changed } = await heal(hub, instanceId);
+  const row = changed ? await hub.instances.get(instanceId) : seen;
+  if (row && !hasEnded(row.runtimeStatus)) throw idInUse(instanceId, `is ${row.runtimeStatus}`);
+  const sentinel = await hub.histories.sentinel(instanceId);
+  if (sentinel?.checkpoint?.heldBy !== undefined) throw idInUse(instanceId, "is being rewound or purged");
+  return row;
+}
+
+/** The message goes first: a crash then leaves a start that runs, never a Pending row that waits for ever. */
+export async function startInstance(hub: TaskHub, request: StartRequest): Promise<void> {
+  const { runtime } = hub;
+  const { instanceId, startId = runtime.newId() } = request;
+  checkNewInstanceId(instanceId);
+  checkPayloadSize("The input", request.input);
+  const receipts = hub.kind === "own" ? new Receipts(hub) : undefined;
+  const seen = await hub.instances.get(instanceId);
+  if (seen?.startId === startId) return;
+  if (request.startId !== undefined && (await receipts?.has(instanceId, startId))) return;
+  const row = seen && (await replaceableRow(hub, instanceId, seen));
+
+  const start: ExecutionStarted = {
+    type: "ExecutionStarted",
+    timestamp: runtime.now().toISOString(),
+    name: request.name,
+    version: request.version ?? "",
+    input: request.input ?? "null",
+    instance: { InstanceId: instanceId, ExecutionId: startId },
+    tags: request.tags,
+    scheduledStartTime: request.startAt?.toISOString(),
+    generation: 0,
+  };
+  const replaces = row?.startId ?? "";
+  const message = {
+    id: runtime.newId(),
+    instanceId,
+    executionId: startId,
+    event: start,
+    notes: { replaces },
+  };
+  await hub.mail.send(message, request.startAt);
+  if (await claimStart(hub, start, replaces, row)) return;
+  // It may have run and been replaced already. If it lost, its message must not run after a later purge.
+  if (await receipts?.has(instanceId, startId)) return;
+  await receipts?.keep(instanceId, [refusalId(startId)]);
+  throw idInUse(instanceId, "was started at the same moment");
+}
+
+/** The receipt of a start that was refused. Unlike one that ran, it is not a success when it is repeated. */
+export function refusalId(startId: string): string {
+  return `refused-${startId}`;
+}

@@ -1,0 +1,153 @@
+import { answers, dueTimeOf, isResult, isSignal, startIdOf } from "../history/events.js";
+import type { ExecutionStarted, HistoryEvent, ResultEvent, SignalEvent } from "../history/events.js";
+import type { OpenTask, Progress } from "../history/progress.js";
+import type { Sentinel } from "../hub/sentinel.js";
+import type { Delivery } from "./deliveries.js";
+
+export type Verdict =
+  /** It goes into the next episode, and its message carries that episode. */
+  | { readonly kind: "record"; readonly event?: HistoryEvent }
+  /** It carried an earlier episode, which may not have been handed on. */
+  | { readonly kind: "resend" }
+  | { readonly kind: "admit" }
+  | { readonly kind: "drop" }
+  | { readonly kind: "later"; readonly at?: Date };
+
+/** What had to be read besides the history. */
+export interface Findings {
+  /** A new execution that begins in this round. */
+  readonly begin?: ExecutionStarted;
+  /** A start or a signal must wait: for a scheduled time, or for an operation on the parent. */
+  readonly wait?: { readonly at?: Date };
+  /** The signals that have a receipt. */
+  readonly received: ReadonlySet<string>;
+}
+
+export interface Standing {
+  readonly sentinel?: Sentinel;
+  readonly progress: Progress;
+  readonly now: Date;
+}
+
+const drop: Verdict = { kind: "drop" };
+
+/** Whether both are the start of the child that one task of one execution asked for. */
+export function sameCaller({ parent: a }: ExecutionStarted, { parent: b }: ExecutionStarted): boolean {
+  return (
+    a !== undefined &&
+    a.TaskScheduleId === b?.TaskScheduleId &&
+    a.OrchestrationInstance.InstanceId === b.OrchestrationInstance.InstanceId &&
+    a.OrchestrationInstance.ExecutionId === b.OrchestrationInstance.ExecutionId
+  );
+}
+
+export function hasStarted(progress: Progress, start: ExecutionStarted): boolean {
+  const recorded = progress.start;
+  return recorded !== undefined && (startIdOf(recorded) === startIdOf(start) || sameCaller(recorded, start));
+}
+
+function isCurrent({ message }: Delivery, { sentinel, progress }: Standing): boolean {
+  return progress.isLive && message.executionId === sentinel?.executionId;
+}
+
+function judgeStart(
+  { message }: Delivery,
+  start: ExecutionStarted,
+  { progress }: Standing,
+  found: Findings,
+): Verdict {
+  const reason = message.notes?.terminate;
+  const termination: HistoryEvent | undefined =
+    reason === undefined
+      ? undefined
+      : {
+          type: "ExecutionTerminated",
+          timestamp: start.timestamp,
+          signalId: message.id,
+          reason,
+          recursive: true,
+        };
+  if (found.begin) return { kind: "record", event: termination };
+  if (found.wait) return { kind: "later", ...found.wait };
+  const running = progress.isLive && !progress.termination ? progress.start : undefined;
+  return termination && running && sameCaller(running, start) ? { kind: "record", event: termination } : drop;
+}
+
+function judgeSignal(event: SignalEvent, { progress }: Standing, found: Findings): Verdict {
+  const id = event.signalId ?? "";
+  if (progress.signalIds.has(id) || found.received.has(id)) return drop;
+  if (found.begin || progress.isLive) return { kind: "record", event };
+  return found.wait ? { kind: "later", ...found.wait } : drop;
+}
+
+function judgeResult(delivery: Delivery, event: ResultEvent, standing: Standing): Verdict {
+  const { sentinel, progress, now } = standing;
+  const task = progress.open.get(event.taskId)?.event;
+  if (!isCurrent(delivery, standing) || !answers(event, task)) return drop;
+  // A redelivery has finished the runner's queue message, so nothing would cover a crash after this commit.
+  if (delivery.takeovers !== undefined && delivery.takeovers !== sentinel?.takeovers)
+    return { kind: "later", at: now };
+  const due = task?.type === "TimerCreated" ? dueTimeOf(task) : now;
+  return due > now ? { kind: "later", at: due } : { kind: "record", event };
+}
+
+function judge(delivery: Delivery, standing: Standing, found: Findings): Verdict {
+  const { event, executionId } = delivery.message;
+  if (isSignal(event)) return judgeSignal(event, standing, found);
+  if (isResult(event)) return judgeResult(delivery, event, standing);
+  switch (event.type) {
+    case "ExecutionStarted":
+      return judgeStart(delivery, event, standing, found);
+    case "TaskScheduled": {
+      const open = standing.progress.open.get(event.taskId)?.event.type === "TaskScheduled";
+      return open && isCurrent(delivery, standing) && !standing.progress.termination
+        ? { kind: "admit" }
+        : drop;
+    }
+    case "GenericEvent":
+    case "ExecutionRewound": {
+      const wakes = executionId === undefined ? standing.progress.isLive : isCurrent(delivery, standing);
+      return wakes && !standing.progress.carriers.has(delivery.message.id) ? { kind: "record" } : drop;
+    }
+    default:
+      return drop;
+  }
+}
+
+function effectOf(event: HistoryEvent): string | undefined {
+  if (isResult(event)) return `task ${event.taskId}`;
+  return isSignal(event) ? event.signalId : undefined;
+}
+
+/** One verdict for each delivery, in their order. */
+export function triage(deliveries: readonly Delivery[], standing: Standing, found: Findings): Verdict[] {
+  if (standing.sentinel?.checkpoint?.heldBy !== undefined) return deliveries.map(() => ({ kind: "later" }));
+  const effects = new Set<string | undefined>();
+  return deliveries.map((delivery) => {
+    const verdict = judge(delivery, standing, found);
+    const effect = verdict.kind === "record" && verdict.event ? effectOf(verdict.event) : undefined;
+    const repeats = effect !== undefined && effects.has(effect);
+    effects.add(effect);
+    if (verdict.kind !== "drop" && !repeats) return verdict;
+    // Before the fence: a message that carried an episode is owed its resend whatever execution it names.
+    return !found.begin && standing.progress.carriers.has(delivery.message.id) ? { kind: "resend" } : drop;
+  });
+}
+
+/** Which delivery, by its index, runs which of the new activities itself. */
+export function grantInline(
+  deliveries: readonly Delivery[],
+  verdicts: readonly Verdict[],
+  recorded: readonly OpenTask[],
+): Map<number, OpenTask> {
+  const activities = recorded.filter(({ event }) => event.type === "TaskScheduled");
+  const grants = new Map<number, OpenTask>();
+  for (const [index, { offersInline, message }] of deliveries.entries()) {
+    const task = activities[grants.size];
+    if (!task || !offersInline || verdicts[index]?.kind !== "record") continue;
+    // A message that is here twice may be finished by its other delivery, and would then cover nothing.
+    if (!deliveries.some((other, at) => at !== index && other.message.id === message.id))
+      grants.set(index, task);
+  }
+  return grants;
+}
