@@ -1,0 +1,165 @@
+import { isDeepStrictEqual } from "node:util";
+import { RespoolError } from "../../basics/errors.js";
+import { keyPrefixOf } from "../../engine/listing-filter.js";
+import type { InstanceFilter } from "../../engine/listing-filter.js";
+import type { TaskHub } from "../../hub/hub.js";
+import type { Scans } from "../../scan/scans.js";
+import type { ScanStatus, ScanTuning, SystemScanRequest } from "../../scan/types.js";
+import type { Origin } from "../operations/operation.js";
+import type { RewindRequest, UndoRequest } from "../rewind/plan.js";
+import { rewindDriver, rewindDriverName } from "./rewind-driver.js";
+import type { BulkServices, RewindFields, RewindParameters } from "./rewind-driver.js";
+import { undoDriver, undoDriverName } from "./undo-driver.js";
+import type { UndoItem, UndoParameters } from "./undo-driver.js";
+
+/** Each rewind sends work to the services that have only just come back. */
+const defaultPerSecond = 20;
+const defaultFields: RewindFields = {
+  to: "failure",
+  keepResults: true,
+  timers: "restart",
+  children: "resume",
+  force: false,
+};
+
+export interface BulkRewindRequest
+  extends ScanTuning, Omit<RewindRequest, "expectedVersion" | "expectedVersions"> {
+  /** One of these two. */
+  readonly filter?: InstanceFilter;
+  readonly fromScan?: string;
+  readonly dryRun?: boolean;
+  /** A family counts as one. */
+  readonly maxInstances?: number;
+  readonly perSecond?: number;
+}
+
+export interface BulkUndoRequest extends ScanTuning, UndoRequest {
+  readonly dryRun?: boolean;
+  readonly perSecond?: number;
+}
+
+export interface BulkRewindsOptions extends BulkServices {
+  readonly scans: Scans;
+}
+
+function invalid(code: string, message: string, remedy: string): RespoolError {
+  return new RespoolError("invalid", code, message, remedy);
+}
+
+function conflict(code: string, message: string, remedy: string): RespoolError {
+  return new RespoolError("conflict", code, message, remedy);
+}
+
+function tuningOf({ strategy, maxParallelism, maxRequestsPerSecond }: ScanTuning): ScanTuning {
+  return { strategy, maxParallelism, maxRequestsPerSecond };
+}
+
+/** Only the fields that were given, and as they come back from storage. */
+function fieldsOf({ to, force, keepResults, keepEvents, timers, children }: BulkRewindRequest): RewindFields {
+  return JSON.parse(JSON.stringify({ to, force, keepResults, keepEvents, timers, children })) as RewindFields;
+}
+
+function checkNarrows(filter: InstanceFilter): void {
+  const values: unknown[] = Object.values(filter);
+  const isEmpty = (value: unknown): boolean => value === "" || (Array.isArray(value) && value.length === 0);
+  if (values.some((value) => value !== undefined) && !values.some(isEmpty)) return;
+  const message = "The filter, or one of its fields, is empty.";
+  throw invalid(
+    "empty-filter",
+    message,
+    'Say which instances are meant, such as {"runtimeStatus": ["Failed"]}.',
+  );
+}
+
+/** Rewinds many instances as a scan, and takes that back. Making one registers its drivers. */
+export class BulkRewinds {
+  constructor(private readonly options: BulkRewindsOptions) {
+    options.scans.register(rewindDriver(options));
+    options.scans.register(undoDriver(options));
+  }
+
+  async rewind(hub: TaskHub, request: BulkRewindRequest, { id, caller }: Origin = {}): Promise<ScanStatus> {
+    const { filter, fromScan, reason, dryRun = false, maxInstances, perSecond = defaultPerSecond } = request;
+    if ((filter === undefined) === (fromScan === undefined)) {
+      const message = "A bulk rewind takes either filter or fromScan.";
+      throw invalid("filter-or-scan", message, "Make a dry run with a filter, then pass its id as fromScan.");
+    }
+    if (filter) checkNarrows(filter);
+    const fields =
+      fromScan === undefined ? fieldsOf(request) : await this.plannedFields(hub, fromScan, fieldsOf(request));
+    const parameters: RewindParameters = {
+      ...{ fields, reason, caller, dryRun, maxInstances, perSecond },
+      taskHub: hub.alias,
+      filter: filter ?? {},
+    };
+    const source: Partial<SystemScanRequest> = !filter
+      ? { resultsOf: fromScan }
+      : filter.instanceIds
+        ? { followUps: Array.from(new Set(filter.instanceIds), (instanceId) => ({ instanceId })) }
+        : { tables: [{ source: "instances", prefix: keyPrefixOf(filter) }] };
+    const labels = { taskHub: hub.alias, dryRun };
+    const scan = { ...tuningOf(request), ...source, driver: rewindDriverName, parameters, labels };
+    return this.options.scans.startSystem(scan, { id, sameAs: [hub.alias, request] });
+  }
+
+  /** The hub that an undo of this scan would change. */
+  async hubOf(scanId: string): Promise<TaskHub> {
+    return this.options.hubs.named((await this.bulkRewind(scanId)).parameters.taskHub);
+  }
+
+  async undo(
+    scanId: string,
+    request: BulkUndoRequest = {},
+    { id, caller }: Origin = {},
+  ): Promise<ScanStatus> {
+    const { state, parameters: rewound } = await this.bulkRewind(scanId);
+    if (rewound.dryRun) {
+      throw conflict(
+        "nothing-to-undo",
+        `Scan ${scanId} was a dry run, and changed nothing.`,
+        "Name the real run.",
+      );
+    }
+    if (state === "running" || state === "stalled") {
+      throw conflict("scan-running", `Scan ${scanId} has not ended.`, "Wait for its end, or cancel it.");
+    }
+    const { force, reason, dryRun = false, perSecond = defaultPerSecond } = request;
+    const { taskHub } = rewound;
+    const parameters: UndoParameters = { taskHub, scanId, force, reason, caller, dryRun, perSecond };
+    const followUps: UndoItem[] = [{ task: "list" }];
+    const labels = { taskHub, dryRun, undoes: scanId };
+    const scan = { ...tuningOf(request), driver: undoDriverName, parameters, followUps, labels };
+    return this.options.scans.startSystem(scan, { id, sameAs: [scanId, request] });
+  }
+
+  private async bulkRewind(
+    scanId: string,
+  ): Promise<Pick<ScanStatus, "state"> & { parameters: RewindParameters }> {
+    const { scans } = this.options;
+    const { driver, state, taskHub } = await scans.status(scanId);
+    // A user's driver may have the same name, but its scan names no hub.
+    if (driver !== rewindDriverName || taskHub === undefined) {
+      throw conflict(
+        "not-a-bulk-rewind",
+        `Scan ${scanId} is not a bulk rewind.`,
+        "Name a scan that POST rewinds made.",
+      );
+    }
+    return { state, parameters: (await scans.parametersOf(scanId)) as RewindParameters };
+  }
+
+  /** The real run must do what the dry run showed, so it may repeat its fields and not change them. */
+  private async plannedFields(hub: TaskHub, scanId: string, given: RewindFields): Promise<RewindFields> {
+    const { dryRun, taskHub, fields } = (await this.bulkRewind(scanId)).parameters;
+    if (!dryRun)
+      throw conflict("not-a-dry-run", `Scan ${scanId} was not a dry run.`, "Make a dry run, and name that.");
+    if (taskHub !== hub.alias) {
+      throw conflict("other-hub", `Scan ${scanId} planned for hub ${taskHub}.`, `Pass taskHub=${taskHub}.`);
+    }
+    const planned: Readonly<Record<string, unknown>> = { ...defaultFields, ...fields };
+    const changed = Object.entries(given).find(([name, value]) => !isDeepStrictEqual(value, planned[name]));
+    if (!changed) return fields;
+    const message = `"${changed[0]}" differs from that of the dry run ${scanId}.`;
+    throw conflict("differs-from-dry-run", message, "Leave it out, or make a new dry run with it.");
+  }
+}

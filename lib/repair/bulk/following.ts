@@ -1,0 +1,22 @@
+import { isPassing, RespoolError } from "../../basics/errors.js";
+import type { Operation, OperationError } from "../operations/operation.js";
+
+/** A quarter of the operation's age, so that a long one is not asked about every second. */
+export function pollSeconds({ createdTime }: Operation, now: Date): number {
+  return Math.min(30, Math.max(1, Math.round((now.getTime() - Date.parse(createdTime)) / 4000)));
+}
+
+/** Why an instance was left alone. */
+export interface Refusal {
+  readonly refusal: Pick<OperationError, "code" | "message">;
+}
+
+export function refusal(code: string, message: string): Refusal {
+  return { refusal: { code, message } };
+}
+
+/** A refusal is one instance's outcome. Passing trouble and bugs are the step's, and go on up. */
+export function asRefusal(error: unknown): Refusal {
+  if (!(error instanceof RespoolError) || isPassing(error)) throw error;
+  return refusal(error.code, error.message);
+}

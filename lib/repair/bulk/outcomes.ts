@@ -1,0 +1,78 @@
+import { derivedId } from "../../basics/runtime.js";
+import type { Operation } from "../operations/operation.js";
+import type { InstancePlan, RewindPlan, Warning } from "../rewind/plan.js";
+import type { Refusal } from "./following.js";
+
+/** A result lists this many tasks and warnings. The instance's own dry run has them all. */
+const mostListed = 20;
+
+/** What a dry run decided for a family, and what a run with `fromScan` is held to. */
+export interface Ticket {
+  /** The top of the family. Its operation's id derives from this and the scan. */
+  readonly root: string;
+  /** The member that the rewind is asked for. */
+  readonly lead: string;
+  /** Of every instance in the plan and its version. */
+  readonly digest: string;
+}
+
+export interface BulkOutcome {
+  readonly instanceId: string;
+  readonly outcome: "planned" | "rewound" | "undone" | "skipped" | "failed";
+  readonly operationId?: string;
+  /** In a bulk undo, the rewind that it takes back. */
+  readonly undoes?: string;
+  /** Why it was skipped, or failed. */
+  readonly code?: string;
+  readonly message?: string;
+}
+
+export interface PlannedOutcome extends BulkOutcome, Pick<InstancePlan, "version" | "point" | "rerun"> {
+  readonly outcome: "planned";
+  readonly warnings: readonly Warning[];
+  readonly family: Ticket;
+}
+
+/** What became of a family. */
+export type Verdict =
+  Refusal | { readonly plan: RewindPlan; readonly ticket: Ticket } | { readonly operation: Operation };
+
+export function versionsIn({ instances }: RewindPlan): Record<string, string> {
+  return Object.fromEntries(instances.map(({ instanceId, version }) => [instanceId, version]));
+}
+
+export function digestOf({ instances }: RewindPlan): string {
+  return derivedId(...instances.map(({ instanceId, version }) => `${version} ${instanceId}`).sort());
+}
+
+/** One member's share of a verdict. An operation in it has ended. */
+export function outcomeOf(instanceId: string, verdict: Verdict): BulkOutcome | PlannedOutcome {
+  if ("refusal" in verdict) return { instanceId, outcome: "skipped", ...verdict.refusal };
+  const plan = "plan" in verdict ? verdict.plan : (verdict.operation.plan as RewindPlan);
+  const own = plan.instances.find((instance) => instance.instanceId === instanceId);
+  if (!own) {
+    const lead = plan.instances[0]?.instanceId ?? "";
+    const message = `Its family is rewound once, through "${lead}", and that rewind does not resume this member.`;
+    return { instanceId, outcome: "skipped", code: "family-rewound", message };
+  }
+  if ("operation" in verdict) return endedAs(instanceId, verdict.operation, "rewound");
+  const warnings = plan.warnings.filter((warning) => warning.instanceId === instanceId);
+  return {
+    instanceId,
+    outcome: "planned",
+    version: own.version,
+    point: own.point,
+    rerun: own.rerun.slice(0, mostListed),
+    warnings: warnings.slice(0, mostListed),
+    family: verdict.ticket,
+  };
+}
+
+export function endedAs(
+  instanceId: string,
+  { id, error }: Operation,
+  success: "rewound" | "undone",
+): BulkOutcome {
+  if (!error) return { instanceId, outcome: success, operationId: id };
+  return { instanceId, outcome: "failed", operationId: id, code: error.code, message: error.message };
+}

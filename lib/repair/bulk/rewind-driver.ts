@@ -1,0 +1,183 @@
+import { LRUCache } from "lru-cache";
+import { forAll } from "../../basics/concurrency.js";
+import { derivedId } from "../../basics/runtime.js";
+import { conditionsOf, selects } from "../../engine/listing-filter.js";
+import type { InstanceFilter } from "../../engine/listing-filter.js";
+import type { TaskHub } from "../../hub/hub.js";
+import type { SystemDriver, SystemStep } from "../../scan/drivers.js";
+import type { Operation } from "../operations/operation.js";
+import type { Operations } from "../operations/operations.js";
+import type { RewindOptions, RewindRequest, RewindTarget } from "../rewind/plan.js";
+import { MeteredHub } from "../sweep/metered-hub.js";
+import type { Hubs } from "../sweep/metered-hub.js";
+import { statusColumnsFor } from "../sweep/suspects.js";
+import { chooseLead, lineageOf } from "./family.js";
+import type { Lead } from "./family.js";
+import { asRefusal, pollSeconds, refusal } from "./following.js";
+import { digestOf, outcomeOf, versionsIn } from "./outcomes.js";
+import type { BulkOutcome, PlannedOutcome, Ticket, Verdict } from "./outcomes.js";
+
+export const rewindDriverName = "rewind";
+
+/** The fields that decide what a rewind does, as JSON. */
+export interface RewindFields extends RewindOptions {
+  readonly to?: Exclude<RewindTarget, { readonly time: Date }> | { readonly time: string };
+  readonly force?: boolean;
+}
+
+export interface RewindParameters {
+  readonly taskHub: string;
+  /** Empty with `fromScan`. */
+  readonly filter: InstanceFilter;
+  readonly fields: RewindFields;
+  readonly reason: string;
+  readonly caller?: string;
+  readonly dryRun: boolean;
+  readonly maxInstances?: number;
+  readonly perSecond: number;
+}
+
+export interface RewindItem {
+  readonly instanceId: string;
+  readonly ticket?: Ticket;
+  /** Once it has started. */
+  readonly operationId?: string;
+}
+
+type Step = SystemStep<RewindItem, RewindParameters>;
+
+export interface BulkServices {
+  readonly hubs: Hubs;
+  readonly operations: Operations;
+}
+
+/** A filter by name or time alone must not reopen what completed, or revive what someone terminated. */
+function failedOnly({ filter, fields }: RewindParameters): boolean {
+  return (fields.to ?? "failure") === "failure" && !filter.runtimeStatus && !filter.instanceIds;
+}
+
+function requestOf({ fields: { to, ...fields }, reason }: RewindParameters): RewindRequest {
+  return { ...fields, reason, to: typeof to === "object" && "time" in to ? { time: new Date(to.time) } : to };
+}
+
+export function emitOutcome(step: Pick<SystemStep, "count" | "emit">, outcome: BulkOutcome): void {
+  step.count(outcome.outcome);
+  step.emit(outcome);
+}
+
+export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<RewindItem, RewindParameters> {
+  // Only a saving: the members of a large family would each read all of it. The operation's id keeps it to one.
+  const verdicts = new LRUCache<string, Promise<Verdict>>({ max: 256, ttl: 60_000 });
+
+  function oncePerFamily(step: Step, root: string, decide: () => Promise<Verdict>): Promise<Verdict> {
+    const key = derivedId(step.scanId, root);
+    const verdict =
+      verdicts.get(key) ??
+      decide().catch((error: unknown) => {
+        verdicts.delete(key);
+        return asRefusal(error);
+      });
+    verdicts.set(key, verdict, { noUpdateTTL: true });
+    return verdict;
+  }
+
+  async function startedFor(step: Step, roots: readonly string[]): Promise<Operation | undefined> {
+    if (step.parameters.dryRun) return undefined;
+    const found = await forAll(roots, (root) => operations.find(derivedId(step.scanId, root)));
+    return found.find((operation) => operation !== undefined);
+  }
+
+  async function rewind(
+    hub: TaskHub,
+    step: Step,
+    root: string,
+    lead: Lead,
+    digest?: string,
+  ): Promise<Verdict> {
+    const { taskHub, dryRun, maxInstances, perSecond, caller } = step.parameters;
+    let request: RewindRequest = { ...requestOf(step.parameters), expectedVersion: lead.version };
+    // A family that would be refused must not use up the cap.
+    if (dryRun || maxInstances !== undefined || digest !== undefined) {
+      const plan = await operations.planRewind(hub, lead.instanceId, request);
+      if (digest !== undefined && digest !== digestOf(plan)) {
+        return refusal("version-mismatch", "It, or a member of its family, has changed since the dry run.");
+      }
+      const forceless = plan.warnings.find(({ code }) => code === "needs-force");
+      if (forceless) return refusal(forceless.code, forceless.message);
+      if (maxInstances !== undefined && !(await step.claim(root, maxInstances))) {
+        return refusal("over-limit", `The scan has reached its maxInstances of ${maxInstances}.`);
+      }
+      if (dryRun) return { plan, ticket: { root, lead: lead.instanceId, digest: digestOf(plan) } };
+      if (digest !== undefined) request = { ...request, expectedVersions: versionsIn(plan) };
+    }
+    await step.pace(perSecond);
+    const origin = { id: derivedId(step.scanId, root), caller, scanId: step.scanId };
+    return { operation: await operations.rewind(hubs.named(taskHub), lead.instanceId, request, origin) };
+  }
+
+  async function decide({ instanceId, ticket }: RewindItem, step: Step): Promise<Verdict> {
+    const { taskHub, filter } = step.parameters;
+    const hub = new MeteredHub(hubs.named(taskHub), step);
+    const lineage = ticket ? { linked: [ticket.root], former: [] } : await lineageOf(hub, instanceId);
+    const roots = [...lineage.linked, ...lineage.former];
+    const earlier = await startedFor(step, roots);
+    if (earlier) return { operation: earlier };
+
+    const root = lineage.linked.at(-1) ?? instanceId;
+    const verdict = await oncePerFamily(step, root, async () => {
+      if (ticket) return rewind(hub, step, root, { instanceId: ticket.lead }, ticket.digest);
+      const wanted = failedOnly(step.parameters) ? { ...filter, runtimeStatus: ["Failed" as const] } : filter;
+      const lead = await chooseLead(hub, lineage, wanted);
+      return lead
+        ? rewind(hub, step, root, lead)
+        : refusal("no-match", "No instance with this id matches the filter now.");
+    });
+    // Another member's step may have started the family's rewind while this one was reading.
+    const rival = "refusal" in verdict ? await startedFor(step, roots) : undefined;
+    return rival ? { operation: rival } : verdict;
+  }
+
+  return {
+    name: rewindDriverName,
+
+    open: (_, { taskHub, filter }) => ({
+      table: hubs.named(taskHub).instances.table,
+      where: conditionsOf(filter),
+      select: statusColumnsFor(filter),
+    }),
+
+    async segment(rows, step): Promise<void> {
+      const hub = new MeteredHub(hubs.named(step.parameters.taskHub), step);
+      await forAll(rows, async (stored) => {
+        const row = hub.instances.decode(stored);
+        const { instanceId, runtimeStatus } = row;
+        if (!(await selects(hub, step.parameters.filter, row))) return;
+        if (runtimeStatus === "Failed" || !failedOnly(step.parameters)) return step.defer({ instanceId });
+        const message = `It is ${runtimeStatus}. To rewind such instances, give filter.runtimeStatus or another point.`;
+        emitOutcome(step, outcomeOf(instanceId, refusal("not-failed", message)));
+      });
+    },
+
+    earlierResults(results, step): void {
+      for (const { instanceId, outcome, family } of results as (BulkOutcome &
+        Partial<Pick<PlannedOutcome, "family">>)[]) {
+        if (outcome === "planned") step.defer({ instanceId, ticket: family });
+      }
+    },
+
+    async followUp(item, step): Promise<void> {
+      const verdict: Verdict =
+        item.operationId === undefined
+          ? await decide(item, step).catch(asRefusal)
+          : { operation: await operations.get(item.operationId) };
+      if ("operation" in verdict && verdict.operation.state === "running") {
+        const now = hubs.named(step.parameters.taskHub).runtime.now();
+        return step.again(pollSeconds(verdict.operation, now), {
+          ...item,
+          operationId: verdict.operation.id,
+        });
+      }
+      emitOutcome(step, outcomeOf(item.instanceId, verdict));
+    },
+  };
+}

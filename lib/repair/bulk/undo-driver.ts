@@ -1,0 +1,76 @@
+import { derivedId } from "../../basics/runtime.js";
+import type { SystemDriver, SystemStep } from "../../scan/drivers.js";
+import type { Operation, OperationPage } from "../operations/operation.js";
+import { asRefusal, pollSeconds } from "./following.js";
+import type { Refusal } from "./following.js";
+import { endedAs } from "./outcomes.js";
+import { emitOutcome } from "./rewind-driver.js";
+import type { BulkServices } from "./rewind-driver.js";
+
+export const undoDriverName = "undo";
+
+export interface UndoParameters {
+  readonly taskHub: string;
+  /** The bulk rewind. */
+  readonly scanId: string;
+  readonly force?: boolean;
+  readonly reason?: string;
+  readonly caller?: string;
+  readonly dryRun: boolean;
+  readonly perSecond: number;
+}
+
+export type UndoItem =
+  | { readonly task: "list"; readonly continuationToken?: string }
+  | { readonly task: "undo"; readonly operationId: string; readonly instanceId: string };
+
+type Step = SystemStep<UndoItem, UndoParameters>;
+
+/** It goes by the journal, not by the rewind's results: a cancelled scan has operations that it never reported. */
+export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<UndoItem, UndoParameters> {
+  async function list(continuationToken: string | undefined, step: Step): Promise<void> {
+    const { taskHub, scanId } = step.parameters;
+    await step.spend();
+    const page: OperationPage = await operations.list(hubs.named(taskHub), { scanId, continuationToken });
+    for (const { id, instanceId } of page.operations)
+      step.defer({ task: "undo", operationId: id, instanceId });
+    if (page.continuationToken !== undefined)
+      step.defer({ task: "list", continuationToken: page.continuationToken });
+  }
+
+  /** The rewind itself while that is running, since it has to end first. */
+  async function undo(
+    operationId: string,
+    step: Step,
+  ): Promise<Operation | Refusal | { readonly preview: unknown }> {
+    const { force, reason, caller, dryRun, perSecond } = step.parameters;
+    const id = derivedId(step.scanId, operationId);
+    const started = await operations.find(id);
+    if (started) return started;
+    const rewind = await operations.get(operationId);
+    if (rewind.state === "running") return rewind;
+    if (dryRun) return { preview: await operations.planUndo(operationId, { force, reason }) };
+    await step.pace(perSecond);
+    return operations.undo(operationId, { force, reason }, { id, caller, scanId: step.scanId });
+  }
+
+  return {
+    name: undoDriverName,
+
+    async followUp(item, step): Promise<void> {
+      if (item.task === "list") return list(item.continuationToken, step);
+      const { instanceId, operationId } = item;
+      const result = await undo(operationId, step).catch(asRefusal);
+      if ("state" in result && result.state === "running") {
+        return step.again(pollSeconds(result, hubs.named(step.parameters.taskHub).runtime.now()));
+      }
+      const outcome =
+        "refusal" in result
+          ? ({ instanceId, outcome: "skipped", ...result.refusal } as const)
+          : "preview" in result
+            ? ({ instanceId, outcome: "planned" } as const)
+            : endedAs(instanceId, result, "undone");
+      emitOutcome(step, { ...outcome, undoes: operationId });
+    },
+  };
+}

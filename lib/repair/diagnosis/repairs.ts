@@ -1,0 +1,131 @@
+import { RespoolError } from "../../basics/errors.js";
+import type { FindingKind } from "../../basics/finding-kinds.js";
+import { unknownInstance } from "../../engine/heal.js";
+import type { Registry } from "../../engine/registry.js";
+import { isEntityId } from "../../history/events.js";
+import type { TaskHub } from "../../hub/hub.js";
+import type { Operation, Origin } from "../operations/operation.js";
+import type { Operations } from "../operations/operations.js";
+import type { Cutoffs, Evidence } from "./evidence.js";
+import { examine } from "./examine.js";
+import type { Diagnosis, WeighedFault } from "./findings.js";
+import { gather } from "./gather.js";
+import { readHubEvidence, weigh } from "./hub-health.js";
+import { planRepair } from "./prescribe.js";
+import type { RepairPlan, RepairRule } from "./prescribe.js";
+import { repairData } from "./repair-step.js";
+import { waitingFor } from "./waiting.js";
+
+/** Someone who asks about one instance wants to know of a wrong status now, not after the grace. */
+const statusPatienceMs = 2000;
+const mostWaits = 1000;
+
+export interface DiagnosisRequest {
+  /** By default, RESPOOL_SWEEP_GRACE_SECONDS. */
+  readonly graceSeconds?: number;
+}
+
+export interface InstanceRepairRequest extends DiagnosisRequest {
+  /** By default, every kind whose repair deletes nothing. */
+  readonly kinds?: readonly FindingKind[];
+  readonly reason?: string;
+}
+
+export interface RepairsOptions {
+  readonly registry: Registry;
+  readonly operations: Operations;
+  readonly graceSeconds: number;
+}
+
+export interface Examination {
+  readonly evidence: Evidence;
+  readonly faults: readonly WeighedFault[];
+}
+
+/** Journals the repairs that `rule` allows, and starts them. */
+export function startRepair(
+  operations: Operations,
+  hub: TaskHub,
+  { evidence, faults }: Examination,
+  request: RepairRule & { readonly reason: string },
+  origin: Origin,
+): Promise<Operation> {
+  const { reason, ...rule } = request;
+  const plan = planRepair(evidence.instanceId, faults, rule);
+  return operations.repair(
+    hub,
+    evidence.instanceId,
+    { reason, plan, data: repairData(evidence, rule, plan) },
+    origin,
+  );
+}
+
+/** Says why one instance is stuck, and repairs it. */
+export class Repairs {
+  constructor(private readonly options: RepairsOptions) {}
+
+  async diagnose(hub: TaskHub, instanceId: string, request: DiagnosisRequest = {}): Promise<Diagnosis> {
+    const { evidence, faults } = await this.examine(hub, instanceId, request);
+    const causes = faults.flatMap(({ explainedBy }) => explainedBy);
+    const distinct = new Map(causes.map((cause) => [cause.message, { ...cause, instanceId }]));
+    const own = faults.filter(({ explainedBy }) => explainedBy.length === 0).map(({ finding }) => finding);
+    const waits = waitingFor(evidence);
+    return {
+      instanceId,
+      findings: [...own, ...distinct.values()],
+      waitingFor: waits.slice(0, mostWaits),
+      moreWaits: waits.length > mostWaits ? waits.length - mostWaits : undefined,
+    };
+  }
+
+  /** The dry run of `repair`. */
+  async plan(hub: TaskHub, instanceId: string, request: InstanceRepairRequest = {}): Promise<RepairPlan> {
+    const { faults } = await this.examine(hub, instanceId, request);
+    return planRepair(instanceId, faults, { kinds: request.kinds });
+  }
+
+  async repair(
+    hub: TaskHub,
+    instanceId: string,
+    request: InstanceRepairRequest = {},
+    origin: Origin = {},
+  ): Promise<Operation> {
+    const { operations } = this.options;
+    const earlier = origin.id === undefined ? undefined : await operations.find(origin.id);
+    if (earlier) return earlier;
+    const { kinds, reason = "Repair" } = request;
+    return startRepair(
+      operations,
+      hub,
+      await this.examine(hub, instanceId, request),
+      { kinds, reason },
+      origin,
+    );
+  }
+
+  private async examine(hub: TaskHub, instanceId: string, request: DiagnosisRequest): Promise<Examination> {
+    if (isEntityId(instanceId)) {
+      const message = `"${instanceId}" is an entity, and only orchestrations are diagnosed.`;
+      throw new RespoolError("conflict", "entity", message, "Diagnose the orchestration that waits for it.");
+    }
+    const { runtime } = hub;
+    const graceMs = (request.graceSeconds ?? this.options.graceSeconds) * 1000;
+    const look = async (): Promise<Evidence> => {
+      const now = runtime.now().getTime();
+      const cutoffs: Cutoffs = {
+        cutoff: now - graceMs,
+        statusCutoff: now - Math.min(graceMs, statusPatienceMs),
+      };
+      return gather(hub, instanceId, { ...cutoffs, registry: this.options.registry, alwaysReplay: true });
+    };
+
+    let evidence = await look();
+    if (examine({ ...evidence, statusCutoff: Infinity }).length > examine(evidence).length) {
+      await runtime.sleep(Math.min(graceMs, statusPatienceMs));
+      evidence = await look();
+    }
+    const { row, history, wreck, strayBlobs, cutoff } = evidence;
+    if (!row && !history && !wreck && strayBlobs.length === 0) throw unknownInstance(hub, instanceId);
+    return { evidence, faults: await weigh(examine(evidence), () => readHubEvidence(hub, cutoff)) };
+  }
+}

@@ -1,0 +1,186 @@
+import { RespoolError } from "../../basics/errors.js";
+import { derivedId } from "../../basics/runtime.js";
+import { selects } from "../../engine/listing-filter.js";
+import type { Registry } from "../../engine/registry.js";
+import { isEntityId } from "../../history/events.js";
+import type { TaskHub } from "../../hub/hub.js";
+import type { SystemStep } from "../../scan/drivers.js";
+import { pollSeconds } from "../bulk/following.js";
+import { examine } from "../diagnosis/examine.js";
+import type { Finding, WeighedFault } from "../diagnosis/findings.js";
+import { gather } from "../diagnosis/gather.js";
+import { hubFindings, readHubEvidence, weigh } from "../diagnosis/hub-health.js";
+import type { HubEvidence } from "../diagnosis/hub-health.js";
+import { planRepair, reasonToSkip } from "../diagnosis/prescribe.js";
+import type { RepairRule } from "../diagnosis/prescribe.js";
+import type { RepairResult } from "../diagnosis/repair-step.js";
+import { startRepair } from "../diagnosis/repairs.js";
+import type { Examination } from "../diagnosis/repairs.js";
+import type { Operation } from "../operations/operation.js";
+import type { Operations } from "../operations/operations.js";
+import { MeteredHub } from "./metered-hub.js";
+import { rowFieldsOf } from "./scope.js";
+import type { SweepItem, SweepParameters } from "./scope.js";
+
+export type SweepStep = SystemStep<SweepItem, SweepParameters>;
+
+export interface SweepRepair {
+  readonly outcome: "planned" | "repaired" | "not-needed" | "skipped" | "failed";
+  readonly operationId?: string;
+  readonly reason?: string;
+}
+
+export interface SweepResult extends Finding {
+  readonly taskHub: string;
+  /** Only on a kind that the sweep was asked to fix. */
+  readonly repair?: SweepRepair;
+}
+
+export interface InspectionServices {
+  readonly registry: Registry;
+  readonly operations: Operations;
+}
+
+/** One step's work on one hub. */
+export class Inspection {
+  readonly hub: TaskHub;
+  readonly cutoff: number;
+  private readonly rule: RepairRule;
+  private hubEvidence?: Promise<HubEvidence>;
+
+  constructor(
+    private readonly services: InspectionServices,
+    private readonly unmetered: TaskHub,
+    private readonly step: SweepStep,
+  ) {
+    const { graceSeconds, fix, timed } = step.parameters;
+    this.hub = new MeteredHub(unmetered, step);
+    this.cutoff = unmetered.runtime.now().getTime() - graceSeconds * 1000;
+    this.rule = { kinds: fix, certainOnly: timed };
+  }
+
+  async inspectHub(): Promise<void> {
+    const findings = hubFindings(await this.readHub()).filter(({ kind }) =>
+      this.step.parameters.kinds.includes(kind),
+    );
+    for (const finding of findings) this.emit(this.found(finding));
+  }
+
+  /** `only` keeps an instance that two passes can reach from being reported twice. */
+  async inspect(instanceId: string, only: (finding: Finding) => boolean = () => true): Promise<void> {
+    const { step } = this;
+    const examination = isEntityId(instanceId) ? undefined : await this.examine(instanceId);
+    if (!examination || !(await this.passesFilter(examination))) return;
+    step.count("examined");
+    const asked = examination.faults.filter(
+      ({ finding }) => step.parameters.kinds.includes(finding.kind) && only(finding),
+    );
+    const unexplained = asked.filter(({ explainedBy }) => explainedBy.length === 0);
+    if (unexplained.length < asked.length) step.count("waitingOnHub");
+
+    const results = unexplained.map((fault) => ({
+      ...this.found(fault.finding),
+      repair: this.intent(fault),
+    }));
+    if (step.parameters.dryRun || !results.some(({ repair }) => repair?.outcome === "planned")) {
+      for (const result of results) this.emit(result);
+    } else {
+      step.defer({ task: "repair", taskHub: this.hub.alias, instanceId, results });
+    }
+  }
+
+  /** The step stays open until the operation has ended, and only then are the findings given out. */
+  async repair(instanceId: string, results: readonly SweepResult[]): Promise<void> {
+    const id = derivedId(this.step.scanId, this.hub.alias, instanceId);
+    const outcome = (await this.services.operations.find(id)) ?? (await this.start(instanceId, id));
+    if ("state" in outcome && outcome.state === "running") {
+      return this.step.again(pollSeconds(outcome, this.hub.runtime.now()));
+    }
+    for (const result of results) {
+      if (result.repair?.outcome !== "planned") this.emit(result);
+      else this.emit({ ...result, repair: "state" in outcome ? repairOf(outcome, result) : outcome });
+    }
+  }
+
+  private async start(instanceId: string, id: string): Promise<Operation | SweepRepair> {
+    const { step, rule } = this;
+    const { maxRepairs, reason, caller } = step.parameters;
+    const examination = await this.examine(instanceId);
+    if (!examination || planRepair(instanceId, examination.faults, rule).repairs.length === 0) {
+      return { outcome: "not-needed" };
+    }
+    if (maxRepairs !== undefined && !(await step.claim(id, maxRepairs))) {
+      return { outcome: "skipped", reason: `The sweep has reached its limit of ${maxRepairs} repairs.` };
+    }
+    try {
+      const origin = { id, caller, scanId: step.scanId };
+      return await startRepair(
+        this.services.operations,
+        this.unmetered,
+        examination,
+        { ...rule, reason },
+        origin,
+      );
+    } catch (error) {
+      if (!(error instanceof RespoolError) || error.kind !== "conflict") throw error;
+      return { outcome: "skipped", reason: error.message };
+    }
+  }
+
+  private async examine(instanceId: string): Promise<Examination | undefined> {
+    const { cutoff, hub } = this;
+    try {
+      const evidence = await gather(hub, instanceId, {
+        registry: this.services.registry,
+        cutoff,
+        statusCutoff: cutoff,
+      });
+      return { evidence, faults: await weigh(examine(evidence), () => this.readHub()) };
+    } catch (error) {
+      // One that moves too fast to be read is not stuck, and one from a later release is not ours to judge.
+      const code = error instanceof RespoolError ? error.code : undefined;
+      if (code !== "history-moving" && code !== "newer-format") throw error;
+      this.step.count("passedOver");
+      return undefined;
+    }
+  }
+
+  private async passesFilter({ evidence: { instanceId, row } }: Examination): Promise<boolean> {
+    const { filter } = this.step.parameters;
+    if (row) return selects(this.hub, filter, row);
+    return rowFieldsOf(filter).length === 0 && instanceId.startsWith(filter.instanceIdPrefix ?? "");
+  }
+
+  private intent(fault: WeighedFault): SweepRepair | undefined {
+    const { fix, dryRun } = this.step.parameters;
+    if (!fix.includes(fault.finding.kind)) return undefined;
+    const readOnly = dryRun || this.hub.writable ? undefined : "The hub is read-only.";
+    const reason = readOnly ?? reasonToSkip(fault, this.rule);
+    return reason === undefined ? { outcome: "planned" } : { outcome: "skipped", reason };
+  }
+
+  private found(finding: Finding): SweepResult {
+    const { kind, certainty, instanceId = "" } = finding;
+    const taskHub = this.hub.alias;
+    this.step.count("findings");
+    this.step.count(kind);
+    this.hub.runtime.telemetry.event("RespoolFinding", { taskHub, kind, certainty, instanceId });
+    return { ...finding, taskHub };
+  }
+
+  private emit(result: SweepResult): void {
+    if (result.repair?.outcome === "repaired") this.step.count("repaired");
+    if (result.repair?.outcome === "failed") this.step.count("repairsFailed");
+    this.step.emit(result);
+  }
+
+  private readHub(): Promise<HubEvidence> {
+    return (this.hubEvidence ??= readHubEvidence(this.hub, this.cutoff));
+  }
+}
+
+function repairOf({ id: operationId, error, result }: Operation, { kind }: Finding): SweepRepair {
+  if (error) return { outcome: "failed", operationId, reason: error.message };
+  const done = (result as RepairResult).repairs.find((repair) => repair.kind === kind);
+  return { outcome: done?.outcome ?? "not-needed", operationId };
+}

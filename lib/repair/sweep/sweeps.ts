@@ -1,0 +1,78 @@
+import type { FindingKind } from "../../basics/finding-kinds.js";
+import type { Settings } from "../../basics/settings.js";
+import type { InstanceFilter } from "../../engine/listing-filter.js";
+import type { TaskHub } from "../../hub/hub.js";
+import type { Scans } from "../../scan/scans.js";
+import type { ScanStatus, ScanTuning } from "../../scan/types.js";
+import type { Origin } from "../operations/operation.js";
+import { kindsOf, sweepScan } from "./scope.js";
+import { sweepDriver } from "./sweep-driver.js";
+import type { SweepDriverOptions } from "./sweep-driver.js";
+
+/** Nobody watches the timed sweep, and the hub's own work comes first. */
+const timedTuning: ScanTuning = { maxParallelism: 8, maxRequestsPerSecond: 200 };
+
+export interface SweepRequest extends ScanTuning {
+  /** By default, every kind that needs no pass over all of History or all blobs. */
+  readonly kinds?: readonly FindingKind[];
+  readonly filter?: InstanceFilter;
+  readonly fix?: readonly FindingKind[];
+  readonly dryRun?: boolean;
+  readonly graceSeconds?: number;
+  /** The most instances to repair. */
+  readonly maxRepairs?: number;
+  readonly reason?: string;
+}
+
+export interface SweepsOptions extends SweepDriverOptions {
+  readonly scans: Scans;
+  readonly settings: Pick<Settings, "sweepFix" | "sweepGraceSeconds" | "sweepMaxRepairs">;
+}
+
+/** Diagnoses, and repairs, a whole hub as a scan. Making one registers its driver. */
+export class Sweeps {
+  constructor(private readonly options: SweepsOptions) {
+    options.scans.register(sweepDriver(options));
+  }
+
+  async start(hub: TaskHub, request: SweepRequest = {}, { id, caller }: Origin = {}): Promise<ScanStatus> {
+    const { scans, settings } = this.options;
+    const {
+      kinds,
+      filter = {},
+      fix = [],
+      dryRun = false,
+      graceSeconds,
+      maxRepairs,
+      reason = "Sweep",
+      ...tuning
+    } = request;
+    const scan = sweepScan({
+      ...{ filter, fix, dryRun, maxRepairs, reason, caller },
+      taskHubs: [hub.alias],
+      kinds: kindsOf(kinds, fix, filter),
+      graceSeconds: graceSeconds ?? settings.sweepGraceSeconds,
+      timed: false,
+    });
+    return scans.startSystem({ ...tuning, ...scan }, { id, sameAs: [hub.alias, request] });
+  }
+
+  /** For the timer trigger. One scan covers every hub, and none starts while the last is going. */
+  async startTimed(): Promise<void> {
+    const { scans, settings, hubs, log } = this.options;
+    const request = sweepScan({
+      taskHubs: hubs.all.map((hub) => hub.alias),
+      kinds: kindsOf(undefined, settings.sweepFix, {}),
+      fix: settings.sweepFix,
+      filter: {},
+      dryRun: false,
+      graceSeconds: settings.sweepGraceSeconds,
+      maxRepairs: settings.sweepMaxRepairs,
+      timed: true,
+      reason: "Timed sweep",
+    });
+    const { started, scan } = await scans.startExclusive("timed-sweep", { ...timedTuning, ...request });
+    if (!started)
+      log.warn(`Sweep ${scan.id}, from ${scan.createdTime}, is still going, so no other was started.`);
+  }
+}
