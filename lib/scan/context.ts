@@ -106,6 +106,7 @@ export function stepContext(
       if (scan.maxRequestsPerSecond !== undefined) await quotas.pace("requests", scan.maxRequestsPerSecond);
       output.requests++;
     }
+    await quotas.noticeCancel(startedAt);
   }
 
   return {
@@ -114,7 +115,7 @@ export function stepContext(
     source,
     parameters: scan.parameters,
     get overdue() {
-      return runtime.now().getTime() - startedAt > stepMs;
+      return quotas.cancelled || runtime.now().getTime() - startedAt > stepMs;
     },
     defer(item, options) {
       if (!driver.followUp) throw new Error(`The driver "${driver.name}" defers work but has no followUp.`);

@@ -2,6 +2,7 @@ import { isPassing } from "../basics/errors.js";
 import { packTransactions } from "../storage/limits.js";
 import type { Row, Table, Write } from "../storage/ports.js";
 import type { SystemStep } from "./drivers.js";
+import { notNow } from "./quotas.js";
 
 const writesAtOnce = 8;
 
@@ -20,10 +21,15 @@ export function planCopy(rows: readonly Row[]): Write[][] {
 export async function copyRows(rows: readonly Row[], destination: Table, step: SystemStep): Promise<number> {
   const batches = planCopy(rows);
   let copied = 0;
-  for (let n = 0; n < batches.length && (n === 0 || !step.overdue); n += writesAtOnce) {
+  for (let first = 0; first < batches.length; first += writesAtOnce) {
+    // One write at a time waits for the rate limit, so that a slow copy can stop between any two.
+    let turn = Promise.resolve();
     const outcomes = await Promise.allSettled(
-      batches.slice(n, n + writesAtOnce).map(async (writes) => {
-        await step.spend();
+      batches.slice(first, first + writesAtOnce).map(async (writes, n) => {
+        await (turn = turn.then(() => {
+          if (first + n > 0 && step.overdue) throw notNow("The step has had its time.");
+          return step.spend();
+        }));
         await (writes.length === 1 ? destination.write(writes[0] as Write) : destination.transact(writes));
         return writes.length;
       }),

@@ -33,7 +33,7 @@ export interface ScanDriver<Item = unknown, Parameters = unknown> {
 export interface SystemStep<Item = unknown, Parameters = unknown> extends ScanStep<Item, Parameters> {
   /** In `segment`, the table that the rows are from. */
   readonly source: string | undefined;
-  /** True once the step has had its time. See `segment`. */
+  /** True once the step has had its time, or `spend` has noticed a cancel. See `segment`. */
   readonly overdue: boolean;
   /** Adds to one of the status's `counters`, once however often the step is tried. Keep the names few. */
   count(name: string, amount?: number): void;

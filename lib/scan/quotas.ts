@@ -26,7 +26,19 @@ export class Quotas {
   /** Steps in one process take turns, so that only processes contend for a row. */
   private readonly inTurn = pLimit(1);
 
+  private lookedAt = 0;
+  /** As last seen. */
+  cancelled = false;
+
   constructor(private readonly ledger: Ledger) {}
+
+  /** For a long step. It costs a process at most one request a second, and a quick step none. */
+  async noticeCancel(stepStartedAt: number): Promise<void> {
+    const now = this.ledger.store.runtime.now().getTime();
+    if (now - Math.max(stepStartedAt, this.lookedAt) < 1000) return;
+    this.lookedAt = now;
+    if ((await this.ledger.head())?.state === "cancelled") this.cancelled = true;
+  }
 
   async pace(name: "requests" | "driver", perSecond: number): Promise<void> {
     const { runtime } = this.ledger.store;

@@ -93,7 +93,7 @@ async function divide(
   // Counters and dates stop anywhere under their prefix. Keys that fill it pass the first of these probes.
   let known = space.numberOf(reach.known);
   for (let n = 0; n < mostHalvings && (end - known) * 6n > end - start && piecesUpTo(end) > 2; n++) {
-    const point = n === 0 ? end - (end - start) / 8n : (known + end) / 2n;
+    const point = n === 0 ? end - (end - start) / 8n : start + between(known - start + page, end - start);
     const found = await firstFrom(space.keyOf(point));
     if (found !== undefined && space.numberOf(found) < end) known = space.numberOf(found);
     else end = point;
@@ -105,6 +105,12 @@ async function divide(
   );
   if (reach.others !== undefined) points.push(reach.others);
   return cut(rest, last, points, earlier(reach.end, end < space.end ? space.keyOf(end) : undefined));
+}
+
+/** The geometric mean: a carry, as from 0999 to 1000, can make `far` too large by many powers of ten. */
+function between(near: bigint, far: bigint): bigint {
+  const ratio = Math.min(Number((far * 100n) / near) / 100, 1e30);
+  return (near * BigInt(Math.round(Math.sqrt(ratio) * 100))) / 100n;
 }
 
 interface Reach {

@@ -106,6 +106,7 @@ export class TableScans {
       followUp:
         driver.followUp &&
         (async (item, step) => {
+          await step.spend();
           await driver.followUp?.(item, usersStep(step));
         }),
     };

@@ -64,3 +64,10 @@ test.each(["GUID partition keys", "40 shared characters and a GUID", "one partit
     expect(Math.max(...sizes)).toBeLessThan(1400);
   },
 );
+
+test("keys of the greatest length, far apart, are cut without loss", async () => {
+  const rows = ["1", "5", "9"].flatMap((digit) =>
+    Array.from({ length: 200 }, (_, n) => ({ partitionKey: digit.repeat(1021) + (100 + n), rowKey: "" })),
+  );
+  expect(await walk(rows, {}, 40, 8)).toEqual(rows);
+});
