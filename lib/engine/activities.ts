@@ -1,5 +1,5 @@
-import { InvocationContext } from "@azure/functions";
-import type { LogHandler } from "@azure/functions";
+import azure from "@azure/functions";
+import type { InvocationContext, LogHandler } from "@azure/functions";
 import { derivedId } from "../basics/runtime.js";
 import type { Runtime } from "../basics/runtime.js";
 import type { Failure, Success, TaskScheduled } from "../history/events.js";
@@ -35,7 +35,7 @@ function contextFor(
     invocation?.[level === "trace" || level === "debug" || level === "error" ? level : logMethods[level]](
       ...args,
     );
-  return new InvocationContext({
+  return new azure.InvocationContext({
     invocationId: invocation?.invocationId,
     functionName: task.name,
     traceContext: invocation?.traceContext,

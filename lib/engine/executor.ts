@@ -1,4 +1,4 @@
-import { InvocationContext } from "@azure/functions";
+import azure from "@azure/functions";
 import type { LogHandler } from "@azure/functions";
 import type {
   ExceptionPropertiesProvider,
@@ -98,7 +98,7 @@ export class Executor extends TaskOrchestrationExecutor {
       };
       const refusals = { callEntity: refuseEntities, signalEntity: refuseEntities, lock: refuseEntities };
       this.context = Object.assign(newContext(fields, this), refusals);
-      const invocation = new InvocationContext({ functionName: start.name, logHandler });
+      const invocation = new azure.InvocationContext({ functionName: start.name, logHandler });
       this.generator = guarded(handler, Object.assign(invocation, { df: this.context }));
     });
   }
@@ -263,7 +263,7 @@ function* guarded(handler: OrchestrationHandler, context: OrchestrationContext):
       Promise.resolve(generator).catch(() => undefined);
       throw new TypeError("An orchestrator must be a generator function (function*), and not async.");
     }
-    return yield* generator as Generator;
+    return yield* generator as Generator<unknown, unknown>;
   } catch (error) {
     // The base class takes a missing exception for none.
     throw (error ?? new Error(`The orchestrator threw ${String(error)}.`)) as Error;
