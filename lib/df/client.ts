@@ -1,5 +1,5 @@
-import { HttpResponse } from "@azure/functions";
-import type { HttpRequest, InvocationContext } from "@azure/functions";
+import azure from "@azure/functions";
+import type { HttpRequest, HttpResponse, InvocationContext } from "@azure/functions";
 import type {
   DurableClient,
   DurableOrchestrationStatus,
@@ -71,7 +71,7 @@ async function purgeResult({ instancesDeleted, scan }: PurgeResult): Promise<Pur
 }
 
 function jsonResponse(status: number, body: unknown, headers?: Record<string, string>): HttpResponse {
-  return new HttpResponse({
+  return new azure.HttpResponse({
     status,
     body: JSON.stringify(body),
     headers: { "Content-Type": "application/json", ...headers },

@@ -5,7 +5,7 @@ import type { TaskHub } from "../hub/hub.js";
 import { keyOf } from "../hub/names.js";
 import type { Condition } from "../storage/ports.js";
 import { dateCell, equals } from "../storage/rows.js";
-import { readOrAddress } from "./status-values.js";
+import { orAddress } from "./status-values.js";
 
 /** All fields must hold, and an empty list matches nothing. It is plain JSON, so that a scan can carry it. */
 export interface InstanceFilter {
@@ -77,5 +77,8 @@ export async function selects(hub: TaskHub, filter: InstanceFilter, row: Instanc
     row.runtimeStatus === "Failed" &&
     typeof row.output === "object" &&
     matches({ ...filter, errorContains: undefined }, row);
-  return matches(filter, decides ? { ...row, output: await readOrAddress(hub, row.output) } : row);
+  return matches(
+    filter,
+    decides ? { ...row, output: await orAddress(hub, hub.payloads.read(row.output)) } : row,
+  );
 }

@@ -1,6 +1,5 @@
 import type { z } from "zod";
 import { RespoolError } from "../basics/errors.js";
-import type { StoredText } from "../history/projection.js";
 import type { TaskHub } from "../hub/hub.js";
 import { MissingBlobError } from "../hub/payloads.js";
 
@@ -28,10 +27,6 @@ export async function orAddress(
     if (error instanceof MissingBlobError) return hub.payloads.container.url(error.blob);
     throw error;
   }
-}
-
-export function readOrAddress(hub: TaskHub, value: StoredText | undefined): Promise<string | undefined> {
-  return orAddress(hub, hub.payloads.read(value));
 }
 
 export function tokenOf(cursor: object): string {

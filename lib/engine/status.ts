@@ -6,7 +6,7 @@ import { unknownInstance } from "./heal.js";
 import { digestOf } from "./status-digest.js";
 import type { DigestEvent } from "./status-digest.js";
 import { loadForShow } from "./status-history.js";
-import { orAddress, pageCharacters, readOrAddress, valueOf } from "./status-values.js";
+import { orAddress, pageCharacters, valueOf } from "./status-values.js";
 
 /** The official status object. */
 export interface InstanceStatus {
@@ -30,23 +30,43 @@ export interface StatusOptions {
   readonly showHistoryOutput?: boolean;
 }
 
+const readAttempts = 4;
 const mostDigestCharacters = 4 * pageCharacters;
 
 function wholeSeconds(time: string): string {
   return `${new Date(time).toISOString().slice(0, 19)}Z`;
 }
 
+type Texts = readonly (string | undefined)[];
+
+/** The engine deletes a blob once the row has moved on from it, so a missing one is a reason to read again. */
+async function loadRow(
+  hub: TaskHub,
+  seen: InstanceRow,
+  showInput: boolean,
+): Promise<{ row: InstanceRow; texts: Texts }> {
+  for (let row = seen, attempt = 1; ; attempt++) {
+    const reads = [
+      showInput ? hub.instances.inputOf(row) : Promise.resolve(undefined),
+      hub.payloads.read(row.customStatus),
+      hub.payloads.read(row.output),
+    ];
+    const whole = (await Promise.allSettled(reads)).every(({ status }) => status === "fulfilled");
+    const newer = whole || attempt === readAttempts ? undefined : await hub.instances.get(row.instanceId);
+    if (!newer || newer.etag === row.etag) {
+      return { row, texts: await Promise.all(reads.map((read) => orAddress(hub, read))) };
+    }
+    row = newer;
+  }
+}
+
 /** The row's status object, and the size of its values. */
 export async function describeRow(
   hub: TaskHub,
-  row: InstanceRow,
+  seen: InstanceRow,
   showInput: boolean,
 ): Promise<{ status: InstanceStatus; characters: number }> {
-  const texts = await Promise.all([
-    showInput ? orAddress(hub, hub.instances.inputOf(row)) : undefined,
-    readOrAddress(hub, row.customStatus),
-    readOrAddress(hub, row.output),
-  ]);
+  const { row, texts } = await loadRow(hub, seen, showInput);
   const [input, customStatus, output] = texts.map(valueOf);
   const status = {
     name: row.name,
