@@ -7,6 +7,8 @@ export interface Rules {
   takeEvent(name: string, key: unknown): void;
   /** Activities that always fail may have been mended meanwhile. */
   readonly mended?: boolean;
+  /** The engine gave up on an activity that it kept losing, so any activity may have failed as "lost". */
+  readonly lost?: boolean;
 }
 
 interface Prospects {
@@ -68,11 +70,12 @@ export class Interpreter {
 
   private ofTask(task: Task, place: string): Prospects {
     if (task.kind === "child") return this.ofProgram(task.program, `${place}/${task.label}`);
-    if (task.kind !== "activity" || task.fails === "never") return certain;
-    return {
-      succeeds: task.fails === "sometimes" || this.rules.mended === true,
-      errors: [`${place}/${task.label}`],
-    };
+    if (task.kind !== "activity") return certain;
+    const errors = [
+      ...(task.fails === "never" ? [] : [`${place}/${task.label}`]),
+      ...(this.rules.lost ? ["lost"] : []),
+    ];
+    return { succeeds: task.fails !== "always" || this.rules.mended === true, errors };
   }
 
   /** With `error`, the step after the last one seen must have thrown it. */

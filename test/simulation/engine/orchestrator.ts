@@ -43,6 +43,7 @@ export function inputFor(program: Program, run: string): Input {
 
 /** The key of the activity or `throw` step that an error came from, through any number of parents. */
 export function keyInError(message: string): string {
+  if (message.includes("its process ended or lost the message")) return "lost";
   return /<([^<>]*)>/.exec(message)?.[1] ?? `foreign error: ${message.slice(0, 200)}`;
 }
 

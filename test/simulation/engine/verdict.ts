@@ -1,0 +1,103 @@
+// What must hold once the faults have stopped and nothing is left to happen.
+import assert from "node:assert/strict";
+import { replayHistory } from "../../../lib/engine/replay.js";
+import type { Registry } from "../../../lib/engine/registry.js";
+import { isEnding, startIdOf } from "../../../lib/history/events.js";
+import type { TaskHub } from "../../../lib/hub/hub.js";
+import { instanceIdOf } from "../../../lib/hub/names.js";
+import { eachRow } from "../../../lib/storage/rows.js";
+import type { Callers } from "./callers.js";
+import { Interpreter } from "./interpreter.js";
+import { keyInError, type Input, type Output } from "./orchestrator.js";
+import type { Programs } from "./program.js";
+import type { Execution, Witness } from "./witness.js";
+
+/** Each accepted start ran to an ending, and no refused one ran. */
+export function checkStarts(callers: Callers, witness: Witness): void {
+  assert.equal(callers.waiting, 0, "A caller never got an answer");
+  for (const { instanceId, startId, answers } of callers.starts) {
+    const last = [...witness.executions.values()].findLast(
+      ({ start }) => start && startIdOf(start) === startId,
+    );
+    if (!answers.includes("accepted")) assert(!last, `A refused start of ${instanceId} ran`);
+    else {
+      assert(last, `An accepted start of ${instanceId} never ran`);
+      assert(last.ending?.type === "ExecutionCompleted", `An accepted start of ${instanceId} never ended`);
+    }
+  }
+}
+
+/** Each execution that ever ended did so in a way that its program allows. */
+export function checkEndings(callers: Callers, witness: Witness, programs: Programs): void {
+  const unread = new Map(callers.events);
+  const interpreter = new Interpreter({
+    lost: witness.lostActivities > 0,
+    takeEvent(name, key) {
+      assert(
+        unread.get(key as string) === name,
+        `The event ${String(key)} was read twice, or never sent as ${name}`,
+      );
+      unread.delete(key as string);
+    },
+  });
+  for (const { instanceId, start, ending } of witness.executions.values()) {
+    if (ending?.type !== "ExecutionCompleted") continue;
+    const input = JSON.parse(start!.input!) as Input;
+    const program = programs.byLabel.get(input.program)!;
+    if (ending.status === "Completed") {
+      const output = JSON.parse(ending.result!) as Output;
+      assert(output.padding.length === program.padding, `The output of ${instanceId} is damaged`);
+      interpreter.checkCompleted(program, input.run, output.seen);
+    } else if (ending.status === "Failed") {
+      interpreter.checkFailed(program, input.run, keyInError(ending.failure!.ErrorMessage));
+    } else assert(callers.terminated.has(input.run.split(".")[0]!), `Nobody terminated ${instanceId}`);
+  }
+}
+
+async function checkInstance(
+  hub: TaskHub,
+  registry: Registry,
+  instanceId: string,
+  seen?: Execution,
+): Promise<void> {
+  const [row, history] = [await hub.instances.get(instanceId), await hub.histories.read(instanceId)];
+  assert(
+    row && history,
+    `${instanceId} is only in ${row ? `Instances, as ${row.runtimeStatus}` : "History"}`,
+  );
+  const events = await hub.payloads.loadAll(history.events);
+  const ending = events.find(isEnding);
+  assert(ending?.type === "ExecutionCompleted", `${instanceId} never ends`);
+  assert.equal(events.length, seen?.events.length, `The history of ${instanceId} is not what was committed`);
+
+  const replay = replayHistory(registry, events)!;
+  assert.equal(replay.mismatch, undefined, `${instanceId} does not replay: ${replay.mismatch}`);
+  const terminated = ending.status === "Terminated";
+  assert(terminated || replay.finished, `${instanceId} ended, and its replay does not`);
+
+  const disagrees = (what: string) => `Instances and History disagree on the ${what} of ${instanceId}`;
+  assert.equal(row.runtimeStatus, ending.status, disagrees("status"));
+  assert.equal(row.executionId, history.sentinel.executionId, disagrees("execution"));
+  assert.equal(row.completedTime, ending.timestamp, disagrees("completion time"));
+  assert((await hub.instances.inputOf(row)) === seen?.start?.input, disagrees("input"));
+  const output = await hub.payloads.read(row.output);
+  assert(
+    ending.failure ? output?.includes(ending.failure.ErrorMessage) : output === ending.result,
+    disagrees("output"),
+  );
+  // A status outlives continue-as-new only in the row, so a replay that sets none says nothing.
+  const status = await hub.payloads.read(row.customStatus);
+  assert(replay.customStatus === undefined || status === replay.customStatus, disagrees("custom status"));
+}
+
+/** Every instance in either table has ended, replays from cold, and has a row that agrees with its history. */
+export async function checkTables(hub: TaskHub, registry: Registry, witness: Witness): Promise<void> {
+  const ids = new Set<string>();
+  for (const table of [hub.instances.table, hub.histories.table]) {
+    for await (const { partitionKey } of eachRow(table, {})) ids.add(instanceIdOf(partitionKey));
+  }
+  const latest = new Map(
+    [...witness.executions.values()].map((execution) => [execution.instanceId, execution]),
+  );
+  for (const id of ids) await checkInstance(hub, registry, id, latest.get(id));
+}
