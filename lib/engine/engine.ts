@@ -1,12 +1,11 @@
 import type { InvocationContext } from "@azure/functions";
 import { forAll } from "../basics/concurrency.js";
-import { isPassing, RespoolError } from "../basics/errors.js";
+import { RespoolError } from "../basics/errors.js";
 import type { TaskHub } from "../hub/hub.js";
 import { UnreadableMessageError } from "../hub/messages.js";
 import type { Message } from "../hub/messages.js";
 import { ownNames } from "../hub/names.js";
 import { Receipts } from "../hub/receipts.js";
-import { MissingResourceError } from "../storage/errors.js";
 import { Dispatcher } from "./dispatcher.js";
 import { managedIdentityToken } from "./http-calls.js";
 import type { TokenSource } from "./http-calls.js";
@@ -32,6 +31,11 @@ export interface Trigger {
 }
 
 const choreSeconds = 40;
+
+/** A denied key or a missing table is the whole app's trouble, and may be mended before the next delivery. */
+function isLasting(error: unknown): error is RespoolError {
+  return error instanceof RespoolError && !["unavailable", "forbidden", "missing"].includes(error.kind);
+}
 
 /** Runs our own hub, from queue triggers. Any number of processes can, with no lease between them. */
 export class Engine {
@@ -114,8 +118,7 @@ export class Engine {
       await act(opened.message);
       if (opened.blob !== undefined) await this.hub.payloads.remove([opened.blob]);
     } catch (error) {
-      if (!(error instanceof RespoolError) || isPassing(error) || error instanceof MissingResourceError)
-        throw error;
+      if (!isLasting(error)) throw error;
       const text = typeof body === "string" ? body : JSON.stringify(body);
       await this.parked.park(
         queue,
