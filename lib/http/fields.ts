@@ -73,15 +73,24 @@ export function trimmedText(most: number = httpLimits.nameCharacters): z.ZodType
   return fromText(z.string().min(1).max(most), (text) => text.trim());
 }
 
-/** PowerShell writes a list of one as that item. An empty list is refused: it must never come to mean "all". */
-export function list<T>(item: z.ZodType<T>, split = (text: string) => parseList("", text)): z.ZodType<T[]> {
-  return spelled(z.array(item).min(1).max(httpLimits.listItems), (value) => {
-    if (typeof value === "string") return split(value);
-    if (!Array.isArray(value)) return value === undefined ? value : [value];
-    if (value.length <= httpLimits.listItems) return value;
-    const message = `has ${value.length} items; the limit is ${httpLimits.listItems}.`;
-    throw new RespoolError("too-large", "list-too-long", message, "Split the list.");
-  });
+/**
+ * Commas part the items of text. PowerShell writes a list of one as that item. An empty list is refused
+ * unless it is allowed: it must never come to mean "all".
+ */
+export function list<T>(item: z.ZodType<T>, { commas = true, mayBeEmpty = false } = {}): z.ZodType<T[]> {
+  return spelled(
+    z
+      .array(item)
+      .min(mayBeEmpty ? 0 : 1)
+      .max(httpLimits.listItems),
+    (value) => {
+      if (typeof value === "string" && commas) return parseList("", value);
+      if (!Array.isArray(value)) return value === undefined ? value : [value];
+      if (value.length <= httpLimits.listItems) return value;
+      const message = `has ${value.length} items; the limit is ${httpLimits.listItems}.`;
+      throw new RespoolError("too-large", "list-too-long", message, "Split the list.");
+    },
+  );
 }
 
 /** Gives each name as `known` spells it. */

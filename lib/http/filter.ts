@@ -18,7 +18,7 @@ export const filterQuery = {
 
 /** In a body, text in place of the list of ids is one id, since an id can hold a comma. */
 export const filterBody = fields(
-  { ...filterQuery, instanceIds: list(exactText(), (id) => [id]).optional() },
+  { ...filterQuery, instanceIds: list(exactText(), { commas: false }).optional() },
   { nulls: false },
 );
 

@@ -3,7 +3,7 @@ import { openApiOf } from "./openapi.js";
 import { route } from "./route.js";
 import type { Route } from "./route.js";
 import { healthRoute } from "./routes/health.js";
-import { operationRoutes } from "./routes/operations.js";
+import { poisonRoutes } from "./routes/poison.js";
 import { purgeRoutes } from "./routes/purge.js";
 import { replayRoute } from "./routes/replay.js";
 import { scanRoutes } from "./routes/scans.js";
@@ -17,9 +17,9 @@ export const routes: readonly Route[] = [
   ...statusRoutes,
   ...signalRoutes,
   ...purgeRoutes,
-  ...operationRoutes,
   replayRoute,
   ...scanRoutes,
+  ...poisonRoutes,
   healthRoute,
   route({
     name: "respool-openapi",

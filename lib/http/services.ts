@@ -5,7 +5,6 @@ import type { Engine } from "../engine/engine.js";
 import type { Purges } from "../engine/purge.js";
 import type { Registry } from "../engine/registry.js";
 import type { TaskHub } from "../hub/hub.js";
-import type { Operations } from "../repair/operations/operations.js";
 import type { Scans } from "../scan/scans.js";
 import type { Requests } from "./requests.js";
 
@@ -19,7 +18,6 @@ export interface Services {
   readonly engine: Engine;
   readonly purges: Purges;
   readonly scans: Scans;
-  readonly operations: Operations;
   /** Settles once our own tables and queues exist. */
   prepare(): Promise<void>;
 }

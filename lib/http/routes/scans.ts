@@ -44,7 +44,7 @@ const scanBody = fields({
   table: tableName,
   driver: trimmedText(128).describe("count, copy, or a driver of this app."),
   parameters: z.unknown().optional().describe("For copy: {destination, overwrite?}."),
-  select: list(columnsSchema.element)
+  select: list(columnsSchema.element, { mayBeEmpty: true })
     .refine((names) => names.length <= limits.cellsInRow, "names more columns than a row can have")
     .optional(),
   prefix: prefix.describe("Of the partition key."),

@@ -1,0 +1,74 @@
+import { z } from "zod";
+import { ownNames } from "../../hub/names.js";
+import { parseChoice } from "../../basics/input.js";
+import { invalid } from "../errors.js";
+import { fields, list, trimmedText } from "../fields.js";
+import { pagingQuery } from "../jobs.js";
+import { route } from "../route.js";
+import type { Call } from "../route.js";
+
+const resendSeconds = 60;
+const mostPartitions = 16;
+
+const parkedSchema = z.strictObject({
+  id: z.string(),
+  queue: z.string(),
+  reason: z.string(),
+  instanceId: z.string().optional(),
+  parkedTime: z.string(),
+  body: z.string().describe("How the message begins, as it stood on the queue."),
+});
+
+const queue = trimmedText().optional().describe("Only the messages of this queue.");
+
+/** A mistyped queue must not pass for one with nothing parked. The hub may once have had more partitions. */
+function queueOf({ hub }: Call, given: string | undefined): string | undefined {
+  if (hub.kind !== "own") {
+    throw invalid(
+      "not-own-hub",
+      `Respool takes no messages of hub ${hub.alias}, so it parks none.`,
+      "Leave taskHub out.",
+    );
+  }
+  const control = Array.from({ length: mostPartitions }, (_, partition) => hub.names.control(partition));
+  const queues = [hub.names.activities, ...Object.values(ownNames(hub.name).queues), ...control];
+  return given === undefined ? undefined : parseChoice("queue", given, queues);
+}
+
+export const poisonRoutes = [
+  route({
+    name: "respool-list-poison",
+    method: "GET",
+    route: "poison",
+    group: "read",
+    summary: "Messages that could not be handled, and are parked.",
+    query: { queue, ...pagingQuery },
+    replies: {
+      200: z.strictObject({ messages: z.array(parkedSchema), continuationToken: z.string().optional() }),
+    },
+    async handle(call) {
+      const query = { ...call.query, queue: queueOf(call, call.query.queue) };
+      return { status: 200, body: await call.services.engine.parked.list(query) };
+    },
+  }),
+  route({
+    name: "respool-resend-poison",
+    method: "POST",
+    route: "poison/resend",
+    group: "repair",
+    summary: "Puts parked messages back on their queues: by default, all.",
+    body: fields({ queue, ids: list(trimmedText()).optional() }, { nulls: false }),
+    replies: {
+      200: z.strictObject({
+        resent: z.array(z.string()),
+        more: z.boolean().describe("The time ran out. Send a new request for the rest."),
+      }),
+    },
+    async handle(call) {
+      const { engine, runtime } = call.services;
+      const filter = { ...call.body, queue: queueOf(call, call.body.queue) };
+      const deadline = new Date(runtime.now().getTime() + resendSeconds * 1000);
+      return { status: 200, body: await call.once(() => engine.parked.resend(filter, deadline)) };
+    },
+  }),
+];
