@@ -1,4 +1,10 @@
 #!/usr/bin/env node
-import { createProgram } from "./program.js";
+import { systemRuntime } from "../basics/runtime.js";
+import { runCommand } from "./program.js";
 
-void createProgram().parseAsync();
+// A reader such as `head` may leave early. The exit code must still tell how the work ended.
+process.stdout.on("error", () => undefined);
+
+void runCommand(process.argv.slice(2), { streams: process, env: process.env, runtime: systemRuntime() }).then(
+  (code) => (process.exitCode = code),
+);

@@ -1,9 +1,37 @@
-import { Command } from "commander";
+import { Command, CommanderError } from "commander";
 import { createRequire } from "node:module";
+import { checkCommand } from "./check.js";
+import type { CommandSpec } from "./command.js";
+import { exitCodes, type ExitCode } from "./failure.js";
+import { instanceCommands } from "./instances.js";
+import { managementCommands } from "./management.js";
+import { operationCommands } from "./operations.js";
+import { poisonCommands } from "./poison.js";
+import { purgeCommand } from "./purge.js";
+import { repairCommands } from "./repairs.js";
+import { rewindCommand } from "./rewind.js";
+import { scanCommands } from "./scans.js";
+import type { Surroundings } from "./session.js";
 import { addStartCommand } from "./start.js";
+import { sweepCommand } from "./sweep.js";
+import { harmless } from "./text.js";
 
-/** Each command lives in its own file, and loads what it needs only when it runs. */
-export function createProgram(): Command {
+const groups: Readonly<Record<string, readonly CommandSpec[]>> = {
+  "Look:": [checkCommand, ...instanceCommands],
+  "Repair:": [rewindCommand, ...repairCommands, sweepCommand, ...operationCommands, ...poisonCommands],
+  "Scan:": scanCommands,
+  "Manage:": [...managementCommands, purgeCommand],
+};
+
+const connectionOptions = {
+  "--url <address>": "the app; else RESPOOL_URL, else http://127.0.0.1:7071/api",
+  "--key <key>": "its function key; else RESPOOL_KEY",
+  "--hub <name>": "the task hub; else RESPOOL_TASK_HUB, else Respool's own",
+  "--json": "write the result as JSON",
+};
+
+export async function runCommand(args: readonly string[], surroundings: Surroundings): Promise<ExitCode> {
+  const { stdout, stderr } = surroundings.streams;
   const { version, description } = createRequire(import.meta.url)("respool/package.json") as {
     version: string;
     description: string;
@@ -11,17 +39,57 @@ export function createProgram(): Command {
   const program = new Command("respool")
     .description(description)
     .version(version)
+    .addHelpText("after", "\nExit codes: 0 success, 1 failure, 2 findings, 3 not confirmed.")
+    .exitOverride()
     .configureOutput({
+      writeOut: (text) => stdout.write(text),
+      writeErr: (text) => stderr.write(text),
       outputError: (text, write) => write(`${asOneLine(text)}\n`),
     });
   addStartCommand(program);
-  return program;
+
+  let exitCode: ExitCode = exitCodes.success;
+  for (const [heading, specs] of Object.entries(groups)) {
+    program.commandsGroup(heading);
+    for (const spec of specs) {
+      const command = program.command(spec.usage).description(spec.summary);
+      addOptions(command, { ...spec.options, ...connectionOptions });
+      command.action(async () => {
+        // Loaded late, so that the host starts without the libraries that draw tables.
+        const { runInSession } = await import("./session.js");
+        exitCode = await runInSession(spec, command.args, command.opts(), surroundings);
+      });
+    }
+  }
+  try {
+    await program.parseAsync(args, { from: "user" });
+    return exitCode;
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    return error.exitCode === 0 ? exitCodes.success : exitCodes.failure;
+  }
+}
+
+/** A repeated list adds up. Any other repeat would lose a value that the user meant. */
+function addOptions(command: Command, options: Readonly<Record<string, string>>): void {
+  for (const [flags, help] of Object.entries(options)) {
+    const [name = "", value] = flags.split(" <");
+    if (value === undefined) command.option(flags, help);
+    else {
+      command.option(flags, help, (text: string, earlier: string | undefined) => {
+        // An unset shell variable gives an empty argument, which must never widen a filter.
+        if (text.trim() === "") command.error(`error: ${name} must not be empty.`);
+        if (earlier !== undefined && value !== "list>") command.error(`error: ${name} is given twice.`);
+        // With its value missing, it would swallow the next flag, which may be --dry-run.
+        if (/^--[a-z-]+$/.test(text)) command.error(`error: ${name} needs a value before ${text}.`);
+        return earlier === undefined ? text : `${earlier},${text}`;
+      });
+    }
+  }
 }
 
 /** Commander quotes a mistyped `--flag=value` whole, and the value may be a key. */
 function asOneLine(error: string): string {
-  return error
-    .replace(/(unknown option '[^=']*)=.*'/, "$1'")
-    .trim()
-    .replaceAll("\n", " ");
+  const line = error.replace(/(unknown option '[^=']*)=.*'/, "$1'").trim();
+  return harmless(line.replaceAll("\n", " "));
 }

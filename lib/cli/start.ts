@@ -25,7 +25,8 @@ export function addStartCommand(program: Command): void {
     .option("--attach <hubs>", "attach these hubs of the account in RESPOOL_CONNECTION, read-only", notBlank)
     .option("--writable", "let requests change the hubs of --attach")
     .action(async (options: HostOptions, command: Command) => {
-      if (options.writable && options.attach === undefined) command.error("error: --writable needs --attach.");
+      if (options.writable && options.attach === undefined)
+        command.error("error: --writable needs --attach.");
       const { runHost } = await import("../local/run.js");
       await runHost(options);
     });

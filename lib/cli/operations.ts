@@ -1,0 +1,85 @@
+import { undoMany } from "./bulk.js";
+import { jobOptions, limitOption, type CommandSpec } from "./command.js";
+import { exitCodes } from "./failure.js";
+import { exitOf, finishOperation, firstOf } from "./jobs.js";
+import { checkForce, showPlan, showRepairPlan } from "./plans.js";
+import type { Operation, RepairPlan, RewindPlan } from "./replies.js";
+import type { Terminal } from "./terminal.js";
+import { brief, moment } from "./text.js";
+
+const pathOf = (id: string): string => `operations/${encodeURIComponent(id.trim())}`;
+
+function showOperation(terminal: Terminal, operation: Operation): void {
+  const { kind, plan, error } = operation;
+  terminal.fields({
+    Operation: operation.id,
+    Kind: kind,
+    Hub: operation.taskHub,
+    Instance: operation.instanceId,
+    State: operation.state,
+    Created: moment(operation.createdTime),
+    By: operation.caller,
+    Reason: operation.reason,
+    Error: error && `${error.message} ${error.remedy}`,
+  });
+  if (kind === "repair") showRepairPlan(terminal, plan as RepairPlan);
+  else showPlan(terminal, plan as RewindPlan);
+}
+
+export const operationCommands: CommandSpec[] = [
+  {
+    usage: "undo <id>",
+    summary: "take back a rewind, by the id of its operation",
+    options: {
+      "--scan": "the id is that of a bulk rewind",
+      "--force": "also discard what the instance has recorded since",
+      "--reason <text>": "kept in the journal",
+      ...jobOptions,
+    },
+    async run(session, id) {
+      const { client, flags, terminal } = session;
+      const request = { force: flags.on("--force"), reason: flags.text("--reason") };
+      if (flags.has("--scan")) return undoMany(session, id, request);
+      const planned = await client.post<{ plan: RewindPlan }>(`${pathOf(id)}/undo`, {
+        ...request,
+        dryRun: true,
+      });
+      showPlan(terminal, planned.plan);
+      checkForce(session, planned.plan);
+      if (!(await session.agrees("Undo the rewind?", planned))) return;
+      return finishOperation(session, await client.post(`${pathOf(id)}/undo`, request));
+    },
+  },
+  {
+    usage: "operations [id]",
+    summary: "list a hub's rewinds, undos and repairs, or show one",
+    options: { "--instance <id>": "only those that changed this instance", ...limitOption },
+    async run(session, id?: string) {
+      const { client, flags, terminal } = session;
+      if (id !== undefined) {
+        const operation = await client.get<Operation>(pathOf(id));
+        terminal.result(operation, () => showOperation(terminal, operation));
+        return exitOf(operation.state);
+      }
+      const pages = client.pages<Operation>("operations", "operations", {
+        instanceId: flags.text("--instance"),
+      });
+      const operations = await firstOf(session, pages, flags.limit);
+      terminal.result(operations, () => {
+        if (operations.length === 0) terminal.line("There is no operation.");
+        terminal.table(
+          ["OPERATION", "CREATED", "KIND", "INSTANCE", "STATE", "REASON"],
+          operations.map((o) => [
+            o.id,
+            moment(o.createdTime),
+            o.kind,
+            o.instanceId,
+            o.state,
+            brief(o.reason),
+          ]),
+        );
+      });
+      return exitCodes.success;
+    },
+  },
+];

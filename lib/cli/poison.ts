@@ -1,0 +1,72 @@
+import { mostListItems } from "../basics/input.js";
+import { changeOptions, limitOption, type CommandSpec } from "./command.js";
+import { badUsage, exitCodes } from "./failure.js";
+import { firstOf } from "./jobs.js";
+import type { ParkedMessage } from "./replies.js";
+import type { Session } from "./session.js";
+import type { Terminal } from "./terminal.js";
+import { brief, counted, moment } from "./text.js";
+
+const queueOption = { "--queue <name>": "only those of this queue" };
+
+function parked(session: Session, limit: number): Promise<ParkedMessage[]> {
+  const query = { queue: session.flags.text("--queue") };
+  return firstOf(session, session.client.pages<ParkedMessage>("poison", "messages", query), limit);
+}
+
+function show(terminal: Terminal, messages: readonly ParkedMessage[]): void {
+  if (messages.length === 0) terminal.line("No message is parked.");
+  terminal.table(
+    ["MESSAGE", "PARKED", "QUEUE", "INSTANCE", "REASON"],
+    messages.map((each) => [
+      each.id,
+      moment(each.parkedTime),
+      each.queue,
+      each.instanceId,
+      brief(each.reason, 160),
+    ]),
+  );
+}
+
+export const poisonCommands: CommandSpec[] = [
+  {
+    usage: "poison",
+    summary: "list the messages that could not be handled",
+    options: { ...queueOption, ...limitOption },
+    async run(session) {
+      const messages = await parked(session, session.flags.limit);
+      session.terminal.result(messages, () => show(session.terminal, messages));
+      return messages.length > 0 ? exitCodes.findings : exitCodes.success;
+    },
+  },
+  {
+    usage: "resend [messages...]",
+    summary: "send these parked messages again, or all",
+    options: { ...queueOption, ...changeOptions },
+    async run(session, ...named) {
+      const { client, terminal } = session;
+      const all = await parked(session, Infinity);
+      const unknown = named.find((id) => !all.some((message) => message.id === id));
+      if (unknown !== undefined) throw badUsage(`No message ${unknown} is parked.`, 'See "respool poison".');
+      const messages = all.filter(({ id }) => named.length === 0 || named.includes(id));
+      show(terminal, messages);
+      if (
+        messages.length > 0 &&
+        !(await session.agrees(`Send ${counted(messages.length, "message")} again?`, messages))
+      )
+        return;
+
+      // Only those that were shown, and each once: one that fails again is parked under the same id.
+      const owed = new Set(messages.map(({ id }) => id));
+      const resent: string[] = [];
+      while (owed.size > 0) {
+        const ids = [...owed].slice(0, mostListItems);
+        const reply = await client.post<{ resent: string[]; more: boolean }>("poison/resend", { ids });
+        resent.push(...reply.resent);
+        for (const id of reply.more && reply.resent.length > 0 ? reply.resent : ids) owed.delete(id);
+      }
+      terminal.result({ resent }, () => terminal.line(`Sent ${counted(resent.length, "message")} again.`));
+      return exitCodes.success;
+    },
+  },
+];
