@@ -105,7 +105,13 @@ const keySchema = trimmedText(httpLimits.keyCharacters).optional();
 
 function responseOf({ status, headers, body, text }: Reply): HttpResponseInit {
   const all = { "cache-control": "no-store", "x-content-type-options": "nosniff", ...headers };
-  return body === undefined ? { status, headers: all, body: text } : { status, headers: all, jsonBody: body };
+  if (body === undefined) return { status, headers: all, body: text };
+  // `jsonBody` would send nothing for null, which is a valid output.
+  return {
+    status,
+    headers: { ...all, "content-type": "application/json; charset=utf-8" },
+    body: JSON.stringify(body),
+  };
 }
 
 /** The handler of a route's function. */
