@@ -40,9 +40,19 @@ export interface HttpReply {
   readonly body?: { bytes?: Uint8Array };
 }
 
+/** One of these is set. */
+export interface OutputData {
+  readonly http?: HttpReply;
+  readonly json?: string;
+  readonly string?: string;
+  readonly bytes?: Uint8Array;
+  readonly int?: number;
+  readonly double?: number;
+}
+
 export interface InvocationResponse {
-  readonly returnValue?: { http?: HttpReply } | null;
-  readonly outputData: readonly { data: { http?: HttpReply } }[];
+  readonly returnValue?: OutputData | null;
+  readonly outputData: readonly { name: string; data: OutputData }[];
 }
 
 export interface ProgrammingModel {

@@ -12,6 +12,7 @@ import type { Listener } from "./listener.js";
 import { findAppFile, loadApp } from "./load-app.js";
 import { cannotStart, inDetail, oneLine } from "./log.js";
 import { QueueListener } from "./queue-listener.js";
+import { withQueueOutputs } from "./queue-output.js";
 import { hasConnection, readLocalSettings } from "./settings.js";
 import { listenToTimer } from "./timer-listener.js";
 import { hostConnection, readTriggers } from "./triggers.js";
@@ -72,17 +73,21 @@ export class Host {
     for (const warning of triggers.warnings) runtime.log.warn(warning);
 
     // No message is taken until every connection is known to work.
-    const queues = [];
-    for (const trigger of triggers.queues)
-      queues.push({ trigger, storage: await this.connect(trigger.connection) });
+    for (const { connection } of triggers.queues) await this.connect(connection);
     if (this.stopping) throw new Error("The host was stopped while it started.");
 
-    const { invoke } = worker;
+    const invoke = withQueueOutputs({
+      invoke: worker.invoke,
+      encoding: config.queues.messageEncoding,
+      queueAt: ({ connection, queueName }) => this.account(connection).queue(queueName),
+      wake: (queueName) => queues.forEach((listener) => listener.wake(queueName)),
+      log: runtime.log,
+    });
     const shared = { options: config.queues, leaseSeconds: options.leaseSeconds, invoke, runtime, onFatal };
-    this.listeners.push(
-      ...queues.map((queue) => new QueueListener({ ...queue, ...shared })),
-      ...triggers.timers.map((timer) => listenToTimer(timer, invoke, runtime)),
+    const queues: QueueListener[] = triggers.queues.map(
+      (trigger) => new QueueListener({ trigger, storage: this.account(trigger.connection), ...shared }),
     );
+    this.listeners.push(...queues, ...triggers.timers.map((timer) => listenToTimer(timer, invoke, runtime)));
     http.serve({ triggers: triggers.http, invoke, key: options.key, maxBodyBytes: config.maxBodyBytes });
     return `http://127.0.0.1:${port}/${config.routePrefix}`.replace(/\/$/, "");
   }
@@ -114,17 +119,20 @@ export class Host {
     return this.azurite !== undefined;
   }
 
-  private async connect(setting: string): Promise<Storage> {
-    const known = this.accounts.get(setting);
-    if (known) return known;
-    const storage = connectStorage(setting, process.env);
+  private account(setting: string): Storage {
+    const storage = this.accounts.get(setting) ?? connectStorage(setting, process.env);
+    this.accounts.set(setting, storage);
+    return storage;
+  }
+
+  private async connect(setting: string): Promise<void> {
+    if (this.accounts.has(setting)) return;
+    const storage = this.account(setting);
     const silence = this.runtime
       .sleep(storageAnswerMs)
       .then(() => `No answer in ${storageAnswerMs / 1000} s.`);
     const fault = await Promise.race([faultOf(storage), silence]);
     if (fault !== undefined) throw cannotStart(`Cannot use the storage that ${setting} names.`, fault);
-    this.accounts.set(setting, storage);
-    return storage;
   }
 }
 

@@ -127,7 +127,7 @@ export class HttpListener implements Listener {
       },
     });
     if (!result) return functionFailed;
-    return result.returnValue?.http ?? result.outputData[0]?.data.http;
+    return result.returnValue?.http ?? result.outputData.find(({ data }) => data.http)?.data.http;
   }
 }
 

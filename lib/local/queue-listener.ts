@@ -20,18 +20,24 @@ export interface QueueListenerParts {
   readonly onFatal: (error: unknown) => void;
 }
 
-/** The real queue trigger's rules. Nothing wakes it: a message is seen by the next receive, as on Azure. */
+/** The real queue trigger's rules. As on Azure, only an output binding wakes it, and never an SDK's send. */
 export class QueueListener implements Listener {
   private readonly queue: Queue;
   private readonly running = new Map<Lease, Promise<void>>();
   private receiving: Promise<unknown> = Promise.resolve();
   private onRoom: (() => void) | undefined;
+  private onWake: (() => void) | undefined;
   private stopping = false;
   private inOutage = false;
 
   constructor(private readonly parts: QueueListenerParts) {
     this.queue = parts.storage.queue(parts.trigger.queueName);
     this.poll().catch(parts.onFatal);
+  }
+
+  /** Cuts the idle sleep short, also the one after a receive that is under way. */
+  wake(queueName: string): void {
+    if (queueName === this.queue.name) this.onWake?.();
   }
 
   async drain(): Promise<void> {
@@ -49,11 +55,13 @@ export class QueueListener implements Listener {
     const { options, runtime } = this.parts;
     let emptyReceives = 0;
     while (!this.stopping) {
+      const woken = new Promise<void>((resolve) => (this.onWake = resolve));
       const batch = this.startBatch();
       this.receiving = batch;
       emptyReceives = (await batch) > 0 ? 0 : emptyReceives + 1;
       if (emptyReceives > 0) {
-        await runtime.sleep(idleDelayMs(emptyReceives, options.maxPollingIntervalMs, runtime.random()));
+        const delayMs = idleDelayMs(emptyReceives, options.maxPollingIntervalMs, runtime.random());
+        await Promise.race([woken, runtime.sleep(delayMs)]);
       }
       while (this.running.size > options.newBatchThreshold) {
         await new Promise<void>((resolve) => (this.onRoom = resolve));

@@ -16,10 +16,13 @@ export interface HttpTrigger {
   readonly anonymous: boolean;
 }
 
-export interface QueueTrigger {
-  readonly target: Target;
+export interface QueueAddress {
   readonly queueName: string;
   readonly connection: string;
+}
+
+export interface QueueTrigger extends QueueAddress {
+  readonly target: Target;
 }
 
 export interface TimerTrigger {
@@ -38,7 +41,7 @@ export interface Triggers {
 
 export const hostConnection = "AzureWebJobsStorage";
 
-const servedTypes = ["httptrigger", "queuetrigger", "timertrigger", "http"];
+const servedTypes = ["httptrigger", "queuetrigger", "timertrigger", "http", "queue"];
 const durableTypes = /^((orchestration|activity|entity)Trigger|(durable|orchestration)Client)$/i;
 const everyMethod = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
@@ -83,9 +86,12 @@ function addTrigger(into: Triggers, registration: Registration, prefix: string, 
   if (registration.metadata.retryOptions) throw new Error("the local host does not serve retry policies");
   const [triggerKey, binding] = bindings.find(([, { type }]) => /trigger$/i.test(type)) ?? [];
   if (triggerKey === undefined || !binding) throw new Error("it has no trigger");
-  const target = { ...registration, triggerKey };
+  const outputs = bindings
+    .filter(([, { type }]) => type.toLowerCase() === "queue")
+    .map(([key, output]) => [key, queueAddress(output, settings)] as const);
+  const target = { ...registration, triggerKey, outputs: new Map(outputs) };
   const type = binding.type.toLowerCase();
-  if (type === "queuetrigger") into.queues.push(queueTrigger(target, binding, settings));
+  if (type === "queuetrigger") into.queues.push({ target, ...queueAddress(binding, settings) });
   else if (type === "timertrigger") into.timers.push(timerTrigger(target, binding, settings));
   else addRoute(into, httpTrigger(target, binding, prefix));
 }
@@ -97,7 +103,9 @@ function checkType(type: string): void {
     );
   }
   if (!servedTypes.includes(type.toLowerCase())) {
-    throw new Error(`the local host serves HTTP, queue and timer triggers, and no ${type} binding`);
+    throw new Error(
+      `the local host serves HTTP, queue and timer triggers and queue outputs, and no ${type} binding`,
+    );
   }
 }
 
@@ -145,7 +153,7 @@ function addRoute(into: Triggers, added: HttpTrigger): void {
 
 const queueOptions = z.object({ queueName: z.string(), connection: z.string().nullish() });
 
-function queueTrigger(target: Target, binding: Binding, settings: Settings): QueueTrigger {
+function queueAddress(binding: Binding, settings: Settings): QueueAddress {
   const options = queueOptions.parse(binding);
   const queueName = expandSettings(options.queueName, settings).toLowerCase();
   if (!/^(?=.{3,63}$)[a-z\d]+(-[a-z\d]+)*$/.test(queueName)) {
@@ -154,7 +162,7 @@ function queueTrigger(target: Target, binding: Binding, settings: Settings): Que
   const named = expandSettings(options.connection ?? "", settings) || "Storage";
   const connection = [`AzureWebJobs${named}`, named].find((name) => hasConnection(name, settings));
   if (connection === undefined) throw new Error(`its connection setting ${named} is not set`);
-  return { target, queueName, connection };
+  return { queueName, connection };
 }
 
 const timerOptions = z.object({ schedule: z.string(), runOnStartup: z.boolean().default(false) });

@@ -2,10 +2,13 @@ import { randomUUID } from "node:crypto";
 import type { Log, Runtime } from "../basics/runtime.js";
 import { installCore, type Core, type HookName, type InvocationResponse, type Registration } from "./core.js";
 import { cannotStart, inDetail } from "./log.js";
+import type { QueueAddress } from "./triggers.js";
 
 /** A registered function, with the key of its trigger among its bindings. */
 export interface Target extends Registration {
   readonly triggerKey: string;
+  /** Its queue output bindings, by key. */
+  readonly outputs: ReadonlyMap<string, QueueAddress>;
 }
 
 /** Gives nothing if the invocation failed; the failure is in the log. */

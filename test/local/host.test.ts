@@ -24,7 +24,7 @@ beforeAll(async () => {
       QUEUE_CONNECTION: "Second",
       Second: azurite.connectionString,
       SCHEDULE: "0 0 0 29 2 *",
-      FUNCTIONS_REQUEST_BODY_SIZE_LIMIT: "1000",
+      FUNCTIONS_REQUEST_BODY_SIZE_LIMIT: "70000",
     },
   });
 });
@@ -76,7 +76,7 @@ describe.concurrent("a running host", () => {
     [401, "GET", "items/1", { headers: keyless }],
     [404, "GET", "nowhere", {}],
     [405, "DELETE", "items/1", {}],
-    [413, "POST", "items/1", { body: "x".repeat(1001) }],
+    [413, "POST", "items/1", { body: "x".repeat(70_001) }],
   ])("answers its own %i in the API's error shape", async (status, method, path, options) => {
     const text = expect.stringMatching(/\w/);
     const reply = await host.request(method, path, options);
@@ -107,6 +107,17 @@ describe.concurrent("a running host", () => {
   test("loads the entry that the app's file resolves, and opens no table of a given account", async () => {
     const settings = (await host.get("settings")).body;
     expect([settings.QUEUE, settings.RESPOOL_SCAN_TABLES]).toEqual(["Mine", undefined]);
+  });
+
+  test("writes queue outputs before it answers, making the queue, and fails if it cannot", async () => {
+    for (const value of [["é", { a: 1 }], 7, []]) expect((await host.post("send", value)).status).toBe(202);
+    const outbox = connectStorage("S", { S: azurite.connectionString }).queue("mine-outbox");
+    const texts = (await outbox.peek(32)).map(({ body }) => Buffer.from(body, "base64").toString());
+    expect(texts).toEqual(["é", '{"a":1}', "7"]);
+    expect((await host.post("send", "x".repeat(60_000))).status).toBe(500);
+
+    await host.post("relay");
+    await seen(({ message }) => message === "relayed");
   });
 
   test("delivers a queue message with its metadata, and runs a timer on start-up", async () => {

@@ -31,7 +31,11 @@ async function filled(name, ...texts) {
 }
 
 /** `handler` says whether the invocation succeeded. */
-function listen(queueName, handler: () => unknown = () => true, { leaseSeconds = 600, ...options } = {}) {
+function listen(
+  queueName,
+  handler: () => unknown = () => true,
+  { leaseSeconds = 600, sleepMs = 100, ...options } = {},
+) {
   const seen = { deliveries: [], sleeps: [], warnings: [], fatal: [] };
   const listener = new QueueListener({
     trigger: { target: undefined!, queueName, connection: "S" },
@@ -53,7 +57,7 @@ function listen(queueName, handler: () => unknown = () => true, { leaseSeconds =
     runtime: {
       ...systemRuntime(undefined, { ...console, warn: (line) => seen.warnings.push(line) }),
       random: () => 0.5,
-      sleep: (ms) => (seen.sleeps.push(ms), sleep(100)),
+      sleep: (ms) => (seen.sleeps.push(ms), sleep(sleepMs, undefined, { ref: false })),
     },
     onFatal: (error) => seen.fatal.push(error),
   });
@@ -66,6 +70,20 @@ const poisoned = async (name) => (await storage.queue(`${name}-poison`).peek(32)
 const hidings = (resource) => proxy.matching({ resource, method: "PUT", path: /popreceipt/, status: 204 });
 
 describe.concurrent("the queue trigger", () => {
+  test("is woken from its sleep, also by a notice that comes during a receive", async () => {
+    const queue = await filled("woken");
+    const receive = proxy.holdResponse({ resource: "woken", poll: true });
+    const { listener, deliveries, sleeps } = listen("woken", undefined, { sleepMs: 3_600_000 });
+    await receive.reached();
+    await queue.send("during");
+    listener.wake("woken");
+    receive.release();
+    await waitFor(() => sleeps.length === 2);
+    await queue.send("asleep");
+    listener.wake("woken");
+    await waitFor(() => expect(deliveries.map(([text]) => text)).toEqual(["during", "asleep"]));
+  });
+
   test("backs off while its queue is missing, does not create it, and starts afresh after a message", async () => {
     const { sleeps, deliveries } = listen("late");
     await waitFor(() => sleeps.length >= 7);
