@@ -19,6 +19,7 @@ export interface Operation {
   readonly state: OperationState;
   readonly reason: string;
   readonly caller?: string;
+  readonly scanId?: string;
   readonly createdTime: string;
   readonly completedTime?: string;
   /** The operation that an undo takes back. */
@@ -27,6 +28,7 @@ export interface Operation {
   readonly plan: unknown;
   /** What a repair's step returned. */
   readonly result?: unknown;
+  /** Why it failed, or, while it is running, what holds it up. */
   readonly error?: OperationError;
 }
 
@@ -35,10 +37,13 @@ export interface Origin {
   readonly id?: string;
   /** Who asked, where the platform names anyone. */
   readonly caller?: string;
+  /** The sweep or bulk rewind that asked. */
+  readonly scanId?: string;
 }
 
 export interface OperationQuery {
   readonly instanceId?: string;
+  readonly scanId?: string;
   /** At most 100, which is the default. */
   readonly top?: number;
   readonly continuationToken?: string;

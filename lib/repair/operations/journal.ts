@@ -1,0 +1,126 @@
+import { gunzipSync, gzipSync } from "node:zlib";
+import { forAll } from "../../basics/concurrency.js";
+import { checkFormat } from "../../basics/format.js";
+import { derivedId } from "../../basics/runtime.js";
+import type { TaskHub } from "../../hub/hub.js";
+import type { Container } from "../../storage/ports.js";
+import type { Child, Switch, Tie } from "../rewind/change.js";
+import { operationsFormat } from "./records.js";
+
+const blobsAtOnce = 8;
+
+/** What an operation will do. */
+export interface Work {
+  readonly plan: unknown;
+  readonly switches: readonly Switch[];
+  readonly ties: readonly Tie[];
+  readonly stops: readonly Child[];
+  /** For a repair's step. */
+  readonly data?: unknown;
+  /** For an undo: the journal whose copies of blobs go back to the hub. */
+  readonly restores?: string;
+}
+
+/** The work without its switches, which lie in a folder for each instance so that a purge can take them. */
+export interface Outline extends Omit<Work, "switches"> {
+  readonly switched: readonly string[];
+}
+
+export function outlineOf({ switches, ...rest }: Work): Outline {
+  return { ...rest, switched: switches.map(({ instanceId }) => instanceId) };
+}
+
+/** Every instance that the operation holds, the topmost of the family first. */
+export function instancesOf(instanceId: string, outline: Outline | undefined): string[] {
+  const children = [...(outline?.ties ?? []), ...(outline?.stops ?? [])].map((child) => child.instanceId);
+  return [...new Set([...(outline?.switched ?? []), instanceId, ...children])];
+}
+
+/** Folders start with their day, so that what a crash left without a record expires too. */
+export function newFolder(now: Date, id: string): string {
+  return `${now.toISOString().slice(0, 10)}/${id}`;
+}
+
+function folderOf(folder: string, instanceId: string): string {
+  return `${folder}/${derivedId(instanceId)}`;
+}
+
+/** The journal container: plans, original rows, and copies of the blobs that those rows name. */
+export class Journal {
+  constructor(readonly container: Container) {}
+
+  async write(folder: string, hub: TaskHub, work: Work): Promise<void> {
+    const copies = work.switches.flatMap(({ instanceId, before }) =>
+      before.blobs.map((blob) => ({ instanceId, blob })),
+    );
+    // The hub deletes an execution's blobs when it continues as new, and a sweep those that no row names.
+    const copy = async ({ instanceId, blob }: (typeof copies)[number]): Promise<void> => {
+      const content = await hub.payloads.container.get(blob);
+      if (content) await this.container.put(`${folderOf(folder, instanceId)}/${derivedId(blob)}`, content);
+    };
+    await forAll(copies, copy, blobsAtOnce);
+    await forAll(work.switches, (change) => this.put(`${folderOf(folder, change.instanceId)}/rows`, change));
+    await this.put(`${folder}/outline`, outlineOf(work));
+  }
+
+  outline(folder: string): Promise<Outline | undefined> {
+    return this.get(`${folder}/outline`);
+  }
+
+  /** Nothing if any part of it has been removed. */
+  async read(folder: string): Promise<Work | undefined> {
+    const outline = await this.outline(folder);
+    if (!outline) return undefined;
+    const { switched, ...rest } = outline;
+    const switches = await forAll(switched, (id) => this.get<Switch>(`${folderOf(folder, id)}/rows`));
+    return switches.every((change) => change !== undefined) ? { ...rest, switches } : undefined;
+  }
+
+  /** Puts back the blobs that an instance had before the operation of `folder`. */
+  async restoreBlobs(folder: string, hub: TaskHub, instanceId: string): Promise<void> {
+    const change = await this.get<Switch>(`${folderOf(folder, instanceId)}/rows`);
+    const restore = async (blob: string): Promise<void> => {
+      const content = await this.container.get(`${folderOf(folder, instanceId)}/${derivedId(blob)}`);
+      if (content) await hub.payloads.container.put(blob, content);
+    };
+    await forAll(change?.before.blobs ?? [], restore, blobsAtOnce);
+  }
+
+  keepResult(folder: string, result: unknown): Promise<void> {
+    return this.put(`${folder}/result`, result);
+  }
+
+  result(folder: string): Promise<unknown> {
+    return this.get(`${folder}/result`);
+  }
+
+  async remove(folder: string, instanceId?: string): Promise<void> {
+    const prefix = `${instanceId === undefined ? folder : folderOf(folder, instanceId)}/`;
+    let continuation: string | undefined;
+    do {
+      const page = await this.container.list(prefix, continuation);
+      await forAll(page.blobs, ({ name }) => this.container.delete(name));
+      continuation = page.continuation;
+    } while (continuation !== undefined);
+  }
+
+  /** One page of what was written before that day; the next call goes on. */
+  async removeBefore(day: Date): Promise<void> {
+    const { blobs } = await this.container.list("");
+    const old = blobs.filter(({ name }) => name < newFolder(day, ""));
+    await forAll(old, ({ name }) => this.container.delete(name));
+  }
+
+  private put(name: string, content: unknown): Promise<void> {
+    const text = JSON.stringify({ format: operationsFormat, content });
+    return this.container.put(`${name}.json.gz`, gzipSync(text, { level: 1 }));
+  }
+
+  private async get<T>(name: string): Promise<T | undefined> {
+    const bytes = await this.container.get(`${name}.json.gz`);
+    if (!bytes) return undefined;
+    const { format, content } = JSON.parse(gunzipSync(bytes).toString()) as { format: number; content: T };
+    checkFormat("This journal", format, operationsFormat);
+    return content;
+  }
+}

@@ -1,0 +1,209 @@
+import { forAll } from "../../basics/concurrency.js";
+import { RespoolError } from "../../basics/errors.js";
+import type { Registry } from "../../engine/registry.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { ownNames } from "../../hub/names.js";
+import type { Queue } from "../../storage/ports.js";
+import type { FamilyChange } from "../rewind/change.js";
+import { planFamilyRewind } from "../rewind/family.js";
+import type { RewindPlan, RewindRequest, UndoRequest } from "../rewind/plan.js";
+import { recordedSince, replacedSince } from "../rewind/refusals.js";
+import { planFamilyUndo } from "../rewind/undo.js";
+import { stopIdOf } from "./driver.js";
+import { Intake } from "./intake.js";
+import type { Submission } from "./intake.js";
+import { Journal } from "./journal.js";
+import type { Work } from "./journal.js";
+import type {
+  Operation,
+  OperationPage,
+  OperationQuery,
+  Origin,
+  RepairRequest,
+  RepairStep,
+} from "./operation.js";
+import { operationIdPattern, Records } from "./records.js";
+import type { OperationRecord } from "./records.js";
+import { checkReason, checkWritable, notUndoable, unknownOperation } from "./refusals.js";
+import { Retention } from "./retention.js";
+import { Runner } from "./runner.js";
+
+const longestPage = 100;
+const tendMilliseconds = 20_000;
+const dayMilliseconds = 86_400_000;
+
+export interface OperationsOptions {
+  /** Our own hub, beside which the journal lies. */
+  readonly hub: TaskHub;
+  /** By alias. It throws for a hub that is no longer configured. */
+  readonly hubOf: (alias: string) => TaskHub;
+  readonly registry: Registry;
+  readonly journalDays: number;
+}
+
+/** Rewinds, undos and repairs: each journalled first, holding its instances, and finished after any crash. */
+export class Operations {
+  private readonly records: Records;
+  private readonly journal: Journal;
+  private readonly queue: Queue;
+  private readonly runner: Runner;
+  private readonly retention: Retention;
+  private readonly intake: Intake;
+
+  constructor(private readonly options: OperationsOptions) {
+    const { storage, name, runtime } = options.hub;
+    const { tables, containers, queues } = ownNames(name);
+    const records = (this.records = new Records(storage.table(tables.operations)));
+    const journal = (this.journal = new Journal(storage.container(containers.journal)));
+    const queue = (this.queue = storage.queue(queues.operations));
+    this.runner = new Runner({ runtime, records, journal, queue, hubOf: options.hubOf });
+    this.retention = new Retention(records, journal);
+    this.intake = new Intake(records, this.runner, this.retention);
+  }
+
+  async prepare(): Promise<void> {
+    await Promise.all([this.records.table.create(), this.journal.container.create(), this.queue.create()]);
+  }
+
+  /** What `rewind` would do, with the same refusals. It writes nothing. */
+  async planRewind(hub: TaskHub, instanceId: string, request: RewindRequest): Promise<RewindPlan> {
+    checkReason(request.reason);
+    return (await planFamilyRewind(hub, this.options.registry, instanceId, request)).plan;
+  }
+
+  /** Normally the operation has succeeded by the time it comes back. If it is still running, it ends by itself. */
+  rewind(hub: TaskHub, instanceId: string, request: RewindRequest, origin: Origin = {}): Promise<Operation> {
+    const plan = (): Promise<Work> => planFamilyRewind(hub, this.options.registry, instanceId, request);
+    return this.submit({ hub, kind: "rewind", instanceId, reason: request.reason, request, origin, plan });
+  }
+
+  /** Where `undo` would refuse for want of `force`, this gives the plan with a warning. It writes nothing. */
+  async planUndo(operationId: string, request: UndoRequest): Promise<RewindPlan> {
+    return (await this.undoing(await this.undoable(operationId), request)).plan;
+  }
+
+  async undo(operationId: string, request: UndoRequest, origin: Origin = {}): Promise<Operation> {
+    const record = await this.undoable(operationId);
+    const plan = async (): Promise<Work> => {
+      const change = await this.undoing(record, request);
+      const news = change.plan.warnings.find(({ code }) => code === "needs-force");
+      if (news) throw recordedSince(news.message);
+      return { ...change, restores: record.journal };
+    };
+    const { id: undoes, instanceId, taskHub } = record;
+    const reason = request.reason ?? `Undo of operation ${undoes}`;
+    const hub = this.options.hubOf(taskHub);
+    return this.submit({ hub, kind: "undo", instanceId, reason, undoes, request, origin, plan });
+  }
+
+  onRepair(step: RepairStep): void {
+    this.runner.repair = step;
+  }
+
+  repair(hub: TaskHub, instanceId: string, request: RepairRequest, origin: Origin = {}): Promise<Operation> {
+    const { reason, plan, data } = request;
+    const work = Promise.resolve({ plan, data, switches: [], ties: [], stops: [] });
+    // A repeat of a repair finds less to do, so its plan is no part of what makes it the same request.
+    return this.submit({
+      hub,
+      kind: "repair",
+      instanceId,
+      reason,
+      request: { reason },
+      origin,
+      plan: () => work,
+    });
+  }
+
+  async find(id: string): Promise<Operation | undefined> {
+    const record = operationIdPattern.test(id) ? await this.records.get(id) : undefined;
+    return record && !record.forgotten ? this.view(record) : undefined;
+  }
+
+  async get(id: string): Promise<Operation> {
+    const operation = await this.find(id);
+    if (!operation) throw unknownOperation(id, this.options.journalDays);
+    return operation;
+  }
+
+  async list(hub: TaskHub, query: OperationQuery = {}): Promise<OperationPage> {
+    const top = Math.min(query.top ?? longestPage, longestPage);
+    const { records, continuation } = await this.records.page(hub.alias, { ...query, top });
+    const shown = records.filter(({ forgotten }) => !forgotten);
+    return {
+      operations: await forAll(shown, (record) => this.view(record)),
+      continuationToken: continuation,
+    };
+  }
+
+  /** For the trigger of the operations queue. */
+  handle(body: unknown): Promise<void> {
+    return this.runner.handle(body);
+  }
+
+  /** Each minute: takes up operations whose message was lost, and removes those past their time. */
+  async tend(): Promise<void> {
+    const { hub, journalDays } = this.options;
+    const began = hub.runtime.now().getTime();
+    const running = await this.records.running();
+    await this.runner.resumeStalled(running);
+    const overdue = (): boolean => hub.runtime.now().getTime() > began + tendMilliseconds;
+    await this.retention.expire(new Date(began - journalDays * dayMilliseconds), running, overdue);
+  }
+
+  /** For a purge, before it deletes anything. It refuses while a rewind or an undo holds the instance. */
+  forget(hub: TaskHub, instanceId: string): Promise<void> {
+    return this.retention.forget(hub.alias, instanceId);
+  }
+
+  private async submit(submission: Submission): Promise<Operation> {
+    const { hub, reason, origin } = submission;
+    checkWritable(hub);
+    checkReason(reason);
+    if (origin.id !== undefined && !operationIdPattern.test(origin.id)) {
+      const message = 'An operation\'s id has 1 to 100 letters, digits, "-" or "_".';
+      throw new RespoolError("invalid", "invalid-operation-id", message, "Choose another id.");
+    }
+    return this.view(await this.intake.submit(submission));
+  }
+
+  private async undoable(id: string): Promise<OperationRecord> {
+    const record = operationIdPattern.test(id) ? await this.records.get(id) : undefined;
+    if (!record) throw unknownOperation(id, this.options.journalDays);
+    if (record.forgotten) throw replacedSince(record.instanceId);
+    if (record.kind === "repair") throw notUndoable(id, "is a repair");
+    if (record.state === "running") throw notUndoable(id, "is still running");
+    if (record.stage !== "switching") throw notUndoable(id, "failed before it changed anything");
+    return record;
+  }
+
+  private async undoing(record: OperationRecord, { force = false }: UndoRequest): Promise<FamilyChange> {
+    const { instanceId, taskHub, journal } = record;
+    const work = await this.journal.read(journal);
+    if (!work) throw notUndoable(record.id, "changed an instance that has since been purged");
+    const done = { instanceId, switches: work.switches, stops: work.stops, stopId: stopIdOf(record) };
+    return planFamilyUndo(this.options.hubOf(taskHub), done, force);
+  }
+
+  private async view(record: OperationRecord): Promise<Operation> {
+    const { id, kind, taskHub, instanceId, state, reason, caller, scanId, undoes, error } = record;
+    const { createdTime, completedTime, journal } = record;
+    const plan = (await this.journal.outline(journal))?.plan;
+    const result =
+      kind === "repair" && state === "succeeded" ? await this.journal.result(journal) : undefined;
+    const origin = { reason, caller, scanId, undoes };
+    return {
+      id,
+      kind,
+      taskHub,
+      instanceId,
+      state,
+      ...origin,
+      createdTime,
+      completedTime,
+      plan,
+      result,
+      error,
+    };
+  }
+}

@@ -1,0 +1,209 @@
+import { forAll } from "../../basics/concurrency.js";
+import { checkFormat } from "../../basics/format.js";
+import { derivedId } from "../../basics/runtime.js";
+import { WriteConflictError } from "../../storage/errors.js";
+import type { Condition, Row, StoredRow, Table, TransactionWrite } from "../../storage/ports.js";
+import { cellsOf, eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
+import type { Operation, OperationQuery } from "./operation.js";
+
+export const operationsFormat = 1;
+export const operationIdPattern = /^[\w-]{1,100}$/;
+
+/**
+ * `locking`: nothing in the hub is touched. `taking`: histories are being hidden, and can still be given back.
+ * `switching`: there is no way back. `releasing`: an instance had moved on, and the others are given back.
+ */
+export type Stage = "locking" | "taking" | "switching" | "releasing";
+
+export interface Entry extends Omit<Operation, "plan" | "result"> {
+  readonly stage: Stage;
+  /** The folder of its blobs, which no other attempt shares. */
+  readonly journal: string;
+  /** Equal for two requests that ask the same. */
+  readonly fingerprint: string;
+  /** The execution that it gives its instance. */
+  readonly executionId?: string;
+  /** Its instance was purged. Only enough is left to refuse an undo. */
+  readonly forgotten?: boolean;
+}
+
+export interface OperationRecord extends Entry {
+  readonly etag: string;
+}
+
+export interface RecordPage {
+  readonly records: readonly OperationRecord[];
+  readonly continuation?: string;
+}
+
+// One partition has a row for each operation by id, by time, and while it runs, so the three change together.
+// Each instance has a partition too: a row for each of its operations, and the lock.
+const main = "operations";
+const lockKey = "lock";
+const latestTime = 10 ** 14 - 1;
+
+function newestFirst(time: number): string {
+  return `at|${String(latestTime - time).padStart(14, "0")}`;
+}
+
+function timeKey({ createdTime, id }: Entry): string {
+  return `${newestFirst(Date.parse(createdTime))}|${id}`;
+}
+
+function partitionOf(alias: string, instanceId: string): string {
+  return derivedId(alias.toLowerCase(), instanceId);
+}
+
+function within(partitionKey: string, from: string, to: string): Condition[] {
+  return [
+    equals("PartitionKey", partitionKey),
+    { column: "RowKey", is: "ge", value: from },
+    { column: "RowKey", is: "lt", value: to },
+  ];
+}
+
+function pointer(partitionKey: string, rowKey: string, { id, taskHub, scanId }: Entry): Row {
+  const cells = cellsOf({ Format: operationsFormat, Id: id, Hub: taskHub.toLowerCase(), ScanId: scanId });
+  return { partitionKey, rowKey, cells };
+}
+
+function stateRow(state: Entry): Row {
+  const cells = { Format: operationsFormat, Operation: JSON.stringify({ ...state, etag: undefined }) };
+  return { partitionKey: main, rowKey: `id|${state.id}`, cells };
+}
+
+/** The operations table. */
+export class Records {
+  constructor(readonly table: Table) {}
+
+  async get(id: string): Promise<OperationRecord | undefined> {
+    const row = await this.table.get(main, `id|${id}`);
+    if (!row) return undefined;
+    checkFormat("This operation", numberIn(row.cells, "Format"), operationsFormat);
+    return { ...(JSON.parse(textIn(row.cells, "Operation") ?? "") as Entry), etag: row.etag };
+  }
+
+  /** Gives whichever operation has the id now. */
+  create(state: Entry): Promise<OperationRecord | undefined> {
+    return this.save(state, [
+      { kind: "insert", row: stateRow(state) },
+      { kind: "upsert", row: pointer(main, timeKey(state), state) },
+      { kind: "upsert", row: pointer(main, `running|${state.id}`, state) },
+    ]);
+  }
+
+  /** Gives the record as it is now: changed as asked, or by whoever came first. */
+  update(record: OperationRecord, changes: Partial<Entry>): Promise<OperationRecord | undefined> {
+    const next = { ...record, ...changes };
+    const writes: TransactionWrite[] = [{ kind: "replace", row: stateRow(next), etag: record.etag }];
+    if (record.state === "running" && next.state !== "running") {
+      writes.push({ kind: "delete", row: { partitionKey: main, rowKey: `running|${record.id}` } });
+    }
+    return this.save(next, writes);
+  }
+
+  /**
+   * The lock names the last operation to take it, and counts only while that is running, so a crash never
+   * leaves an instance locked. Gives the id of another holder.
+   */
+  async lock(record: OperationRecord, instanceId: string): Promise<string | undefined> {
+    const partitionKey = partitionOf(record.taskHub, instanceId);
+    for (;;) {
+      const held = await this.table.get(partitionKey, lockKey);
+      const holder = held && (await this.pointedAt(held));
+      if (holder?.state === "running" && holder.id !== record.id) return holder.id;
+      const row = pointer(partitionKey, lockKey, record);
+      try {
+        await this.table.transact([
+          held ? { kind: "replace", row, etag: held.etag } : { kind: "insert", row },
+          { kind: "upsert", row: pointer(partitionKey, timeKey(record), record) },
+        ]);
+        return undefined;
+      } catch (error) {
+        if (!(error instanceof WriteConflictError)) throw error;
+      }
+    }
+  }
+
+  /** The last operation to lock the instance. */
+  async latest(alias: string, instanceId: string): Promise<OperationRecord | undefined> {
+    const row = await this.table.get(partitionOf(alias, instanceId), lockKey);
+    return row && this.pointedAt(row);
+  }
+
+  async page(alias: string, query: OperationQuery & { readonly top: number }): Promise<RecordPage> {
+    const { instanceId, scanId, top, continuationToken } = query;
+    const where = within(instanceId === undefined ? main : partitionOf(alias, instanceId), "at|", "at}");
+    where.push(
+      equals("Hub", alias.toLowerCase()),
+      ...(scanId === undefined ? [] : [equals("ScanId", scanId)]),
+    );
+    const { rows, continuation } = await this.table.query({ where, top, continuation: continuationToken });
+    return { records: await this.allPointedAt(rows), continuation };
+  }
+
+  async ofInstance(alias: string, instanceId: string): Promise<OperationRecord[]> {
+    const rows: StoredRow[] = [];
+    const where = within(partitionOf(alias, instanceId), "at|", "at}");
+    for await (const row of eachRow(this.table, { where })) rows.push(row);
+    return this.allPointedAt(rows);
+  }
+
+  async running(): Promise<OperationRecord[]> {
+    const rows: StoredRow[] = [];
+    for await (const row of eachRow(this.table, { where: within(main, "running|", "running}") }))
+      rows.push(row);
+    return (await forAll(rows, (row) => this.pointedAt(row))).filter((record) => record !== undefined);
+  }
+
+  async *createdBefore(time: Date): AsyncGenerator<OperationRecord[]> {
+    const where = within(main, newestFirst(time.getTime() - 1), "at}");
+    let continuation: string | undefined;
+    do {
+      const page = await this.table.query({ where, top: 100, continuation });
+      yield this.allPointedAt(page.rows);
+      continuation = page.continuation;
+    } while (continuation !== undefined);
+  }
+
+  /** Takes an operation that has ended off an instance's list. */
+  async unlist(record: OperationRecord, instanceId: string): Promise<void> {
+    const partitionKey = partitionOf(record.taskHub, instanceId);
+    const lock = await this.table.get(partitionKey, lockKey);
+    if (lock?.cells.Id === record.id) await unlessChanged(this.table.delete(lock, lock.etag));
+    await this.table.delete({ partitionKey, rowKey: timeKey(record) });
+  }
+
+  async remove(record: OperationRecord): Promise<void> {
+    await unlessChanged(this.table.delete(stateRow(record), record.etag));
+    await this.table.delete({ partitionKey: main, rowKey: timeKey(record) });
+  }
+
+  private async save(state: Entry, writes: TransactionWrite[]): Promise<OperationRecord | undefined> {
+    try {
+      const [etag = ""] = await this.table.transact(writes);
+      return { ...state, etag };
+    } catch (error) {
+      if (!(error instanceof WriteConflictError)) throw error;
+      return this.get(state.id);
+    }
+  }
+
+  private pointedAt({ cells }: Row): Promise<OperationRecord | undefined> {
+    return this.get(textIn(cells, "Id") ?? "");
+  }
+
+  /** An id can be used again after an attempt that changed nothing, so the time must match too. */
+  private async allPointedAt(rows: readonly Row[]): Promise<OperationRecord[]> {
+    const records = await forAll(rows, (row) => this.pointedAt(row));
+    return records.flatMap((record, n) => (record && timeKey(record) === rows[n]?.rowKey ? record : []));
+  }
+}
+
+async function unlessChanged(write: Promise<void>): Promise<void> {
+  try {
+    await write;
+  } catch (error) {
+    if (!(error instanceof WriteConflictError)) throw error;
+  }
+}

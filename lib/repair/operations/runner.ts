@@ -1,0 +1,146 @@
+import { z } from "zod";
+import { forAll } from "../../basics/concurrency.js";
+import { isPassing, messageOf } from "../../basics/errors.js";
+import { checkFormat } from "../../basics/format.js";
+import type { Runtime } from "../../basics/runtime.js";
+import { heal } from "../../engine/heal.js";
+import type { TaskHub } from "../../hub/hub.js";
+import type { Queue } from "../../storage/ports.js";
+import { instancesAtOnce } from "../rewind/draft.js";
+import { Driver, errorOf } from "./driver.js";
+import type { Journal, Work } from "./journal.js";
+import type { RepairStep } from "./operation.js";
+import { operationIdPattern, operationsFormat } from "./records.js";
+import type { Entry, OperationRecord, Records } from "./records.js";
+
+/** The request that began an operation normally ends it in this time. */
+const takeOverSeconds = 3;
+/** Past the official runtime's visibility timeout, after which no fenced worker is still writing. */
+const checkSeconds = 360;
+/** After these, the operation is left to `resumeStalled`, so no message is ever poisoned. */
+const quickTries = 4;
+const stalledMilliseconds = 60_000;
+
+const messageSchema = z.object({
+  format: z.int(),
+  operationId: z.string().regex(operationIdPattern),
+  tries: z.int().default(0),
+  check: z.boolean().optional(),
+});
+type OperationMessage = z.infer<typeof messageSchema>;
+
+export interface RunnerOptions {
+  readonly runtime: Runtime;
+  readonly records: Records;
+  readonly journal: Journal;
+  readonly queue: Queue;
+  readonly hubOf: (alias: string) => TaskHub;
+}
+
+/** Sees each operation to its end: in the request that began it, or else from the queue. */
+export class Runner {
+  repair?: RepairStep;
+  private readonly underWay = new Map<string, Promise<OperationRecord | undefined>>();
+
+  constructor(private readonly options: RunnerOptions) {}
+
+  /** Journal, message, record: once the record exists, all that is needed to finish does too. */
+  async begin(hub: TaskHub, entry: Entry, work: Work): Promise<OperationRecord | undefined> {
+    const { records, journal } = this.options;
+    await journal.write(entry.journal, hub, work);
+    await this.send({ operationId: entry.id, tries: 0 }, takeOverSeconds);
+    const record = await records.create(entry);
+    if (record?.journal === entry.journal) return this.run(record, work);
+    await journal.remove(entry.journal);
+    return record && this.run(record);
+  }
+
+  /** Gives the record as it was left: still running if something held it up. */
+  run(record: OperationRecord, work?: Work): Promise<OperationRecord | undefined> {
+    const { journal } = record;
+    const running =
+      this.underWay.get(journal) ?? this.drive(record, work).finally(() => this.underWay.delete(journal));
+    this.underWay.set(journal, running);
+    return running;
+  }
+
+  async handle(body: unknown): Promise<void> {
+    const { format, ...message } = messageSchema.parse(typeof body === "string" ? JSON.parse(body) : body);
+    checkFormat("This operations message", format, operationsFormat);
+    const found = await this.options.records.get(message.operationId);
+    if (found && message.check) return this.check(found);
+    // With no record yet, the request may only be slow.
+    const record = found && (await this.run(found));
+    if ((!found || record?.state === "running") && message.tries < quickTries) {
+      await this.send({ ...message, tries: message.tries + 1 }, takeOverSeconds * 2 ** message.tries);
+    }
+  }
+
+  async resumeStalled(running: readonly OperationRecord[]): Promise<void> {
+    const before = this.options.runtime.now().getTime() - stalledMilliseconds;
+    const stalled = running.filter(({ createdTime }) => Date.parse(createdTime) < before);
+    await forAll(stalled, ({ id }) => this.send({ operationId: id, tries: quickTries }, 0));
+  }
+
+  private async drive(first: OperationRecord, known?: Work): Promise<OperationRecord | undefined> {
+    const { runtime, records, journal, hubOf } = this.options;
+    if (first.state !== "running") return first;
+    let record: OperationRecord | undefined = first;
+    try {
+      const hub = hubOf(first.taskHub);
+      const work = known ?? (await journal.read(first.journal));
+      if (!work) throw new Error(`Its journal "${first.journal}" is missing.`);
+      const driver = new Driver({ hub, records, journal, work, repair: this.repair });
+      while (record?.state === "running" && record.journal === first.journal) {
+        const changes = await driver.advance(record);
+        record = await (changes.state ? this.end(hub, record, changes) : records.update(record, changes));
+      }
+      return record;
+    } catch (error) {
+      runtime.log.warn(`Operation ${first.id} is held up, and will be tried again: ${messageOf(error)}`);
+      if (isPassing(error) || !record || record.stage === "releasing") return record;
+      return records.update(record, { error: errorOf(error) });
+    }
+  }
+
+  private async end(
+    hub: TaskHub,
+    record: OperationRecord,
+    changes: Partial<Entry>,
+  ): Promise<OperationRecord | undefined> {
+    const { runtime, records } = this.options;
+    const { id, kind, taskHub, instanceId, stage } = record;
+    if (hub.kind === "attached" && kind !== "repair" && stage === "switching") {
+      await this.send({ operationId: id, tries: 0, check: true }, checkSeconds);
+    }
+    const completedTime = runtime.now().toISOString();
+    const ended = await records.update(record, { ...changes, completedTime });
+    if (ended?.completedTime === completedTime && stage === "switching") {
+      runtime.telemetry.event("respool.operation", { id, kind, taskHub, instanceId, state: ended.state });
+      runtime.log.info(`The ${kind} of "${instanceId}" on hub ${taskHub} ${ended.state} (operation ${id}).`);
+    }
+    return ended;
+  }
+
+  /** An official worker that was already under way can still overwrite the status, or swallow the wake-up. */
+  private async check(record: OperationRecord): Promise<void> {
+    const { journal, hubOf } = this.options;
+    const hub = hubOf(record.taskHub);
+    const switches = (await journal.read(record.journal))?.switches ?? [];
+    await forAll(
+      switches,
+      async ({ instanceId, sentinel, letters }) => {
+        await heal(hub, instanceId);
+        const current = await hub.histories.sentinel(instanceId);
+        const untouched = current?.executionId === sentinel.executionId && current.checkpoint !== undefined;
+        const wake = letters.find(({ message }) => message.event.type === "GenericEvent");
+        if (untouched && wake) await hub.mail.send(wake.message);
+      },
+      instancesAtOnce,
+    );
+  }
+
+  private send(message: Omit<OperationMessage, "format">, delaySeconds: number): Promise<void> {
+    return this.options.queue.send(JSON.stringify({ format: operationsFormat, ...message }), delaySeconds);
+  }
+}

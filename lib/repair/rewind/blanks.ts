@@ -1,0 +1,41 @@
+import { isTask } from "../../history/events.js";
+import type { GenericEvent, HistoryEvent, TaskEvent } from "../../history/events.js";
+import type { Rerun } from "./plan.js";
+import { nameOf } from "./tasks.js";
+
+const longestName = 200;
+const kinds = {
+  TaskScheduled: "activity",
+  SubOrchestrationInstanceCreated: "child",
+  TimerCreated: "timer",
+} as const;
+
+export function rerunOf(task: TaskEvent): Rerun {
+  return { type: kinds[task.type], name: nameOf(task), taskId: task.taskId };
+}
+
+/** Stands where a discarded row was, so that every other row keeps its position. */
+export function blank(event: HistoryEvent): GenericEvent {
+  const task = "taskId" in event ? ` ${event.taskId}` : "";
+  return { type: "GenericEvent", timestamp: event.timestamp, data: `Rewound: ${event.type}${task}` };
+}
+
+/** With its row gone, replay finds the task unrecorded and issues it again, with its real input. */
+export function blankToReissue(task: TaskEvent): GenericEvent {
+  const data = `Issued again: ${kinds[task.type]} ${task.taskId} ${nameOf(task).slice(0, longestName)}`;
+  return { type: "GenericEvent", timestamp: task.timestamp, data };
+}
+
+export function reissuedAt(event: HistoryEvent): Rerun | undefined {
+  if (event.type !== "GenericEvent") return undefined;
+  const [, type, taskId, name = ""] =
+    /^Issued again: (activity|child) (\d+) (.*)$/s.exec(event.data ?? "") ?? [];
+  return type === "activity" || type === "child" ? { type, name, taskId: Number(taskId) } : undefined;
+}
+
+/** Whether the code asked for something here, even if a rewind has since blanked the row. */
+export function isAction(event: HistoryEvent | undefined): boolean {
+  return (
+    event !== undefined && (isTask(event) || event.type === "EventSent" || reissuedAt(event) !== undefined)
+  );
+}

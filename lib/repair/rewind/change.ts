@@ -1,0 +1,129 @@
+import { isDeepStrictEqual } from "node:util";
+import { isSignal, startIdOf } from "../../history/events.js";
+import type { ExecutionStarted, HistoryEvent, ParentInstance } from "../../history/events.js";
+import { nextRevision } from "../../history/projection.js";
+import type { StoredText } from "../../history/projection.js";
+import { eventRow } from "../../hub/event-rows.js";
+import type { Letter } from "../../hub/mail.js";
+import type { Message } from "../../hub/messages.js";
+import { blobsIn, blobsOf } from "../../hub/payloads.js";
+import type { Sentinel, SentinelState } from "../../hub/sentinel.js";
+import type { Cells } from "../../storage/ports.js";
+import type { Instance } from "./kin.js";
+import type { RewindPlan } from "./plan.js";
+
+/** One history and what it becomes. It is plain JSON, and enough to finish the change or to take it back. */
+export interface Switch {
+  readonly instanceId: string;
+  readonly before: {
+    readonly sentinel: Sentinel;
+    readonly rows: readonly Cells[];
+    readonly customStatus?: StoredText;
+    readonly blobs: readonly string[];
+  };
+  readonly sentinel: SentinelState;
+  /** `null` for a row that only takes the new execution id. */
+  readonly rows: readonly (Cells | null)[];
+  /** Of the events and commands whose rows go. */
+  readonly droppedSignals: readonly string[];
+  readonly letters: readonly { readonly message: Message; readonly dueAt?: string }[];
+}
+
+/** A child as it was found: the address that it reports to tells it from a later instance under its id. */
+export interface Child {
+  readonly instanceId: string;
+  readonly parent: ParentInstance;
+}
+
+/** A child that keeps its history, and from now on reports to `to`. If it has ended, it reports again. */
+export interface Tie extends Child {
+  readonly to: ParentInstance;
+}
+
+/** All that a rewind or an undo does. */
+export interface FamilyChange {
+  readonly plan: RewindPlan;
+  /** Parents before their children. */
+  readonly switches: readonly Switch[];
+  readonly ties: readonly Tie[];
+  /** Running children whose creation is discarded. They are terminated. */
+  readonly stops: readonly Child[];
+}
+
+export function movedTo(parent: ParentInstance, ExecutionId: string, taskId: number): ParentInstance {
+  const OrchestrationInstance = { InstanceId: parent.OrchestrationInstance.InstanceId, ExecutionId };
+  return { ...parent, OrchestrationInstance, TaskScheduleId: taskId };
+}
+
+export function restarted(
+  start: ExecutionStarted,
+  ExecutionId: string,
+  parent: ParentInstance | undefined,
+): ExecutionStarted {
+  return { ...start, instance: { ...start.instance, ExecutionId }, parent, startId: startIdOf(start) };
+}
+
+/** Rewrites only the cells that differ, so unknown columns, blob names and 7-digit times stay as they are. */
+export function editedCells(cells: Cells, was: HistoryEvent, is: HistoryEvent, executionId: string): Cells {
+  const [before = {}, after = {}] = [was, is].map((event) => eventRow("", executionId, 0, event).cells);
+  if (was.type !== is.type || is.type === "GenericEvent") return after;
+  const changed = Object.entries(after).filter(([name, cell]) => !isDeepStrictEqual(cell, before[name]));
+  return { ...cells, ...Object.fromEntries(changed), ExecutionId: executionId };
+}
+
+export interface Rewrite {
+  readonly instance: Instance;
+  /** The rows that `events` were made from, if not the instance's own. */
+  readonly base?: { readonly rows: readonly Cells[]; readonly events: readonly HistoryEvent[] };
+  readonly events: readonly HistoryEvent[];
+  readonly executionId: string;
+  readonly customStatus?: StoredText;
+  readonly letters: readonly Letter[];
+  readonly now: Date;
+}
+
+function signalIds(events: readonly HistoryEvent[]): string[] {
+  return events.flatMap((event) => (isSignal(event) ? (event.signalId ?? []) : []));
+}
+
+export function switchOf({
+  instance,
+  base,
+  events,
+  executionId,
+  customStatus,
+  letters,
+  now,
+}: Rewrite): Switch {
+  const { history, row } = instance;
+  const { sentinel } = history;
+  const stored = history.rows.map(({ cells }) => cells);
+  const source = base ?? { rows: stored, events: history.events };
+  const startIndex = events.findIndex((event) => event.type === "ExecutionStarted");
+  const keptSignals = new Set(signalIds(events));
+  const oldStatus = sentinel.checkpoint ? sentinel.checkpoint.customStatus : row?.customStatus;
+  return {
+    instanceId: history.instanceId,
+    before: {
+      sentinel,
+      rows: stored,
+      customStatus: oldStatus,
+      blobs: [...blobsOf(history.events), ...blobsIn(oldStatus)],
+    },
+    sentinel: {
+      executionId,
+      edition: executionId,
+      revision: nextRevision(now, sentinel.revision, row?.revision),
+      takeovers: sentinel.takeovers,
+      checkpoint: { length: events.length, customStatus },
+    },
+    // The rows up to the start are hidden during a long rewrite, so they are always written whole.
+    rows: events.map((event, index) =>
+      !base && index > startIndex && event === source.events[index]
+        ? null
+        : editedCells(source.rows[index] ?? {}, source.events[index] ?? event, event, executionId),
+    ),
+    droppedSignals: signalIds(history.events).filter((id) => !keptSignals.has(id)),
+    letters: letters.map(({ message, dueAt }) => ({ message, dueAt: dueAt?.toISOString() })),
+  };
+}

@@ -1,0 +1,136 @@
+import { dueTimeOf, isFailure, isResult, isSuccess, isTask } from "../../history/events.js";
+import type { HistoryEvent, TaskEvent, TimerCreated } from "../../history/events.js";
+import { Progress } from "../../history/progress.js";
+import { reissuedAt, rerunOf } from "./blanks.js";
+import type { Cut, CutRequest } from "./cut.js";
+import type { Point, Rerun, RowSummary, WarningCode } from "./plan.js";
+import { isTimer, nameOf } from "./tasks.js";
+import type { Tasks } from "./tasks.js";
+
+export type Remark = readonly [code: WarningCode, message: string];
+
+const mostListed = 10;
+
+/** Each name once, with its count. */
+export function listed(names: readonly string[]): string {
+  const counts = new Map<string, number>();
+  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+  const shown = Array.from(counts, ([name, count]) => (count > 1 ? `${name} (${count} times)` : name));
+  const more = shown.length - mostListed;
+  return shown.slice(0, mostListed).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+export function summarize(
+  events: readonly HistoryEvent[],
+  tasks: Tasks,
+  rows: readonly number[],
+): RowSummary[] {
+  return rows.flatMap((index) => {
+    const event = events[index];
+    if (!event) return [];
+    const about = (isResult(event) ? tasks.get(event.taskId)?.event : undefined) ?? event;
+    const taskId = "taskId" in event ? event.taskId : undefined;
+    return { index, type: event.type, taskId, name: "name" in about ? about.name : undefined };
+  });
+}
+
+export function pointAt(events: readonly HistoryEvent[], tasks: Tasks, index: number): Point {
+  const [row] = summarize(events, tasks, [index]);
+  const name = row?.name === undefined ? "" : ` of ${row.name}`;
+  return { index, description: row ? `Just before row ${index}, ${row.type}${name}` : "After the last row" };
+}
+
+export function timerRerun(timer: TimerCreated): Rerun {
+  return { ...rerunOf(timer), dueAt: dueTimeOf(timer).toISOString() };
+}
+
+/** What replay will ask for, told without the code: the calls that lose their row but not what led to them. */
+export function foreseenCalls(before: readonly HistoryEvent[], cut: Cut): Rerun[] {
+  const calls = new Map<number, Rerun>();
+  for (const [index, event] of before.entries()) {
+    const after = cut.events[index] ?? event;
+    const gone = after.type !== event.type;
+    if (gone && (isResult(event) || event.type === "EventRaised")) break;
+    const call = reissuedAt(event) ?? (gone && isTask(event) ? rerunOf(event) : undefined);
+    if (call) calls.set(call.taskId, call);
+  }
+  for (const event of cut.events) if (isTask(event) || isResult(event)) calls.delete(event.taskId);
+  return [...calls.values()];
+}
+
+function workRemarks({ events, tasks, point }: CutRequest, cut: Cut): Remark[] {
+  const discarded = new Set(cut.discarded);
+  const work = [...tasks.values()].filter((task) => !isTimer(task));
+  const names = (chosen: readonly { event: TaskEvent }[]): string =>
+    listed(chosen.map((t) => nameOf(t.event)));
+  const done = work.filter(({ event, index, result }) => {
+    const reportsAgain = event.type === "SubOrchestrationInstanceCreated" && index < point.index;
+    return result && isSuccess(result.event) && discarded.has(result.index) && !reportsAgain;
+  });
+  const sent = cut.discarded.flatMap((index) => (events[index]?.type === "EventSent" ? events[index] : []));
+  const inFlight = work.filter((task) => task.event.type === "TaskScheduled" && !task.result);
+  const guessedRetries = done.filter((task) => {
+    const first = tasks.get(task.callId);
+    const failedLater = first?.result && isFailure(first.result.event) && first.result.index > point.index;
+    return task.event.retryOf === undefined && failedLater && first.index < point.index;
+  });
+
+  const remarks: Remark[] = [];
+  const again = "The rewind does not undo that, and it happens again if the code gets there.";
+  if (done.length > 0) remarks.push(["side-effects", `Already ran: ${names(done)}. ${again}`]);
+  if (sent.length > 0) {
+    remarks.push(["side-effects", `Already sent to: ${listed(sent.map((e) => e.instanceId))}. ${again}`]);
+  }
+  if (inFlight.length > 0) {
+    const message = `No result was recorded for: ${names(inFlight)}. Such a run may have finished, or may still overlap the new one; its result is ignored.`;
+    remarks.push(["work-in-flight", message]);
+  }
+  if (guessedRetries.length > 0) {
+    const message = `Succeeded on a retry after the point, and runs again: ${names(guessedRetries)}. The official runtime does not record which call a retry belongs to.`;
+    remarks.push(["retries-unlinked", message]);
+  }
+  return remarks;
+}
+
+/** What an operator should know about one instance's cut. */
+export function remarksOn(request: CutRequest, cut: Cut): Remark[] {
+  const { events, tasks, point, damaged, now } = request;
+  const dropped = summarize(events, tasks, cut.discarded).filter((row) => row.type === "EventRaised");
+  const overdue = cut.timers.filter((timer) => timer.retryOf === undefined && dueTimeOf(timer) <= now);
+  const suspended = Progress.of(cut.events).status === "Suspended";
+  const candidates: [boolean, ...Remark][] = [
+    [
+      dropped.length > 0,
+      "events-dropped",
+      `Received after the point and dropped: ${listed(dropped.map((row) => row.name ?? ""))}. Raise what is still wanted again, or set keepEvents to true.`,
+    ],
+    [
+      point.movedFrom !== undefined,
+      "point-moved",
+      `The point moved from row ${point.movedFrom ?? 0} to row ${point.index}: it lies between the start and the ending, and never between calls made together.`,
+    ],
+    [
+      point.guessed === true,
+      "point-guessed",
+      `The instance's error does not name the failure in row ${point.index}; it was taken as the cause because only one round of calls followed it. If the code had handled it, rewind to "end".`,
+    ],
+    [
+      damaged.size > 0,
+      "missing-blob",
+      `These rows have lost a blob, and are discarded: ${listed([...damaged].map(String))}.`,
+    ],
+    [
+      overdue.length > 0,
+      "timer-fires-at-once",
+      "A timer is past its deadline and fires at once, so it can beat the work that it guards.",
+    ],
+    [suspended, "stays-suspended", "The instance was suspended at the point, and waits to be resumed."],
+    [
+      !suspended && Progress.of(events).status === "Suspended",
+      "suspension-lifted",
+      "The instance was suspended after the point, so it runs again without being resumed.",
+    ],
+  ];
+  const remarks = candidates.filter(([applies]) => applies).map(([, ...remark]): Remark => remark);
+  return [...workRemarks(request, cut), ...remarks];
+}

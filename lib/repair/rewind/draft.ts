@@ -1,0 +1,121 @@
+import { forAll } from "../../basics/concurrency.js";
+import { taskLetter, wakeLetter } from "../../engine/letters.js";
+import { dueTimeOf } from "../../history/events.js";
+import type { ChildCreated, ExecutionStarted, HistoryEvent, TaskEvent } from "../../history/events.js";
+import type { TaskHub } from "../../hub/hub.js";
+import type { Letter } from "../../hub/mail.js";
+import { limits } from "../../storage/limits.js";
+import type { Child, FamilyChange, Switch, Tie } from "./change.js";
+import { listed } from "./describe.js";
+import type { Remark } from "./describe.js";
+import { entityTies, isForEntity } from "./entities.js";
+import { childOf } from "./kin.js";
+import type { Instance } from "./kin.js";
+import type { InstancePlan, Warning } from "./plan.js";
+import * as refuse from "./refusals.js";
+import { isAwaitedChild } from "./tasks.js";
+import type { Task } from "./tasks.js";
+
+const mostInstances = 10_000;
+export const instancesAtOnce = 8;
+
+export function openChildren({ tasks }: Pick<Instance, "tasks">): Task<ChildCreated>[] {
+  return [...tasks.values()].filter(isAwaitedChild).filter((task) => !task.result);
+}
+
+/** What a rewind and an undo have in common while they are planned. It only reads. */
+export class Draft {
+  readonly now: Date;
+  private readonly instances: InstancePlan[] = [];
+  private readonly warnings: Warning[] = [];
+  private readonly switches: Switch[] = [];
+  private readonly ties: Tie[] = [];
+  private readonly stops: Child[] = [];
+  private readonly claimed = new Set<string>();
+
+  constructor(readonly hub: TaskHub) {
+    this.now = hub.runtime.now();
+  }
+
+  /** False if the instance already has its part in the change. */
+  claim(instanceId: string): boolean {
+    if (this.claimed.has(instanceId)) return false;
+    if (this.claimed.add(instanceId).size > mostInstances) throw refuse.familyTooLarge(mostInstances);
+    return true;
+  }
+
+  warn(instanceId: string, ...remarks: readonly Remark[]): void {
+    for (const [code, message] of remarks) this.warnings.push({ code, instanceId, message });
+  }
+
+  add(plan: InstancePlan, change: Switch): void {
+    this.instances.push(plan);
+    this.switches.push(change);
+  }
+
+  tie(tie: Tie): void {
+    this.ties.push(tie);
+  }
+
+  /** Ends those of the children that are still running, and theirs. Gives the ids of the former. */
+  async stop(parent: Instance, tasks: readonly Task<ChildCreated>[]): Promise<string[]> {
+    const found = await forAll(tasks, (task) => childOf(this.hub, parent, task), instancesAtOnce);
+    const ended: string[] = [];
+    for (const child of found) {
+      if (!child || !this.claim(child.id)) continue;
+      if (child.progress.isLive) {
+        this.stops.push({ instanceId: child.id, parent: child.pointer });
+        ended.push(child.id);
+      }
+      await this.stop(child, openChildren(child));
+    }
+    if (ended.length > 0) {
+      this.warn(parent.id, ["child-ended", `Still running, and will be terminated: ${listed(ended)}.`]);
+    }
+    return ended;
+  }
+
+  /** Refuses if the kept rows, or a lock, are tied to one. */
+  async checkEntities(instance: Instance, kept: readonly HistoryEvent[]): Promise<void> {
+    const tiesOf = async (events: readonly HistoryEvent[]): Promise<ReturnType<typeof entityTies>> => {
+      const talk = events.filter((event) => isForEntity(event) || event.type === "EventRaised");
+      return entityTies(await forAll(talk, async (e) => (isForEntity(e) ? this.hub.payloads.load(e) : e)));
+    };
+    if (!kept.some(isForEntity) && !instance.history.events.some(isForEntity)) return;
+    const { call, lock } = await tiesOf(kept);
+    const lockNow = (await tiesOf(instance.history.events)).lock;
+    if (lockNow !== undefined) throw refuse.tiedToEntity(instance.id, `still holds a lock on "${lockNow}"`);
+    if (lock !== undefined) throw refuse.tiedToEntity(instance.id, `holds a lock on "${lock}" at that point`);
+    if (call !== undefined) throw refuse.tiedToEntity(instance.id, `waits for "${call}" at that point`);
+  }
+
+  /** What sets a live history going under its new execution id. `tasks` keep their rows, and must be loaded. */
+  letters(start: ExecutionStarted, tasks: readonly TaskEvent[]): Letter[] {
+    const { hub, now } = this;
+    const { InstanceId, ExecutionId } = start.instance;
+    const horizon = now.getTime() + limits.messageDelaySeconds * 1000;
+    const tooLate = tasks.some((task) => task.type === "TimerCreated" && dueTimeOf(task).getTime() > horizon);
+    if (tooLate && hub.kind === "attached") throw refuse.timerTooLong(InstanceId);
+    return [
+      wakeLetter(hub.runtime.newId(), InstanceId, ExecutionId, now),
+      ...tasks.map((task) => taskLetter(hub.runtime.newId(), start, ExecutionId, task)),
+    ];
+  }
+
+  async finish(firstId: string): Promise<FamilyChange> {
+    const { hub, switches, ties, stops } = this;
+    // A hub whose queues cannot be found is refused now, not after its rows have changed.
+    await hub.partitionCount();
+    for (const { instanceId, runtimeStatus } of hub.kind === "attached" ? this.instances : []) {
+      if (runtimeStatus !== "Running" && runtimeStatus !== "Suspended") continue;
+      this.warn(instanceId, [
+        "events-at-risk",
+        "The official runtime drops an event, terminate, suspend or resume that reaches a running instance while it is switched, and for about a minute after. Send such a message again if it has no effect.",
+      ]);
+    }
+    const instances = this.instances.toSorted(
+      (a, b) => +(b.instanceId === firstId) - +(a.instanceId === firstId),
+    );
+    return { plan: { instances, warnings: this.warnings }, switches, ties, stops };
+  }
+}

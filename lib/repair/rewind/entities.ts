@@ -1,0 +1,41 @@
+import { z } from "zod";
+import { isEntityId } from "../../history/events.js";
+import type { EventSent, HistoryEvent } from "../../history/events.js";
+
+const requestSchema = z.object({
+  id: z.string().optional(),
+  signal: z.boolean().optional(),
+  lockset: z.array(z.unknown()).nullish(),
+});
+
+export function isForEntity(event: HistoryEvent): event is EventSent {
+  return event.type === "EventSent" && isEntityId(event.instanceId);
+}
+
+function requestOf(event: EventSent): z.infer<typeof requestSchema> {
+  try {
+    return requestSchema.parse(JSON.parse(event.input ?? ""));
+  } catch {
+    return {};
+  }
+}
+
+/** An entity answers with an event named after the request's id. */
+export function replyNames(events: readonly HistoryEvent[]): Set<string> {
+  return new Set(events.filter(isForEntity).flatMap((event) => requestOf(event).id?.toLowerCase() ?? []));
+}
+
+/** What ties these rows to an entity. Replies and locks are addressed to the old execution, and cannot move. */
+export function entityTies(events: readonly HistoryEvent[]): { call?: string; lock?: string } {
+  const calls = new Map<string, string>();
+  let lock: string | undefined;
+  for (const event of events) {
+    if (event.type === "EventRaised") calls.delete(event.name.toLowerCase());
+    if (!isForEntity(event)) continue;
+    const { id = "", signal, lockset } = requestOf(event);
+    if (event.name === "release") lock = undefined;
+    else if (lockset) lock = event.instanceId;
+    else if (!signal) calls.set(id.toLowerCase(), event.instanceId);
+  }
+  return { call: [...calls.values()][0], lock };
+}

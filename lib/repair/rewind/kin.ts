@@ -1,0 +1,120 @@
+import { unknownInstance } from "../../engine/heal.js";
+import { isEntityId } from "../../history/events.js";
+import type { ChildCreated, ExecutionStarted, ParentInstance } from "../../history/events.js";
+import { Progress } from "../../history/progress.js";
+import { awaitsStart, project } from "../../history/projection.js";
+import type { History } from "../../hub/histories.js";
+import type { TaskHub } from "../../hub/hub.js";
+import type { InstanceRow } from "../../hub/instances.js";
+import { purgeHold } from "../../hub/sentinel.js";
+import type { Sentinel } from "../../hub/sentinel.js";
+import * as refuse from "./refusals.js";
+import { isAwaitedChild, tasksOf } from "./tasks.js";
+import type { Task, Tasks } from "./tasks.js";
+
+/** An instance that has started, as it was read. */
+export interface Instance {
+  readonly id: string;
+  readonly history: History;
+  readonly row?: InstanceRow;
+  readonly start: ExecutionStarted;
+  readonly progress: Progress;
+  readonly tasks: Tasks;
+}
+
+/** An official checkpoint that has stood half written for longer than this was abandoned. */
+const checkpointMilliseconds = 60_000;
+
+/** Refuses while someone else is between two transactions on this history. */
+export function checkAtRest(instanceId: string, sentinel: Sentinel, now: Date): void {
+  const { checkpoint, complete, writtenAt } = sentinel;
+  if (checkpoint?.heldBy !== undefined) throw refuse.busy(instanceId, checkpoint.heldBy);
+  const writing = !complete && now.getTime() - Date.parse(writtenAt) < checkpointMilliseconds;
+  if (writing || checkpoint?.backlog !== undefined) throw refuse.midCheckpoint(instanceId);
+}
+
+/** Nothing if it has no history, or is being purged. */
+export async function readInstance(hub: TaskHub, id: string): Promise<Instance | undefined> {
+  const [row, history] = await Promise.all([hub.instances.get(id), hub.histories.read(id)]);
+  if (!history || history.sentinel.checkpoint?.heldBy === purgeHold) return undefined;
+  checkAtRest(id, history.sentinel, hub.runtime.now());
+  const progress = Progress.of(history.events);
+  const linked = hub.kind === "own" || history.events.some((event) => "retryOf" in event);
+  const tasks = tasksOf(history.events, linked ? "linked" : "guessed");
+  return progress.start && { id, history, row, start: progress.start, progress, tasks };
+}
+
+/** A new start under its id is on its way, and will replace this history. */
+export function isBeingReplaced({ row, progress, history }: Instance): boolean {
+  return row !== undefined && awaitsStart(row, project(progress, history.sentinel));
+}
+
+export async function requireInstance(hub: TaskHub, id: string): Promise<Instance> {
+  if (isEntityId(id)) throw refuse.isEntity(id);
+  const instance = await readInstance(hub, id);
+  if (instance && !isBeingReplaced(instance)) return instance;
+  const known = instance ?? (await hub.instances.get(id));
+  throw known ? refuse.notStarted(id) : unknownInstance(hub, id);
+}
+
+/**
+ * The task of `parent` that `child` answers, if any: either id may have been used again since. A child whose
+ * result was kept by a rewind still names the execution before it, so then the times decide.
+ */
+export function taskFor(
+  parent: Pick<Instance, "id" | "start" | "tasks">,
+  child: Instance,
+): Task<ChildCreated> | undefined {
+  const pointer = child.start.parent;
+  const task = pointer && parent.tasks.get(pointer.TaskScheduleId);
+  if (!task || !isAwaitedChild(task) || task.event.instanceId !== child.id) return undefined;
+  const { InstanceId, ExecutionId } = pointer.OrchestrationInstance;
+  if (InstanceId !== parent.id || task.event.name.toLowerCase() !== child.start.name.toLowerCase())
+    return undefined;
+  const startedSince = Date.parse(child.start.timestamp) >= Date.parse(task.event.timestamp);
+  return ExecutionId === parent.start.instance.ExecutionId || startedSince ? task : undefined;
+}
+
+export interface FoundChild extends Instance {
+  readonly pointer: ParentInstance;
+}
+
+/** The instance that answers `task`, or a later attempt at the same call under the same id. */
+export async function childOf(
+  hub: TaskHub,
+  parent: Pick<Instance, "id" | "start" | "tasks">,
+  task: Task<ChildCreated>,
+): Promise<FoundChild | undefined> {
+  const child = await readInstance(hub, task.event.instanceId);
+  const pointer = child?.start.parent;
+  return pointer && taskFor(parent, child)?.callId === task.callId ? { ...child, pointer } : undefined;
+}
+
+export interface Lineage {
+  /** From the parent upwards, each with its task for the one below. */
+  readonly ancestors: readonly { readonly instance: Instance; readonly task: Task<ChildCreated> }[];
+  /** The parent of the topmost, if it has one that no longer waits for it. */
+  readonly broken?: { readonly parentId: string; readonly purged: boolean };
+}
+
+export async function lineageOf(hub: TaskHub, instance: Instance): Promise<Lineage> {
+  const ancestors: Lineage["ancestors"][number][] = [];
+  const seen = new Set([instance.id]);
+  for (let child = instance; child.start.parent;) {
+    const parentId = child.start.parent.OrchestrationInstance.InstanceId;
+    const parent = await readInstance(hub, parentId);
+    const task =
+      parent && !seen.has(parentId) && !isBeingReplaced(parent) ? taskFor(parent, child) : undefined;
+    if (!parent || !task) return { ancestors, broken: { parentId, purged: !parent } };
+    ancestors.push({ instance: parent, task });
+    seen.add(parentId);
+    child = parent;
+  }
+  return { ancestors };
+}
+
+/** The topmost ancestor that is still tied to the instance, or the instance itself. */
+export async function rootOf(hub: TaskHub, instanceId: string): Promise<string> {
+  const instance = await readInstance(hub, instanceId);
+  return (instance && (await lineageOf(hub, instance)).ancestors.at(-1)?.instance.id) ?? instanceId;
+}

@@ -1,0 +1,114 @@
+import { RespoolError } from "../../basics/errors.js";
+import type { RuntimeStatus } from "../../history/events.js";
+
+function conflict(code: string, message: string, remedy: string): RespoolError {
+  return new RespoolError("conflict", code, message, remedy);
+}
+
+export function notStarted(instanceId: string): RespoolError {
+  return conflict(
+    "not-started",
+    `Instance "${instanceId}" has a start that its history has not recorded, so there is nothing to go back to.`,
+    "Wait until it has started; its diagnosis says if the start was lost.",
+  );
+}
+
+export function busy(instanceId: string, holder: string): RespoolError {
+  return conflict(
+    "instance-busy",
+    `Instance "${instanceId}" is held by operation ${holder}.`,
+    "Wait for that to end, and look at the instance again before repeating the request.",
+  );
+}
+
+export function midCheckpoint(instanceId: string): RespoolError {
+  const message = `A worker is in the middle of writing the history of "${instanceId}".`;
+  return new RespoolError("unavailable", "history-moving", message, "Try again in a moment.");
+}
+
+export function movedOn(instanceId: string): RespoolError {
+  const message = `Instance "${instanceId}" is no longer at the version that the request expects.`;
+  return new RespoolError(
+    "moved-on",
+    "version-mismatch",
+    message,
+    "Read its history again, and decide afresh.",
+  );
+}
+
+export function stillRunning(instanceId: string, status: RuntimeStatus): RespoolError {
+  return conflict(
+    "still-running",
+    `Instance "${instanceId}" is ${status}; a rewind would abandon its work in flight.`,
+    "Terminate it first, or repeat the request with force set to true.",
+  );
+}
+
+export function ancestorSettled(instanceId: string, ancestorId: string, status: RuntimeStatus): RespoolError {
+  return conflict(
+    "ancestor-settled",
+    `Rewinding "${instanceId}" would also rewind its ancestor "${ancestorId}", which is ${status} and may have acted on the outcome.`,
+    `Read the history of "${ancestorId}". To rewind both, repeat the request with force set to true.`,
+  );
+}
+
+export function tiedToEntity(instanceId: string, tie: string): RespoolError {
+  return conflict(
+    "entity-in-use",
+    `Instance "${instanceId}" ${tie}. An entity's replies and locks cannot be moved to a new execution.`,
+    "Choose a point outside the call or the lock. A lock that was never released rules out any rewind.",
+  );
+}
+
+export function isEntity(instanceId: string): RespoolError {
+  return conflict(
+    "is-entity",
+    `"${instanceId}" is an entity, which keeps its state and no history to go back in.`,
+    "Signal the entity to change its state.",
+  );
+}
+
+export function keepsDamage(instanceId: string, index: number): RespoolError {
+  return conflict(
+    "missing-blob",
+    `Row ${index} of "${instanceId}" has lost its blob, and would be kept.`,
+    `Restore the blob, or rewind to {"index": ${index}} or earlier. An instance that has lost its input must be started afresh.`,
+  );
+}
+
+export function wouldNotReplay(instanceId: string, mismatch: string): RespoolError {
+  return conflict(
+    "replay-mismatch",
+    `The orchestrator would not replay what is kept of "${instanceId}": ${mismatch}`,
+    "Rewind to before that row, or restore the code that wrote it.",
+  );
+}
+
+export function timerTooLong(instanceId: string): RespoolError {
+  return conflict(
+    "timer-too-long",
+    `A timer of "${instanceId}" would be due in more than 7 days, which a queue message cannot wait.`,
+    "Rewind to before the timer was created.",
+  );
+}
+
+export function familyTooLarge(most: number): RespoolError {
+  const message = `The operation would touch more than ${most} instances.`;
+  return new RespoolError("too-large", "family-too-large", message, "Choose a later point, or start afresh.");
+}
+
+export function replacedSince(instanceId: string): RespoolError {
+  return conflict(
+    "instance-replaced",
+    `Instance "${instanceId}" has since been purged or started anew, so the operation cannot be undone.`,
+    "Rewind the instance that is there now, if there is one.",
+  );
+}
+
+export function recordedSince(message: string): RespoolError {
+  return conflict(
+    "new-results",
+    message,
+    "See them in a dry run. To discard them, repeat with force set to true.",
+  );
+}

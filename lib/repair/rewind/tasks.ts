@@ -1,0 +1,86 @@
+import { answers, isResult, isTask } from "../../history/events.js";
+import type {
+  ChildCreated,
+  HistoryEvent,
+  ResultEvent,
+  TaskEvent,
+  TimerCreated,
+} from "../../history/events.js";
+
+/** An activity, child or timer, with the rows that ask for it and answer it. */
+export interface Task<E extends TaskEvent = TaskEvent> {
+  readonly index: number;
+  readonly event: E;
+  /** The time that the code saw when it asked. */
+  readonly clock: string;
+  /** The task id of the first attempt, shared by later attempts and the timers between them. */
+  callId: number;
+  result?: { readonly index: number; readonly event: ResultEvent };
+}
+
+/** By task id, in the order of their rows. */
+export type Tasks = ReadonlyMap<number, Task>;
+
+export function nameOf(task: TaskEvent): string {
+  return task.type === "TimerCreated" ? "timer" : task.name;
+}
+
+export function isTimer(task: Task): task is Task<TimerCreated> {
+  return task.event.type === "TimerCreated";
+}
+
+/** A child that its parent waits for. One started to be forgotten never reports. */
+export function isAwaitedChild(task: Task): task is Task<ChildCreated> {
+  const { event } = task;
+  return event.type === "SubOrchestrationInstanceCreated" && event.tags?.FireAndForget === undefined;
+}
+
+/** A retry policy sets such a timer after its last attempt. */
+export function hasNoLength(timer: Task<TimerCreated>): boolean {
+  return Date.parse(timer.event.fireAt) <= Date.parse(timer.clock);
+}
+
+/**
+ * The official runtime does not link attempts, so this goes by their shape: a failure, a timer in the same
+ * episode, and the same name again when that fires. It is good enough to choose a point, and no more.
+ */
+function guessRetries(events: readonly HistoryEvent[], tasks: Tasks): void {
+  const retried = new Map<number, Task>();
+  let failed: Task[] = [];
+  let due = new Map<string, Task[]>();
+  for (const [index, event] of events.entries()) {
+    if (event.type === "OrchestratorStarted") {
+      failed = [];
+      due = new Map();
+    }
+    const task = isTask(event) || isResult(event) ? tasks.get(event.taskId) : undefined;
+    if (task?.index === index) {
+      const earlier = isTimer(task) ? failed.shift() : due.get(nameOf(task.event))?.shift();
+      if (earlier) task.callId = earlier.callId;
+      if (earlier && isTimer(task) && !hasNoLength(task)) retried.set(task.event.taskId, earlier);
+    } else if (task?.result?.index === index) {
+      const attempt = retried.get(task.event.taskId);
+      if (event.type.endsWith("Failed")) failed.push(task);
+      if (!attempt) continue;
+      const name = nameOf(attempt.event);
+      if (!due.get(name)?.push(attempt)) due.set(name, [attempt]);
+    }
+  }
+}
+
+/** A repeated row is ignored, as replay ignores it. */
+export function tasksOf(events: readonly HistoryEvent[], retries: "linked" | "guessed"): Tasks {
+  const tasks = new Map<number, Task>();
+  let clock = "";
+  for (const [index, event] of events.entries()) {
+    if (event.type === "OrchestratorStarted") clock = event.timestamp;
+    if (isTask(event) && !tasks.has(event.taskId)) {
+      tasks.set(event.taskId, { index, event, clock, callId: event.retryOf ?? event.taskId });
+    } else if (isResult(event)) {
+      const task = tasks.get(event.taskId);
+      if (task && answers(event, task.event)) task.result ??= { index, event };
+    }
+  }
+  if (retries === "guessed") guessRetries(events, tasks);
+  return tasks;
+}

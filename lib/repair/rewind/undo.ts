@@ -1,0 +1,210 @@
+import { forAll } from "../../basics/concurrency.js";
+import { isResult, isSignal, startIdOf } from "../../history/events.js";
+import type { HistoryEvent, ParentInstance, TaskEvent } from "../../history/events.js";
+import { Progress } from "../../history/progress.js";
+import type { StoredText } from "../../history/projection.js";
+import { eventOf } from "../../hub/event-rows.js";
+import { versionOf } from "../../hub/histories.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { keyOf, rowKeyOf } from "../../hub/names.js";
+import type { Cells } from "../../storage/ports.js";
+import { blankToReissue, rerunOf } from "./blanks.js";
+import { movedTo, restarted, switchOf } from "./change.js";
+import type { Child, FamilyChange, Switch } from "./change.js";
+import { listed, summarize } from "./describe.js";
+import { Draft, instancesAtOnce, openChildren } from "./draft.js";
+import { childOf, isBeingReplaced, readInstance } from "./kin.js";
+import type { Instance } from "./kin.js";
+import type { Rerun } from "./plan.js";
+import * as refuse from "./refusals.js";
+import { isAwaitedChild, tasksOf } from "./tasks.js";
+
+/** What an earlier operation did. */
+export interface Done {
+  readonly instanceId: string;
+  readonly switches: readonly Switch[];
+  readonly stops: readonly Child[];
+  /** The signal id on the terminations that it wrote. */
+  readonly stopId: string;
+}
+
+interface Restore {
+  readonly instance: Instance;
+  readonly rows: readonly Cells[];
+  readonly events: readonly HistoryEvent[];
+  readonly customStatus?: StoredText;
+  readonly executionId: string;
+  /** The first row that the instance has written by itself since. */
+  readonly since: number;
+}
+
+async function restoreOf(hub: TaskHub, { instanceId, before, sentinel, rows }: Switch): Promise<Restore> {
+  const instance = await readInstance(hub, instanceId);
+  const events = before.rows.map((cells, index) =>
+    eventOf({ partitionKey: keyOf(instanceId), rowKey: rowKeyOf(index), cells }),
+  );
+  const start = events.find((event) => event.type === "ExecutionStarted");
+  if (!instance || !start || startIdOf(start) !== startIdOf(instance.start) || isBeingReplaced(instance)) {
+    throw refuse.replacedSince(instanceId);
+  }
+  const since = instance.history.sentinel.executionId === sentinel.executionId ? rows.length : 0;
+  const { customStatus } = before;
+  return { instance, rows: before.rows, events, customStatus, executionId: hub.runtime.newId(), since };
+}
+
+/** A terminated child only gained an episode, so its own rows are the original. */
+async function reopeningOf(hub: TaskHub, { instanceId }: Child, stopId: string): Promise<Restore[]> {
+  const instance = await readInstance(hub, instanceId);
+  const termination = instance?.progress.termination;
+  if (termination?.signalId !== stopId || !instance || isBeingReplaced(instance)) return [];
+  const { events, rows, sentinel } = instance.history;
+  const length = events.indexOf(termination) - 1;
+  const restore = {
+    instance,
+    rows: rows.slice(0, length).map(({ cells }) => cells),
+    events: events.slice(0, length),
+    customStatus: sentinel.checkpoint?.customStatus ?? instance.row?.customStatus,
+    executionId: hub.runtime.newId(),
+    since: events.length,
+  };
+  return [restore];
+}
+
+function newRows({ instance, since }: Restore): number[] {
+  const isNew = (event: HistoryEvent, index: number): boolean =>
+    index >= since && (isResult(event) || isSignal(event));
+  return instance.history.events.flatMap((event, index) => (isNew(event, index) ? index : []));
+}
+
+/** Puts the journalled rows back under fresh execution ids, and sets going whatever was live. */
+class FamilyUndo {
+  private readonly draft: Draft;
+  private readonly restores: ReadonlyMap<string, Restore>;
+
+  constructor(
+    private readonly hub: TaskHub,
+    restores: readonly Restore[],
+  ) {
+    this.draft = new Draft(hub);
+    this.restores = new Map(restores.map((restore) => [restore.instance.id, restore]));
+    for (const id of this.restores.keys()) this.draft.claim(id);
+  }
+
+  async plan(firstId: string, force: boolean): Promise<FamilyChange> {
+    for (const restore of this.restores.values()) {
+      if (!force) this.warnOfNewResults(restore);
+      await this.restore(restore);
+    }
+    return this.draft.finish(firstId);
+  }
+
+  private warnOfNewResults(restore: Restore): void {
+    const { id, history, tasks } = restore.instance;
+    const news = summarize(history.events, tasks, newRows(restore));
+    const names = listed(news.map(({ type, name }) => (name === undefined ? type : `${type} of ${name}`)));
+    if (restore.since === 0) {
+      this.draft.warn(id, [
+        "needs-force",
+        `Instance "${id}" has since been rewound, undone or continued as new.`,
+      ]);
+    } else if (news.length > 0) {
+      this.draft.warn(id, ["needs-force", `Instance "${id}" has since recorded: ${names}.`]);
+    }
+  }
+
+  private parentOf({ instance, events }: Restore): ParentInstance | undefined {
+    const original = events.find((event) => event.type === "ExecutionStarted")?.parent;
+    const parent = original && this.restores.get(original.OrchestrationInstance.InstanceId);
+    if (parent) return movedTo(original, parent.executionId, original.TaskScheduleId);
+    if (original && !instance.progress.isLive) {
+      const message = `Its parent "${original.OrchestrationInstance.InstanceId}" was not part of the operation, and keeps whatever it has heard since.`;
+      this.draft.warn(instance.id, ["parent-not-undone", message]);
+    }
+    return instance.start.parent;
+  }
+
+  private async restore(restore: Restore): Promise<void> {
+    const { hub, draft } = this;
+    const { instance, executionId, customStatus } = restore;
+    const { id, history } = instance;
+    const { start: original = instance.start, isLive } = Progress.of(restore.events);
+    await draft.checkEntities(instance, isLive ? restore.events : []);
+    const start = restarted(original, executionId, this.parentOf(restore));
+    const events = restore.events.map((event) => (event === original ? start : event));
+
+    const createdSince = openChildren(instance).filter(({ index, event }) => {
+      const was = events[index];
+      return (
+        was?.type !== event.type || was.instanceId !== event.instanceId || was.timestamp !== event.timestamp
+      );
+    });
+    const stopped = new Set(await draft.stop(instance, createdSince));
+    const { resent, rerun } = isLive
+      ? await this.reopen(restore, events, stopped)
+      : { resent: [], rerun: [] };
+    draft.add(
+      {
+        instanceId: id,
+        name: start.name,
+        runtimeStatus: instance.progress.status,
+        version: versionOf(history),
+        point: {
+          index: events.length,
+          description: `The ${events.length} rows that it had before the operation`,
+        },
+        discarded: summarize(history.events, instance.tasks, newRows(restore)),
+        kept: [],
+        rerun,
+        replayed: false,
+      },
+      switchOf({
+        instance,
+        base: restore,
+        events,
+        executionId,
+        customStatus,
+        letters: isLive ? draft.letters(start, resent) : [],
+        now: draft.now,
+      }),
+    );
+  }
+
+  /** The new execution id drops whatever was in flight, so every open task is seen to. Blanks `events` to match. */
+  private async reopen(
+    restore: Restore,
+    events: HistoryEvent[],
+    stopped: ReadonlySet<string>,
+  ): Promise<{ resent: TaskEvent[]; rerun: Rerun[] }> {
+    const { hub, draft } = this;
+    const { instance, executionId } = restore;
+    const parent = { id: instance.id, start: instance.start, tasks: tasksOf(restore.events, "linked") };
+    const resent: TaskEvent[] = [];
+    const rerun: Rerun[] = [];
+    for (const task of parent.tasks.values()) {
+      const { event, index } = task;
+      if (task.result || (event.type === "SubOrchestrationInstanceCreated" && !isAwaitedChild(task)))
+        continue;
+      if (isAwaitedChild(task)) {
+        const { instanceId } = task.event;
+        const child = stopped.has(instanceId) ? undefined : await childOf(hub, parent, task);
+        const pointer = child?.pointer ?? this.restores.get(instanceId)?.instance.start.parent;
+        if (pointer)
+          draft.tie({ instanceId, parent: pointer, to: movedTo(pointer, executionId, event.taskId) });
+        if (pointer) continue;
+      }
+      // Only our own rows hold the input that an activity's message needs.
+      const hasInput = event.type === "TaskScheduled" && hub.kind === "own" && Boolean(event.input);
+      if (hasInput || event.type === "TimerCreated") resent.push(event);
+      else events[index] = blankToReissue(event);
+      rerun.push(rerunOf(event));
+    }
+    return { resent, rerun };
+  }
+}
+
+/** Without `force`, each instance that has moved on gets a `needs-force` warning. It writes nothing. */
+export async function planFamilyUndo(hub: TaskHub, done: Done, force: boolean): Promise<FamilyChange> {
+  const restores = await forAll(done.switches, (change) => restoreOf(hub, change), instancesAtOnce);
+  const reopened = await forAll(done.stops, (child) => reopeningOf(hub, child, done.stopId), instancesAtOnce);
+  return new FamilyUndo(hub, [...restores, ...reopened.flat()]).plan(done.instanceId, force);
+}
