@@ -1,3 +1,4 @@
+/* eslint-disable @typescript-eslint/no-unsafe-class-instance-assignment -- the package declares these classes, and exports none of them */
 import azure from "@azure/functions";
 import type { HttpRequest, HttpResponse, InvocationContext } from "@azure/functions";
 import type {

@@ -1,8 +1,6 @@
-import type {
-  DurableOrchestrationStatus,
-  OrchestrationFilter,
-  OrchestrationRuntimeStatus,
-} from "durable-functions";
+/* eslint-disable @typescript-eslint/no-unsafe-class-instance-assignment -- the package declares these classes, and exports none of them */
+import { OrchestrationRuntimeStatus } from "durable-functions";
+import type { DurableOrchestrationStatus, OrchestrationFilter } from "durable-functions";
 import { parseChoice } from "../basics/input.js";
 import type { InstanceFilter } from "../engine/listing-filter.js";
 import type { InstanceStatus } from "../engine/status.js";
@@ -18,7 +16,7 @@ export function clientStatus(status: InstanceStatus): DurableOrchestrationStatus
     lastUpdatedTime: new Date(status.lastUpdatedTime),
     input,
     output,
-    runtimeStatus: status.runtimeStatus as OrchestrationRuntimeStatus,
+    runtimeStatus: OrchestrationRuntimeStatus[status.runtimeStatus],
     customStatus,
     history: historyEvents && [...historyEvents],
   };
