@@ -30,7 +30,7 @@ export function hubNames(hub: string): HubNames {
 
 export interface OwnNames {
   readonly tables: Readonly<
-    Record<"timers" | "receipts" | "poison" | "operations" | "scans" | "sweeps" | "requests", string>
+    Record<"timers" | "receipts" | "poison" | "operations" | "scans" | "requests", string>
   >;
   readonly queues: Readonly<Record<"operations" | "scans", string>>;
   readonly containers: Readonly<Record<"journal" | "scans", string>>;
@@ -46,7 +46,6 @@ export function ownNames(hub: string): OwnNames {
       poison: `${hub}Poison`,
       operations: `${hub}Operations`,
       scans: `${hub}Scans`,
-      sweeps: `${hub}Sweeps`,
       requests: `${hub}Requests`,
     },
     queues: { operations: `${lower}-operations`, scans: `${lower}-tablescan` },
