@@ -37,6 +37,7 @@ for (let partition = 0; partition < partitions; partition++) {
 listen("respool-activities", hubNames(hub).activities, (to, body, delivery) =>
   to.engine.handleActivity(body, delivery),
 );
+listen("respool-operations", ownNames(hub).queues.operations, (to, body) => to.operations.handle(body));
 listen("respool-tablescan", ownNames(hub).queues.scans, (to, body, delivery) =>
   to.scans.handle(body, delivery),
 );

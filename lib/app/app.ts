@@ -10,6 +10,11 @@ import { Requests } from "../http/requests.js";
 import type { Services } from "../http/services.js";
 import type { TaskHub } from "../hub/hub.js";
 import { ownNames } from "../hub/names.js";
+import { BulkRewinds } from "../repair/bulk/bulk-rewinds.js";
+import { Repairs } from "../repair/diagnosis/repairs.js";
+import { repairStep } from "../repair/diagnosis/repair-step.js";
+import { Operations } from "../repair/operations/operations.js";
+import { Sweeps } from "../repair/sweep/sweeps.js";
 import { Scans } from "../scan/scans.js";
 import { connectStorage } from "../storage/connect.js";
 import type { Storage } from "../storage/ports.js";
@@ -27,7 +32,11 @@ export class App implements Services {
   readonly requests: Requests;
   readonly engine: Engine;
   readonly scans: Scans;
+  readonly operations: Operations;
   readonly purges: Purges;
+  readonly repairs: Repairs;
+  readonly sweeps: Sweeps;
+  readonly bulk: BulkRewinds;
   private prepared: Promise<void> | undefined;
 
   constructor(
@@ -56,10 +65,18 @@ export class App implements Services {
       drivers: scanDrivers,
       countParked: () => this.engine.parked.count(queues.scans),
     });
+    this.operations = new Operations({ hub, hubOf, registry, journalDays: settings.journalDays });
 
-    const removeJournals = (): Promise<void> => Promise.resolve();
+    const removeJournals = (of: TaskHub, instanceId: string): Promise<void> =>
+      this.operations.forget(of, instanceId);
     this.purges = new Purges({ removeJournals, startScan: (request) => this.scans.startSystem(request) });
     this.scans.register(purgeDriver({ hubNamed: hubOf, removeJournals }));
+
+    const { operations, scans } = this;
+    operations.onRepair(repairStep(registry, removeJournals));
+    this.repairs = new Repairs({ registry, operations, graceSeconds: settings.sweepGraceSeconds });
+    this.sweeps = new Sweeps({ scans, hubs, operations, registry, settings, log: runtime.log });
+    this.bulk = new BulkRewinds({ scans, hubs, operations });
   }
 
   /** Creates our own tables and queues, once; after a failure the next call tries again. Attached hubs are left alone. */
@@ -73,7 +90,7 @@ export class App implements Services {
   /** For the minute timer. One service's trouble keeps no other from its turn. */
   async tend(): Promise<void> {
     const now = this.runtime.now();
-    const chores = [this.engine.tend(), this.scans.tend()];
+    const chores = [this.engine.tend(), this.operations.tend(), this.scans.tend()];
     // Finding expired keys reads their whole table, and an expired one is passed over anyway.
     if (now.getUTCMinutes() === 0) {
       chores.push(this.requests.removeExpired(new Date(now.getTime() + cleaningSeconds * 1000)));
@@ -84,9 +101,14 @@ export class App implements Services {
     if (faults.length > 0) throw new AggregateError(faults, faults.map(messageOf).join(" "));
   }
 
+  /** For `DurableClient.rewind`. */
+  async rewind(hub: TaskHub, instanceId: string, reason: string): Promise<void> {
+    await this.operations.rewind(hub, instanceId, { reason });
+  }
+
   // The engine goes first: beside a hub that it refuses to run, nothing is created.
   private async create(): Promise<void> {
     await this.engine.prepare();
-    await Promise.all([this.scans.prepare(), this.requests.table.create()]);
+    await Promise.all([this.scans.prepare(), this.operations.prepare(), this.requests.table.create()]);
   }
 }

@@ -86,7 +86,7 @@ export function list<T>(item: z.ZodType<T>, { commas = true, mayBeEmpty = false 
     (value) => {
       if (typeof value === "string" && commas) return parseList("", value);
       if (!Array.isArray(value)) return value === undefined ? value : [value];
-      if (value.length <= httpLimits.listItems) return value;
+      if (value.length <= httpLimits.listItems) return value as unknown[];
       const message = `has ${value.length} items; the limit is ${httpLimits.listItems}.`;
       throw new RespoolError("too-large", "list-too-long", message, "Split the list.");
     },

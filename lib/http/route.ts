@@ -68,10 +68,8 @@ export interface RouteSpec<Query extends Shape, Body> {
 export type Route = RouteSpec<Shape, unknown>;
 
 /** Ties a handler's types to its schemas. */
-export function route<Query extends Shape = Record<never, never>, Body = undefined>(
-  spec: RouteSpec<Query, Body>,
-): Route {
-  return spec as Route;
+export function route<Query extends Shape, Body = undefined>(spec: RouteSpec<Query, Body>): Route {
+  return spec;
 }
 
 /** A parameter that the route's template guarantees. */

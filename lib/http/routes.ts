@@ -2,7 +2,9 @@ import { z } from "zod";
 import { openApiOf } from "./openapi.js";
 import { route } from "./route.js";
 import type { Route } from "./route.js";
+import { bulkRoutes } from "./routes/bulk.js";
 import { healthRoute } from "./routes/health.js";
+import { operationRoutes } from "./routes/operations.js";
 import { poisonRoutes } from "./routes/poison.js";
 import { purgeRoutes } from "./routes/purge.js";
 import { replayRoute } from "./routes/replay.js";
@@ -10,6 +12,7 @@ import { scanRoutes } from "./routes/scans.js";
 import { signalRoutes } from "./routes/signals.js";
 import { startRoutes } from "./routes/starts.js";
 import { statusRoutes } from "./routes/status.js";
+import { sweepRoutes } from "./routes/sweeps.js";
 
 /** The whole HTTP API. */
 export const routes: readonly Route[] = [
@@ -17,7 +20,10 @@ export const routes: readonly Route[] = [
   ...statusRoutes,
   ...signalRoutes,
   ...purgeRoutes,
+  ...operationRoutes,
   replayRoute,
+  ...sweepRoutes,
+  ...bulkRoutes,
   ...scanRoutes,
   ...poisonRoutes,
   healthRoute,

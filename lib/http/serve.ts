@@ -33,6 +33,13 @@ export function queryShapeOf(route: Route): Shape {
 /** These say how to answer, not what to do, so a repeat may change them. */
 const howToAnswer = ["wait", "timeout", "pollingInterval", "returnInternalServerErrorOnFailure"];
 
+/** A repeated name is a list. With HTTP streams on, no host has joined its values. */
+function queryOf({ query }: HttpRequest): Record<string, string> {
+  return Object.fromEntries(
+    Array.from(new Set(query.keys()), (name) => [name, query.getAll(name).join(",")]),
+  );
+}
+
 /** Hosts leave `%2F` undecoded. */
 function paramsOf(request: HttpRequest, instanceId: string | undefined): Record<string, string> {
   const params = Object.fromEntries(
@@ -64,7 +71,7 @@ async function readCall(
   services: Services,
 ): Promise<Call> {
   const { headers } = request;
-  const given = parseFields(query, Object.fromEntries(request.query), "The query") as Common;
+  const given = parseFields(query, queryOf(request), "The query") as Common;
   const { code, taskHub, connection, ...own } = given;
   const hub = services.hubs.named(taskHub);
   checkConnection(hub, connection);

@@ -5,6 +5,10 @@ import type { Engine } from "../engine/engine.js";
 import type { Purges } from "../engine/purge.js";
 import type { Registry } from "../engine/registry.js";
 import type { TaskHub } from "../hub/hub.js";
+import type { BulkRewinds } from "../repair/bulk/bulk-rewinds.js";
+import type { Repairs } from "../repair/diagnosis/repairs.js";
+import type { Operations } from "../repair/operations/operations.js";
+import type { Sweeps } from "../repair/sweep/sweeps.js";
 import type { Scans } from "../scan/scans.js";
 import type { Requests } from "./requests.js";
 
@@ -18,6 +22,10 @@ export interface Services {
   readonly engine: Engine;
   readonly purges: Purges;
   readonly scans: Scans;
+  readonly operations: Operations;
+  readonly repairs: Repairs;
+  readonly sweeps: Sweeps;
+  readonly bulk: BulkRewinds;
   /** Settles once our own tables and queues exist. */
   prepare(): Promise<void>;
 }

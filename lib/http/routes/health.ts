@@ -16,7 +16,12 @@ const hubHealth = z.strictObject({
 });
 
 const healthSchema = z
-  .strictObject({ healthy: z.boolean(), hubs: z.array(hubHealth), error: errorSchema.shape.error.optional() })
+  .strictObject({
+    healthy: z.boolean(),
+    hubs: z.array(hubHealth),
+    parked: z.int().optional().describe("Parked messages, counted up to 1,000."),
+    error: errorSchema.shape.error.optional(),
+  })
   .meta({ id: "Health" });
 
 /** Tables, queues and blobs each have their own address and role, so each is asked. Only reads. */
@@ -61,8 +66,11 @@ export const healthRoute = route({
   async handle({ services }) {
     const hubs = await Promise.all(services.hubs.all.map((hub) => healthOf(services, hub)));
     const [first] = hubs.filter(({ reachable }) => !reachable);
-    if (!first?.error) return { status: 200, body: { healthy: true, hubs } };
+    const parked = hubs[0]?.reachable
+      ? (await services.engine.parked.table.query({ select: [] })).rows.length
+      : undefined;
+    if (!first?.error) return { status: 200, body: { healthy: true, hubs, parked } };
     const error = { ...first.error, message: `Hub ${first.taskHub}: ${first.error.message}` };
-    return { status: 503, headers: { "retry-after": "10" }, body: { healthy: false, hubs, error } };
+    return { status: 503, headers: { "retry-after": "10" }, body: { healthy: false, hubs, parked, error } };
   },
 });

@@ -1,0 +1,170 @@
+import { z } from "zod";
+import { RespoolError } from "../../basics/errors.js";
+import { runtimeStatuses } from "../../history/events.js";
+import type { TaskHub } from "../../hub/hub.js";
+import type { Operation, Origin } from "../../repair/operations/operation.js";
+import { errorSchema } from "../errors.js";
+import { exactText, fields, flag, trimmedText } from "../fields.js";
+import { jobReplies, jobReply, linked, pagingQuery } from "../jobs.js";
+import type { JobCall } from "../jobs.js";
+import { pollingQuery } from "../polling.js";
+import { eitherReason, reasonField, requiredReason } from "../reason.js";
+import { dryRun, rewindFields, targetOf } from "../rewind-fields.js";
+import { param, route } from "../route.js";
+import type { Call, Reply } from "../route.js";
+import { checkWritable } from "../services.js";
+
+const rowSchema = z.looseObject({ index: z.int(), type: z.string(), name: z.string().optional() });
+
+const planSchema = z
+  .looseObject({
+    instances: z.array(
+      z.looseObject({
+        instanceId: z.string(),
+        name: z.string(),
+        runtimeStatus: z.enum(runtimeStatuses),
+        version: z.string(),
+        point: z.looseObject({ index: z.int(), description: z.string() }),
+        discarded: z.array(rowSchema),
+        kept: z.array(rowSchema),
+        rerun: z.array(z.looseObject({ type: z.enum(["activity", "child", "timer"]), name: z.string() })),
+        replayed: z.boolean(),
+      }),
+    ),
+    warnings: z.array(z.looseObject({ code: z.string(), instanceId: z.string(), message: z.string() })),
+  })
+  .meta({ id: "RewindPlan" });
+
+export const operationSchema = z
+  .looseObject({
+    id: z.string(),
+    statusUri: z.string(),
+    kind: z.enum(["rewind", "undo", "repair"]),
+    taskHub: z.string(),
+    instanceId: z.string(),
+    state: z.enum(["running", "succeeded", "failed"]),
+    reason: z.string(),
+    caller: z.string().optional(),
+    createdTime: z.iso.datetime(),
+    completedTime: z.iso.datetime().optional(),
+    scanId: z.string().optional(),
+    undoes: z.string().optional(),
+    plan: z.unknown().describe("A RewindPlan, or a repair's plan."),
+    result: z.unknown().optional(),
+    error: errorSchema.shape.error.optional(),
+  })
+  .meta({ id: "Operation" });
+
+const plannedReplies = {
+  ...jobReplies(operationSchema),
+  200: z.union([operationSchema, z.strictObject({ plan: planSchema })]),
+};
+
+/** Starts an operation once, and answers with it. */
+export async function operationAccepted(
+  call: JobCall,
+  start: (origin: Origin) => Promise<Operation>,
+): Promise<Reply> {
+  const { caller, headers, services } = call;
+  // Without a key the journal itself takes a repeat that follows closely for the same request.
+  const keyed = headers.has("idempotency-key");
+  const { id } = await call.once(async (requestId) => ({
+    id: (await start({ id: keyed ? requestId : undefined, caller })).id,
+  }));
+  return jobReply(call, "operations", () => services.operations.get(id), { started: true });
+}
+
+/** An undo finds its hub by an id. Whoever names another hub has mistaken one id for another. */
+export function checkUndoable({ hub, hubNamed }: Call, changed: TaskHub, dryRun = false): void {
+  if (hubNamed && hub !== changed) {
+    const message = `That rewind was of hub ${changed.alias}, and the request names ${hub.alias}.`;
+    throw new RespoolError("conflict", "other-hub", message, "Check the id, or leave taskHub out.");
+  }
+  if (!dryRun) checkWritable(changed);
+}
+
+export const undoFields = {
+  ...reasonField,
+  force: flag.optional().describe("Also discard what has been recorded since."),
+  dryRun,
+};
+
+export const operationRoutes = [
+  route({
+    name: "respool-rewind",
+    method: "POST",
+    route: "instances/{instanceId}/rewind",
+    group: "repair",
+    summary: "Takes an instance and its family back to a point, from which they run on.",
+    query: { ...reasonField, ...pollingQuery },
+    body: fields({
+      ...rewindFields,
+      expectedVersion: trimmedText().optional().describe("From the history. 412 if it has moved on."),
+    }),
+    replies: plannedReplies,
+    async handle(call) {
+      const { hub, services } = call;
+      const instanceId = param(call, "instanceId");
+      const { dryRun, to, ...options } = call.body;
+      const request = { ...options, to: targetOf(to), reason: requiredReason(call) };
+      if (dryRun)
+        return {
+          status: 200,
+          body: { plan: await services.operations.planRewind(hub, instanceId, request) },
+        };
+      checkWritable(hub);
+      return operationAccepted(call, (origin) =>
+        services.operations.rewind(hub, instanceId, request, origin),
+      );
+    },
+  }),
+  route({
+    name: "respool-undo",
+    method: "POST",
+    route: "operations/{operationId}/undo",
+    group: "repair",
+    summary: "Puts back what a rewind discarded.",
+    query: { ...reasonField, ...pollingQuery },
+    body: fields(undoFields),
+    replies: plannedReplies,
+    async handle(call) {
+      const { operations, hubs } = call.services;
+      const id = param(call, "operationId");
+      const request = { force: call.body.force, reason: eitherReason(call) };
+      checkUndoable(call, hubs.named((await operations.get(id)).taskHub), call.body.dryRun);
+      if (call.body.dryRun) return { status: 200, body: { plan: await operations.planUndo(id, request) } };
+      return operationAccepted(call, (origin) => operations.undo(id, request, origin));
+    },
+  }),
+  route({
+    name: "respool-list-operations",
+    method: "GET",
+    route: "operations",
+    group: "read",
+    summary: "A hub's rewinds, undos and repairs, newest first.",
+    query: {
+      instanceId: exactText().optional().describe("Only those that changed it."),
+      scanId: trimmedText().optional().describe("Only those of this sweep or bulk job."),
+      ...pagingQuery,
+    },
+    replies: {
+      200: z.strictObject({ operations: z.array(operationSchema), continuationToken: z.string().optional() }),
+    },
+    async handle(call) {
+      const page = await call.services.operations.list(call.hub, call.query);
+      const operations = page.operations.map((operation) => linked(call, "operations", operation));
+      return { status: 200, body: { ...page, operations } };
+    },
+  }),
+  route({
+    name: "respool-get-operation",
+    method: "GET",
+    route: "operations/{operationId}",
+    group: "read",
+    summary: "An operation: 202 until it has ended, then 200.",
+    query: pollingQuery,
+    replies: jobReplies(operationSchema),
+    handle: (call) =>
+      jobReply(call, "operations", () => call.services.operations.get(param(call, "operationId"))),
+  }),
+];
