@@ -192,7 +192,7 @@ class Client implements DurableClient {
     if (runtimeStatus !== "Failed") {
       throw new Error(`The client rewinds only failed instances, and "${instanceId}" is ${runtimeStatus}.`);
     }
-    await (await currentApp()).rewind(hub, instanceId, reason);
+    await (await currentApp()).operations.rewind(hub, instanceId, { reason });
   }
 
   readEntityState(): Promise<never> {
