@@ -102,8 +102,6 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
       if (digest !== undefined && digest !== digestOf(plan)) {
         return refusal("version-mismatch", "It, or a member of its family, has changed since the dry run.");
       }
-      const forceless = plan.warnings.find(({ code }) => code === "needs-force");
-      if (forceless) return refusal(forceless.code, forceless.message);
       if (maxInstances !== undefined && !(await step.claim(root, maxInstances))) {
         return refusal("over-limit", `The scan has reached its maxInstances of ${maxInstances}.`);
       }
@@ -166,10 +164,8 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
     },
 
     async followUp(item, step): Promise<void> {
-      const verdict: Verdict =
-        item.operationId === undefined
-          ? await decide(item, step).catch(asRefusal)
-          : { operation: await operations.get(item.operationId) };
+      const operation = item.operationId === undefined ? undefined : await operations.find(item.operationId);
+      const verdict: Verdict = operation ? { operation } : await decide(item, step).catch(asRefusal);
       if ("operation" in verdict && verdict.operation.state === "running") {
         const now = hubs.named(step.parameters.taskHub).runtime.now();
         return step.again(pollSeconds(verdict.operation, now), {

@@ -1,9 +1,10 @@
 import { derivedId } from "../../basics/runtime.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers.js";
 import type { Operation, OperationPage } from "../operations/operation.js";
+import { recordedSince } from "../rewind/refusals.js";
 import { asRefusal, pollSeconds } from "./following.js";
 import type { Refusal } from "./following.js";
-import { endedAs } from "./outcomes.js";
+import { endedAs, outcomeOf } from "./outcomes.js";
 import { emitOutcome } from "./rewind-driver.js";
 import type { BulkServices } from "./rewind-driver.js";
 
@@ -39,17 +40,18 @@ export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<Und
   }
 
   /** The rewind itself while that is running, since it has to end first. */
-  async function undo(
-    operationId: string,
-    step: Step,
-  ): Promise<Operation | Refusal | { readonly preview: unknown }> {
+  async function undo(operationId: string, step: Step): Promise<Operation | Refusal | "planned"> {
     const { force, reason, caller, dryRun, perSecond } = step.parameters;
     const id = derivedId(step.scanId, operationId);
     const started = await operations.find(id);
     if (started) return started;
     const rewind = await operations.get(operationId);
     if (rewind.state === "running") return rewind;
-    if (dryRun) return { preview: await operations.planUndo(operationId, { force, reason }) };
+    if (dryRun) {
+      const { warnings } = await operations.planUndo(operationId, { force, reason });
+      const news = warnings.find(({ code }) => code === "needs-force");
+      return news ? asRefusal(recordedSince(news.message)) : "planned";
+    }
     await step.pace(perSecond);
     return operations.undo(operationId, { force, reason }, { id, caller, scanId: step.scanId });
   }
@@ -59,18 +61,13 @@ export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<Und
 
     async followUp(item, step): Promise<void> {
       if (item.task === "list") return list(item.continuationToken, step);
-      const { instanceId, operationId } = item;
-      const result = await undo(operationId, step).catch(asRefusal);
-      if ("state" in result && result.state === "running") {
-        return step.again(pollSeconds(result, hubs.named(step.parameters.taskHub).runtime.now()));
-      }
-      const outcome =
-        "refusal" in result
-          ? ({ instanceId, outcome: "skipped", ...result.refusal } as const)
-          : "preview" in result
-            ? ({ instanceId, outcome: "planned" } as const)
-            : endedAs(instanceId, result, "undone");
-      emitOutcome(step, { ...outcome, undoes: operationId });
+      const { instanceId, operationId: undoes } = item;
+      const result = await undo(undoes, step).catch(asRefusal);
+      if (result === "planned") return emitOutcome(step, { instanceId, outcome: result, undoes });
+      if ("refusal" in result) return emitOutcome(step, { ...outcomeOf(instanceId, result), undoes });
+      if (result.state !== "running")
+        return emitOutcome(step, { ...endedAs(instanceId, result, "undone"), undoes });
+      step.again(pollSeconds(result, hubs.named(step.parameters.taskHub).runtime.now()));
     },
   };
 }

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { forAll } from "../../basics/concurrency.js";
+import type { Runtime } from "../../basics/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { partitionOf } from "../../hub/names.js";
 import { readPartitions } from "../../hub/partitions.js";
-import type { QueuedMessage } from "../../storage/ports.js";
+import type { Queue, QueuedMessage } from "../../storage/ports.js";
 import type { Fault, Finding, WeighedFault } from "./findings.js";
 
 export interface QueueEvidence {
@@ -23,6 +24,18 @@ export interface HubEvidence {
 }
 
 const peekedMessages = 32;
+const secondLookMs = 3000;
+/** The longest that a healthy worker's polling leaves a message waiting. */
+const longestPollMs = 60_000;
+
+/** Under a short grace, a message that only waits for the next poll is late. It counts if it stays. */
+async function waitingIn(queue: Queue, runtime: Runtime, cutoff: number): Promise<QueuedMessage[]> {
+  const first = await queue.peek(peekedMessages);
+  const oldest = Math.min(...first.map(waitingSince));
+  if (oldest > cutoff || oldest < runtime.now().getTime() - longestPollMs) return first;
+  await runtime.sleep(secondLookMs);
+  return (await queue.peek(peekedMessages)).filter(({ id }) => first.some((earlier) => earlier.id === id));
+}
 
 /** Only peeks, since receiving would raise the dequeue counts that the official runtime acts on. */
 export async function readHubEvidence(hub: TaskHub, cutoff: number): Promise<HubEvidence> {
@@ -31,7 +44,7 @@ export async function readHubEvidence(hub: TaskHub, cutoff: number): Promise<Hub
   const queues = await forAll(await hub.queueNames(), async (name) => {
     const queue = storage.queue(name);
     const approximateMessages = await queue.approximateCount();
-    const visible = approximateMessages > 0 ? await queue.peek(peekedMessages) : [];
+    const visible = approximateMessages > 0 ? await waitingIn(queue, runtime, cutoff) : [];
     const unowned = partitions.some((partition) => partition.queue === name && !partition.owned);
     return { name, approximateMessages, visible, unowned };
   });

@@ -1,5 +1,5 @@
 import { checkFormat } from "../../basics/format.js";
-import type { RemoveJournals } from "../../engine/purge-instance.js";
+import type { RemoveJournals } from "../../engine/purge-hold.js";
 import type { Registry } from "../../engine/registry.js";
 import type { InstanceRow } from "../../hub/instances.js";
 import type { StoredRow } from "../../storage/ports.js";

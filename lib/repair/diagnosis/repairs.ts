@@ -92,7 +92,9 @@ export class Repairs {
   ): Promise<Operation> {
     const { operations } = this.options;
     const earlier = origin.id === undefined ? undefined : await operations.find(origin.id);
-    if (earlier) return earlier;
+    // A repair that deleted the instance has left nothing to examine.
+    if (earlier?.kind === "repair" && earlier.taskHub === hub.alias && earlier.instanceId === instanceId)
+      return earlier;
     const { kinds, reason = "Repair" } = request;
     return startRepair(
       operations,

@@ -3,7 +3,7 @@ import { unreachable } from "../../basics/errors.js";
 import { putProjection } from "../../engine/heal.js";
 import { reportLetter, taskLetter, wakeLetter } from "../../engine/letters.js";
 import { purgeRemains } from "../../engine/purge-instance.js";
-import type { RemoveJournals } from "../../engine/purge-instance.js";
+import type { RemoveJournals } from "../../engine/purge-hold.js";
 import type { ExecutionStarted } from "../../history/events.js";
 import type { OpenTask } from "../../history/progress.js";
 import { eventRow } from "../../hub/event-rows.js";

@@ -164,7 +164,7 @@ export class Inspection {
     const taskHub = this.hub.alias;
     this.step.count("findings");
     this.step.count(kind);
-    this.hub.runtime.telemetry.event("RespoolFinding", { taskHub, kind, certainty, instanceId });
+    this.hub.runtime.telemetry.event("respool.finding", { taskHub, kind, certainty, instanceId });
     return { ...finding, taskHub };
   }
 
