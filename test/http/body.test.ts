@@ -9,7 +9,11 @@ test.each([
   ["a byte-order mark and a last line break", `\ufeff${text}\r\n`, {}],
   ["UTF-16", Buffer.from(`\ufeff${text}`, "utf16le"), {}],
   ["big-endian UTF-16", Buffer.from(`\ufeff${text}`, "utf16le").swap16(), {}],
-  ["a declared charset", Buffer.from(text, "latin1"), { "content-type": "application/json; charset=ISO-8859-1" }],
+  [
+    "a declared charset",
+    Buffer.from(text, "latin1"),
+    { "content-type": "application/json; charset=ISO-8859-1" },
+  ],
 ])("JSON is read with %s", (_, bytes, headers) => {
   expect(read(bytes, headers)).toEqual({ text, value: { name: "Zoë" } });
 });
@@ -33,5 +37,7 @@ test.each([
   ["body-too-large", " ".repeat(2001), {}, /Send less/],
   ["length-required", "", { "transfer-encoding": "chunked" }, /Content-Length/],
 ])("%s", (code, bytes, headers, remedy) => {
-  expect(() => read(bytes, headers)).toThrow(expect.objectContaining({ code, remedy: expect.stringMatching(remedy) }));
+  expect(() => read(bytes, headers)).toThrow(
+    expect.objectContaining({ code, remedy: expect.stringMatching(remedy) }),
+  );
 });

@@ -17,12 +17,18 @@ function refusal(body) {
 
 describe("input as people type it", () => {
   test.each([
-    [{ Reason: "x", DRYRUN: "True", Timers: " Keep " }, { reason: "x", dryRun: true, timers: "keep" }],
+    [
+      { Reason: "x", DRYRUN: "True", Timers: " Keep " },
+      { reason: "x", dryRun: true, timers: "keep" },
+    ],
     [{ to: "START", force: null }, { to: "start" }],
     [{ to: { Index: "12" } }, { to: { index: 12 } }],
     [{ to: { occurrence: 2, activity: " charge" } }, { to: { activity: "charge", occurrence: 2 } }],
     [{ to: { time: "2026-01-02 03:00 +01:00" } }, { to: { time: "2026-01-02T02:00:00.000Z" } }],
-    [{ filter: { runtimeStatus: "failed, TERMINATED" } }, { filter: { runtimeStatus: ["Failed", "Terminated"] } }],
+    [
+      { filter: { runtimeStatus: "failed, TERMINATED" } },
+      { filter: { runtimeStatus: ["Failed", "Terminated"] } },
+    ],
     [{ filter: { instanceIds: "a, b" } }, { filter: { instanceIds: ["a, b"] } }],
     [{ filter: { instanceIds: [1042, " c"] } }, { filter: { instanceIds: ["1042", " c"] } }],
   ])("%j", (given, clean) => expect(read(given)).toEqual(clean));
@@ -30,7 +36,11 @@ describe("input as people type it", () => {
   test("what Windows PowerShell's ConvertTo-Json makes of a switch, a date and a file's lines", () => {
     const line = (value) => ({ value, PSPath: "C:\\ids.txt", ReadCount: 1 });
     const filter = {
-      CreatedTimeFrom: { value: "/Date(1767225600000)/", DisplayHint: 2, DateTime: "Thursday, January 1, 2026" },
+      CreatedTimeFrom: {
+        value: "/Date(1767225600000)/",
+        DisplayHint: 2,
+        DateTime: "Thursday, January 1, 2026",
+      },
       InstanceIds: { value: [line("a"), line("b")], Count: 2 },
     };
     expect(read({ DryRun: { IsPresent: true }, Filter: filter })).toEqual({
@@ -65,13 +75,21 @@ describe("a refusal names the field and the cause", () => {
     [{ to: { time: "03/04/2026" } }, /time has "03\/04\/2026", which is ambiguous/],
     [{ filter: "System.Collections.Hashtable" }, /filter was cut off by ConvertTo-Json\. Give it -Depth/],
     [{ filter: { runtimeStatus: ["Complted"] } }, /filter\.runtimeStatus\[0\] has "Complted"/],
-    [{ filter: { instanceIds: Array(10_001).fill("a") } }, /^too-large .*has 10001 items; the limit is 10000/],
+    [
+      { filter: { instanceIds: Array(10_001).fill("a") } },
+      /^too-large .*has 10001 items; the limit is 10000/,
+    ],
     [{ reason: "x".repeat(2001) }, /reason must be at most 2000 characters/],
   ])("%#", (given, expected) => expect(refusal(given)).toMatch(expected));
 
-  test.each([{ name: null }, { name: " " }, { instanceIdPrefix: "" }, { instanceIds: [] }, { runtimeStatus: " , " }])(
-    "an unset variable never widens a filter: %j",
-    (filter) => expect(refusal({ filter })).toMatch(`invalid-value: filter.${Object.keys(filter)[0]} must`),
+  test.each([
+    { name: null },
+    { name: " " },
+    { instanceIdPrefix: "" },
+    { instanceIds: [] },
+    { runtimeStatus: " , " },
+  ])("an unset variable never widens a filter: %j", (filter) =>
+    expect(refusal({ filter })).toMatch(`invalid-value: filter.${Object.keys(filter)[0]} must`),
   );
 
   test("a key that stands where a name belongs is not repeated", () => {
