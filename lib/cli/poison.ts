@@ -9,9 +9,14 @@ import { brief, counted, moment } from "./text.js";
 
 const queueOption = { "--queue <name>": "only those of this queue" };
 
+/** Only Respool's own queues park anything, whichever hub the shell has chosen. */
 function parked(session: Session, limit: number): Promise<ParkedMessage[]> {
   const query = { queue: session.flags.text("--queue") };
-  return firstOf(session, session.client.pages<ParkedMessage>("poison", "messages", query), limit);
+  return firstOf(
+    session,
+    session.client.forHub(undefined).pages<ParkedMessage>("poison", "messages", query),
+    limit,
+  );
 }
 
 function show(terminal: Terminal, messages: readonly ParkedMessage[]): void {
@@ -61,7 +66,9 @@ export const poisonCommands: CommandSpec[] = [
       const resent: string[] = [];
       while (owed.size > 0) {
         const ids = [...owed].slice(0, mostListItems);
-        const reply = await client.post<{ resent: string[]; more: boolean }>("poison/resend", { ids });
+        const reply = await client
+          .forHub(undefined)
+          .post<{ resent: string[]; more: boolean }>("poison/resend", { ids });
         resent.push(...reply.resent);
         for (const id of reply.more && reply.resent.length > 0 ? reply.resent : ids) owed.delete(id);
       }
