@@ -50,6 +50,13 @@ async function sayNoneFound({ client, terminal }: Session): Promise<void> {
     terminal.note(`That was Respool's own hub. With --hub, choose ${others.join(" or ")}.`);
 }
 
+/** A failure is no finding, but it is what most people who ask came for. */
+async function sayHowItEnded(session: Session, id: string): Promise<void> {
+  const { runtimeStatus, output } = await readInstance(session, id, { showInput: false });
+  if (runtimeStatus !== "Failed") session.terminal.line(`It is ${runtimeStatus}.`);
+  else session.terminal.line(`It failed, and "respool rewind" can resume it: ${brief(output, 2000)}`);
+}
+
 /** They mark episodes, and say nothing of what the orchestrator did. */
 const markers = ["OrchestratorStarted", "OrchestratorCompleted"];
 
@@ -112,7 +119,8 @@ export const instanceCommands: CommandSpec[] = [
     usage: "diagnose <id>",
     summary: "say what an instance waits for, and what is wrong with it",
     options: graceOption,
-    async run({ client, flags, terminal }, id) {
+    async run(session, id) {
+      const { client, flags, terminal } = session;
       const query = { graceSeconds: flags.integer("--grace-seconds", 0) };
       const diagnosis = await client.onInstance<Diagnosis>("GET", id, "/diagnosis", { query });
       const { findings, waitingFor, moreWaits } = diagnosis;
@@ -131,6 +139,7 @@ export const instanceCommands: CommandSpec[] = [
         showFindings(terminal, findings);
         if (findings.length === 0) terminal.line("Nothing is stuck or damaged.");
       });
+      if (findings.length === 0 && waitingFor.length === 0) await sayHowItEnded(session, id);
       return findings.length > 0 ? exitCodes.findings : exitCodes.success;
     },
   },

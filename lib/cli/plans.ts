@@ -13,7 +13,7 @@ export function showPlan(terminal: Terminal, { instances, warnings }: RewindPlan
   for (const { instanceId, name, runtimeStatus, point, discarded, kept, rerun } of instances) {
     terminal.line(`${instanceId} (${name}, ${runtimeStatus})`);
     terminal.fields({
-      "  Point": `row ${point.index}: ${point.description}`,
+      "  Point": point.description,
       "  Discards": rowsOf(discarded) || "nothing",
       "  Keeps": rowsOf(kept),
       "  Runs again": rowsOf(rerun),

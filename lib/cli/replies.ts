@@ -57,7 +57,7 @@ export interface RewindPlan {
     readonly name: string;
     readonly runtimeStatus: string;
     readonly version: string;
-    readonly point: { readonly index: number; readonly description: string };
+    readonly point: { readonly description: string };
     readonly discarded: readonly PlannedRow[];
     readonly kept: readonly PlannedRow[];
     readonly rerun: readonly PlannedRow[];

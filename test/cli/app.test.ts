@@ -76,6 +76,7 @@ describe.concurrent("against the app", () => {
     expect((await ok("list --status FAILED --prefix story --created-from 1h")).out).toMatch(
       /story +parcel +Failed .*No postman/,
     );
+    expect((await ok("diagnose story")).out).toMatch(/It failed.*No postman/);
     expect((await ok("history story")).out).toMatch(/\d+ .*TaskFailed +post +.*No postman/);
     expect((await ok("rewind story --dry-run")).out).toMatch(/Runs again +activity post\n.*dry run/s);
 
