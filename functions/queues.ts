@@ -1,9 +1,11 @@
 import { app } from "@azure/functions";
 import type { InvocationContext } from "@azure/functions";
 import type { App } from "../lib/app/app.js";
-import { currentApp } from "../lib/app/current.js";
+import { currentApp, doorbells } from "../lib/app/current.js";
+import { isBell } from "../lib/app/doorbells.js";
 import { ownConnection, readSettings } from "../lib/basics/settings.js";
 import { hubNames, ownNames } from "../lib/hub/names.js";
+import { ringing } from "./bells.js";
 
 interface Delivery {
   readonly queue: string;
@@ -19,10 +21,12 @@ function listen(
   app.storageQueue(name, {
     queueName: queue,
     connection: ownConnection,
-    async handler(body, invocation) {
+    ...ringing(async (body: unknown, invocation) => {
+      doorbells.heard(queue);
+      if (isBell(body)) return;
       const dequeueCount = Number(invocation.triggerMetadata?.dequeueCount);
       await handle(await currentApp(), body, { queue, dequeueCount, invocation });
-    },
+    }),
   });
 }
 

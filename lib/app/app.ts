@@ -1,7 +1,7 @@
 import type { Environment } from "../basics/connection.js";
 import { messageOf } from "../basics/errors.js";
 import type { Runtime } from "../basics/runtime.js";
-import { readSettings } from "../basics/settings.js";
+import { ownConnection, readSettings } from "../basics/settings.js";
 import type { Settings } from "../basics/settings.js";
 import { Engine } from "../engine/engine.js";
 import { purgeDriver } from "../engine/purge-driver.js";
@@ -18,6 +18,7 @@ import { Sweeps } from "../repair/sweep/sweeps.js";
 import { Scans } from "../scan/scans.js";
 import { connectStorage } from "../storage/connect.js";
 import type { Storage } from "../storage/ports.js";
+import type { Doorbells } from "./doorbells.js";
 import { Hubs } from "./hubs.js";
 import { registry, scanDrivers } from "./registries.js";
 import { tableAccess } from "./table-access.js";
@@ -42,6 +43,7 @@ export class App implements Services {
   constructor(
     env: Environment,
     readonly runtime: Runtime,
+    doorbells: Doorbells,
   ) {
     const accounts = new Map<string, Storage>();
     const connect = (setting: string): Storage => {
@@ -50,7 +52,7 @@ export class App implements Services {
       return storage;
     };
     const settings = (this.settings = readSettings(env));
-    const hubs = (this.hubs = new Hubs(settings, connect, runtime));
+    const hubs = (this.hubs = new Hubs(settings, doorbells.watch(connect(ownConnection)), connect, runtime));
     const hub = hubs.own;
     const hubOf = (alias: string): TaskHub => hubs.named(alias);
     const { tables, queues, containers } = ownNames(hub.name);

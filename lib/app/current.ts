@@ -2,11 +2,14 @@ import { setTimeout } from "node:timers/promises";
 import { isPassing, messageOf } from "../basics/errors.js";
 import { systemRuntime } from "../basics/runtime.js";
 import { App } from "./app.js";
+import { Doorbells } from "./doorbells.js";
 import { connectTelemetry } from "./telemetry.js";
 import type { AppTelemetry } from "./telemetry.js";
 
 /** Azure gives a worker 60 s to start. */
 const startMilliseconds = 30_000;
+
+export const doorbells = new Doorbells(systemRuntime());
 
 let telemetry: AppTelemetry | undefined;
 let app: App | undefined;
@@ -14,7 +17,7 @@ let app: App | undefined;
 /** This process's app, made from its environment on first use. */
 export function builtApp(): App {
   telemetry ??= connectTelemetry(process.env, console);
-  return (app ??= new App(process.env, systemRuntime(telemetry)));
+  return (app ??= new App(process.env, systemRuntime(telemetry), doorbells));
 }
 
 /** The same, with its storage prepared. */

@@ -16,10 +16,10 @@ export class Hubs {
   /** Our own first. */
   readonly all: readonly TaskHub[];
 
-  constructor(settings: Settings, connect: Connect, runtime: Runtime) {
+  constructor(settings: Settings, ownStorage: Storage, connect: Connect, runtime: Runtime) {
     this.own = new TaskHub({
       runtime,
-      storage: connect(ownConnection),
+      storage: ownStorage,
       name: settings.hub,
       alias: settings.hub,
       connection: ownConnection,
