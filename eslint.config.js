@@ -13,7 +13,7 @@ const mayImport = {
   scan: ["basics", "storage"],
   engine: [...foundation, "hub", "scan"],
   repair: [...foundation, "hub", "scan", "engine"],
-  http: [...foundation, "hub", "scan", "engine", "repair"],
+  http: [...foundation, "hub", "scan", "engine", "repair", "console"],
   app: [...foundation, "hub", "scan", "engine", "repair", "http"],
   local: ["basics", "storage"],
   console: [],

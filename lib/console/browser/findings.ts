@@ -1,0 +1,19 @@
+import { askRepair } from "./changes.js";
+import { badge, button, h, row, value } from "./dom.js";
+import { instanceLink } from "./place.js";
+import type { Finding } from "./shapes.js";
+
+export const findingHeadings = ["Instance", "Kind", "What is wrong", "Remedy", "Action"];
+
+export function findingRow(finding: Finding): HTMLTableRowElement {
+  const { instanceId, taskHub, kind, certainty, message, evidence, remedy, repair } = finding;
+  const wrong = [message, h("details", {}, h("summary", {}, "Evidence"), value(evidence))];
+  const cells = [[h("b", {}, kind), " ", badge(certainty)], wrong, remedy];
+  if (instanceId === undefined) return row(`Hub ${taskHub ?? ""}`, ...cells, "");
+  const label = { ariaLabel: `Repair ${kind} of ${instanceId}` };
+  const act =
+    repair?.outcome === "repaired"
+      ? badge("repaired")
+      : button("Repair", () => askRepair(instanceId, finding), label);
+  return row(instanceLink(instanceId, taskHub), ...cells, act);
+}

@@ -1,0 +1,116 @@
+import { ApiError, get, key } from "./api.js";
+import { button, fill, h, labelled, select } from "./dom.js";
+import type { Content } from "./dom.js";
+import { instancesView, instanceView } from "./instances.js";
+import { operationsView, operationView } from "./operations.js";
+import { currentHub, currentPlace, go, link } from "./place.js";
+import { problem } from "./regions.js";
+import { findingsView, scansView, scanView } from "./scans.js";
+import type { Hub } from "./shapes.js";
+
+const views = new Map<string, (parameters: URLSearchParams, ownHub: string) => Content>([
+  ["instances", instancesView],
+  ["instance", instanceView],
+  ["findings", findingsView],
+  ["operations", operationsView],
+  ["operation", operationView],
+  ["scans", scansView],
+  ["scan", scanView],
+]);
+const sections = { instances: "Instances", findings: "Findings", operations: "Operations", scans: "Scans" };
+
+const header = h("header");
+const main = h("main", { tabIndex: -1 });
+const brand = h("strong", {}, "Respool");
+
+function askForKey(refused: boolean): void {
+  onhashchange = null;
+  key.forget();
+  const input = h("input", {
+    type: "password",
+    required: true,
+    autocomplete: "off",
+    pattern: "\\s*[!-~]+\\s*",
+  });
+  const form = h(
+    "form",
+    { className: "fields" },
+    labelled("Function key", input),
+    h("button", { className: "primary" }, "Open"),
+  );
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    key.set(input.value.trim());
+    void open();
+  };
+  fill(header, brand);
+  fill(
+    main,
+    h("h1", {}, "Enter a key"),
+    refused && h("p", { className: "problem", role: "alert" }, "The app refused that key."),
+    form,
+  );
+  input.focus();
+}
+
+function show(hubs: readonly Hub[]): void {
+  const { view, parameters } = currentPlace();
+  const hub = hubs.find(({ taskHub }) => taskHub.toLowerCase() === currentHub()?.toLowerCase()) ?? hubs[0];
+  const names = hubs.map(
+    ({ taskHub, kind, writable }) =>
+      [taskHub, `${taskHub} (${kind}${writable ? "" : ", read-only"})`] as const,
+  );
+  const picker = select("taskHub", Object.fromEntries(names), hub?.taskHub);
+  Object.assign(picker, {
+    id: "hub",
+    ariaLabel: "Task hub",
+    onchange: () => go("instances", { taskHub: picker.value }),
+  });
+  const links = Object.entries(sections).map(([name, title]) =>
+    Object.assign(link(name, {}, title), {
+      ariaCurrent: name.startsWith(view || "instances") ? "page" : null,
+    }),
+  );
+  const picking = document.activeElement?.id === "hub";
+  fill(
+    header,
+    brand,
+    h("nav", {}, links),
+    picker,
+    key.get() !== null && button("Forget the key", () => askForKey(false)),
+  );
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  const draw = views.get(view) ?? instancesView;
+  fill(
+    main,
+    hub?.error && h("p", { className: "problem" }, hub.error.message),
+    draw(parameters, hubs[0]?.taskHub ?? ""),
+  );
+  if (!picking) main.focus({ preventScroll: true });
+}
+
+/** An unhealthy app still lists its hubs, and the others may be fine. */
+async function readHubs(): Promise<Hub[]> {
+  try {
+    return (await get<{ hubs: Hub[] }>("health", { taskHub: undefined })).hubs;
+  } catch (error) {
+    const hubs = error instanceof ApiError ? (error.body as { hubs?: Hub[] }).hubs : undefined;
+    if (hubs) return hubs;
+    throw error;
+  }
+}
+
+async function open(): Promise<void> {
+  try {
+    const hubs = await readHubs();
+    onhashchange = () => show(hubs);
+    show(hubs);
+  } catch (error) {
+    if (error instanceof ApiError && error.status === 401) askForKey(key.get() !== null);
+    else fill(main, problem(error), button("Try again", open));
+  }
+}
+
+fill(header, brand);
+document.body.append(header, main);
+void open();

@@ -1,0 +1,68 @@
+import { get } from "./api.js";
+import { askUndo } from "./changes.js";
+import { badge, button, facts, h, row, time } from "./dom.js";
+import type { Content } from "./dom.js";
+import { instanceLink, link } from "./place.js";
+import { showPlan } from "./plans.js";
+import { live, loading, paged } from "./regions.js";
+import type { Operation } from "./shapes.js";
+
+function undoButton(operation: Operation): Content {
+  const { kind, state, instanceId } = operation;
+  const label = { ariaLabel: `Undo the rewind of ${instanceId}` };
+  return kind === "rewind" && state === "succeeded" && button("Undo", () => askUndo(operation), label);
+}
+
+function operationRow(operation: Operation): HTMLTableRowElement {
+  const { id, kind, instanceId, state, reason, caller, createdTime } = operation;
+  const why = [reason, caller && h("div", { className: "quiet" }, caller)];
+  return row(
+    link("operation", { id }, kind),
+    instanceLink(instanceId),
+    badge(state),
+    time(createdTime),
+    why,
+    undoButton(operation),
+  );
+}
+
+export function operationsView(parameters: URLSearchParams): Content {
+  const instanceId = parameters.get("instanceId") ?? undefined;
+  const headings = ["Operation", "Instance", "State", "Time", "Reason", "Action"];
+  const list = (): Promise<Content> =>
+    paged(headings, "No rewind or repair is on record.", async (continuationToken) => {
+      const page = await get<{ operations: Operation[]; continuationToken?: string }>("operations", {
+        instanceId,
+        top: 50,
+        continuationToken,
+      });
+      return { rows: page.operations.map(operationRow), next: page.continuationToken };
+    });
+  return [
+    h("h1", {}, instanceId === undefined ? "Operations" : `Operations on ${instanceId}`),
+    loading(list),
+  ];
+}
+
+function operationPage(operation: Operation): Content {
+  const { kind, instanceId, state, reason, caller, createdTime, error, plan } = operation;
+  return [
+    facts({
+      Kind: kind,
+      Instance: instanceLink(instanceId),
+      State: badge(state),
+      Time: time(createdTime),
+      Reason: reason,
+      Caller: caller,
+    }),
+    error && h("p", { className: "problem" }, `${error.message} ${error.remedy}`),
+    undoButton(operation),
+    showPlan(plan),
+  ];
+}
+
+export function operationView(parameters: URLSearchParams): Content {
+  const id = parameters.get("id") ?? "";
+  const read = (): Promise<Operation> => get(`operations/${encodeURIComponent(id)}`);
+  return [h("h1", {}, `Operation ${id}`), live(read, operationPage, ({ state }) => state !== "running")];
+}

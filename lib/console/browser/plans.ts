@@ -1,0 +1,58 @@
+import { h } from "./dom.js";
+import type { Content } from "./dom.js";
+import { eventWords } from "./words.js";
+import type { PlanRow, RepairPlan, RewindPlan } from "./shapes.js";
+
+const mostListed = 50;
+
+function column(title: string, rows: readonly PlanRow[], none: string): HTMLElement {
+  const items = rows
+    .slice(0, mostListed)
+    .map(({ index, type, name }) =>
+      h(
+        "li",
+        {},
+        index !== undefined && h("span", { className: "quiet" }, `${index} `),
+        eventWords(type),
+        " ",
+        h("b", {}, name),
+      ),
+    );
+  return h(
+    "section",
+    { ariaLabel: title },
+    h("h4", {}, `${title} (${rows.length})`),
+    rows.length === 0 ? h("p", { className: "quiet" }, none) : h("ul", {}, items),
+    rows.length > mostListed && h("p", { className: "quiet" }, `and ${rows.length - mostListed} more`),
+  );
+}
+
+function rewindPlan({ instances, warnings }: RewindPlan): Content {
+  return [
+    warnings.map(({ message }) => h("p", { className: "warning" }, message)),
+    instances.map(({ instanceId, point, kept, discarded, rerun }) => [
+      h("h3", {}, instanceId, h("span", { className: "quiet" }, ` · ${point.description}`)),
+      h(
+        "div",
+        { className: "columns" },
+        column("Kept after the point", kept, "Only what came before it."),
+        column("Discarded", discarded, "Nothing."),
+        column("Runs again", rerun, "Whatever the code asks for next."),
+      ),
+    ]),
+  ];
+}
+
+function repairPlan({ repairs, skipped }: RepairPlan): Content {
+  return [
+    repairs.map(({ kind, message, action }) =>
+      h("p", {}, h("b", {}, kind), `: ${message} Repair: `, h("code", {}, action)),
+    ),
+    skipped.map(({ kind, reason }) => h("p", { className: "warning" }, `${kind} stays. ${reason}`)),
+    repairs.length === 0 && h("p", {}, "There is nothing to repair."),
+  ];
+}
+
+export function showPlan(plan: RewindPlan | RepairPlan): Content {
+  return "instances" in plan ? rewindPlan(plan) : repairPlan(plan);
+}

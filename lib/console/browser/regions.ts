@@ -1,0 +1,87 @@
+// Parts of a page that fill themselves from the API, and show its errors in their place.
+import { ApiError } from "./api.js";
+import { button, fill, h, table } from "./dom.js";
+import type { Content } from "./dom.js";
+
+const pollMilliseconds = 2000;
+
+export function problem(error: unknown): HTMLElement {
+  const text = error instanceof ApiError ? `${error.message} ${error.refusal.remedy}` : String(error);
+  return h("p", { className: "problem", role: "alert" }, text);
+}
+
+export function loading(load: () => Promise<Content>): HTMLElement {
+  const region = h("div", {}, h("p", { className: "quiet" }, "Loading…"));
+  void load()
+    .catch(problem)
+    .then((content) => fill(region, content));
+  return region;
+}
+
+/** Reads again until `isFinal`, or until the region has left the page. It redraws only what has changed. */
+export function live<T>(
+  read: () => Promise<T>,
+  draw: (data: T) => Content | Promise<Content>,
+  isFinal: (data: T) => boolean,
+): HTMLElement {
+  const notice = h("div");
+  const content = h("div", {}, h("p", { className: "quiet" }, "Loading…"));
+  let drawn: string | undefined;
+  const update = async (): Promise<void> => {
+    try {
+      const data = await read();
+      if (JSON.stringify(data) !== drawn) fill(content, await draw(data));
+      drawn = JSON.stringify(data);
+      fill(notice);
+      if (isFinal(data)) return;
+    } catch (error) {
+      fill(notice, problem(error));
+      if (drawn === undefined) fill(content);
+      if (error instanceof ApiError && error.status < 500 && error.status !== 429) return;
+    }
+    setTimeout(() => content.isConnected && void update(), pollMilliseconds);
+  };
+  void update();
+  return h("div", {}, notice, content);
+}
+
+export interface Page {
+  readonly rows: readonly Node[];
+  readonly next?: string;
+}
+
+/** A table that grows a page at a time. A page can be empty though more follow, so those are read through. */
+export async function paged(
+  headings: readonly string[],
+  empty: string,
+  read: (token: string | undefined) => Promise<Page>,
+): Promise<HTMLElement> {
+  const body = h("tbody");
+  const foot = h("div");
+  const region = h("div", {}, table(headings, body), foot);
+  const more = async (token?: string): Promise<void> => {
+    const { rows, next } = await read(token);
+    body.append(...rows);
+    const onward = (): void => {
+      fill(foot, h("p", { className: "quiet" }, "Searching…"));
+      more(next).catch((error: unknown) => fill(foot, problem(error), button("Try again", onward)));
+    };
+    if (next === undefined)
+      return fill(foot, body.rows.length === 0 && h("p", { className: "quiet" }, empty));
+    fill(foot, button("Show more", onward));
+    if (rows.length === 0) setTimeout(() => region.isConnected && onward(), 100);
+  };
+  await more();
+  return region;
+}
+
+/** A button for a change that needs no plan. */
+export function action(label: string, act: () => Promise<unknown>): HTMLElement {
+  const notice = h("span");
+  const control = button(label, async () => {
+    control.disabled = true;
+    fill(notice, await act().then(() => undefined, problem));
+    control.disabled = false;
+  });
+  return h("span", {}, control, notice);
+}

@@ -1,0 +1,100 @@
+import { get, post } from "./api.js";
+import { badge, facts, h, row, table, time, value } from "./dom.js";
+import type { Content } from "./dom.js";
+import { findingHeadings, findingRow } from "./findings.js";
+import { currentHub, go, link, reload } from "./place.js";
+import { action, live, loading, paged } from "./regions.js";
+import type { Finding, Scan } from "./shapes.js";
+
+const isOver = ({ state }: Scan): boolean => state !== "running" && state !== "stalled";
+const pathOf = (id: string, action = ""): string => `scans/${encodeURIComponent(id)}${action}`;
+const subjectOf = (scan: Scan): string =>
+  `${scan.table ?? scan.taskHub ?? ""}${scan.dryRun ? " (dry run)" : ""}`;
+
+async function latestScans(): Promise<Scan[]> {
+  return (await get<{ scans: Scan[] }>("scans", { top: 100 })).scans;
+}
+
+/** Steps open further steps, so the bar shows the share of those known so far. */
+function progress(scan: Scan): Content {
+  const { open, done, failed } = scan.steps;
+  const bar =
+    !isOver(scan) && h("progress", { max: open + done + failed, value: done, ariaLabel: "Steps done" });
+  return [bar, ` ${scan.rows.toLocaleString("en")} rows; ${done} steps done, ${open} open, ${failed} failed`];
+}
+
+function scanTable(scans: readonly Scan[]): Content {
+  if (scans.length === 0) return h("p", { className: "quiet" }, "No scan is on record.");
+  const rows = scans.map((scan) => {
+    const open = Object.assign(link("scan", { id: scan.id }, scan.driver), { id: `scan-${scan.id}` });
+    return row(open, subjectOf(scan), badge(scan.state), time(scan.createdTime), progress(scan));
+  });
+  return table(["Scan", "Of", "State", "Started", "Progress"], h("tbody", {}, rows));
+}
+
+export function scansView(): Content {
+  return [h("h1", {}, "Scans"), live(latestScans, scanTable, (scans) => scans.every(isOver))];
+}
+
+function results({ id, driver }: Scan): Promise<Content> {
+  const finds = driver === "sweep";
+  return paged(
+    finds ? findingHeadings : ["Result"],
+    finds ? "Nothing is wrong." : "It has no results.",
+    async (continuationToken) => {
+      const page = await get<{ results: unknown[]; continuationToken?: string }>(pathOf(id, "/results"), {
+        top: 100,
+        continuationToken,
+      });
+      const rows = page.results.map((result) => (finds ? findingRow(result as Finding) : row(value(result))));
+      return { rows, next: page.continuationToken };
+    },
+  );
+}
+
+function scanPage(scan: Scan): Content {
+  const control = (label: string, verb: string): Content =>
+    action(label, () => post(pathOf(scan.id, verb), {}).then(reload));
+  const counts = Object.entries(scan.counters).map(([name, count]) => `${name} ${count}`);
+  return [
+    facts({
+      State: h("span", { role: "status" }, badge(scan.state)),
+      Of: `${scan.driver}: ${subjectOf(scan)}`,
+      Started: time(scan.createdTime),
+      Progress: progress(scan),
+      Counts: counts.length > 0 && counts.join(", "),
+    }),
+    scan.failures.map(({ step, error }) => h("p", { className: "problem" }, `${step}: ${error}`)),
+    !isOver(scan) && control("Cancel the scan", "/cancel"),
+    scan.state === "failed" && control("Retry the failed steps", "/retry"),
+    isOver(scan)
+      ? loading(() => results(scan))
+      : h("p", { className: "quiet" }, `${scan.results} results so far.`),
+  ];
+}
+
+function liveScan(id: string): Content {
+  return live(() => get<Scan>(pathOf(id)), scanPage, isOver);
+}
+
+export function scanView(parameters: URLSearchParams): Content {
+  const id = parameters.get("id") ?? "";
+  return [h("h1", {}, `Scan ${id}`), liveScan(id)];
+}
+
+/** The findings of a hub are those of its latest sweep. */
+export function findingsView(_: URLSearchParams, ownHub: string): Content {
+  const hub = (currentHub() ?? ownHub).toLowerCase();
+  const covers = ({ driver, taskHub = "" }: Scan): boolean =>
+    driver === "sweep" && taskHub.toLowerCase().split(",").includes(hub);
+  const latest = async (): Promise<Content> => {
+    const sweep = (await latestScans()).find(covers);
+    return sweep ? liveScan(sweep.id) : h("p", { className: "quiet" }, "This hub has not been swept lately.");
+  };
+  const sweep = action("Sweep now", () => post("sweeps", {}, {}).then(() => go("findings")));
+  return [
+    h("h1", {}, "Findings"),
+    h("p", {}, sweep, " It looks for stuck instances, and changes nothing."),
+    loading(latest),
+  ];
+}

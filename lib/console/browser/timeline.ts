@@ -1,0 +1,64 @@
+import { get, ofInstance } from "./api.js";
+import { askRewind } from "./changes.js";
+import { badge, button, h, row, time, value } from "./dom.js";
+import type { Content } from "./dom.js";
+import { instanceLink } from "./place.js";
+import { loading, paged } from "./regions.js";
+import type { HistoryEvent } from "./shapes.js";
+import { eventWords } from "./words.js";
+
+const markers = ["OrchestratorStarted", "OrchestratorCompleted"];
+
+function detailsOf(event: HistoryEvent): Content {
+  const { failure, missingBlob, parent } = event;
+  if (missingBlob !== undefined)
+    return h("span", { className: "problem" }, `The blob ${missingBlob} is missing.`);
+  if (failure) return value(`${failure.ErrorType}: ${failure.ErrorMessage}`);
+  if (event.type === "TimerCreated") return ["due ", time(event.dueAt ?? event.fireAt)];
+  return [
+    value(event.result ?? event.input ?? event.reason ?? event.data),
+    parent && h("div", {}, "child of ", instanceLink(parent.OrchestrationInstance.InstanceId)),
+  ];
+}
+
+/** A child's own timeline is read when it is opened. */
+function childRow(childId: string, id: string): HTMLTableRowElement {
+  const details = h("details", { id }, h("summary", { id: `${id}-summary` }, `Timeline of ${childId}`));
+  const open = (): void =>
+    details.append(
+      h("p", {}, "Open ", instanceLink(childId)),
+      loading(() => timeline(childId)),
+    );
+  details.addEventListener("toggle", open, { once: true });
+  return h("tr", { className: "child" }, h("td"), h("td", { colSpan: 4 }, details));
+}
+
+function rowsOf(instanceId: string, event: HistoryEvent): HTMLTableRowElement[] {
+  const { index, type, name, status } = event;
+  const id = `row-${index}-${encodeURIComponent(instanceId)}`;
+  const blank = type === "GenericEvent";
+  const label = { id, ariaLabel: `Rewind to here: row ${index} of ${instanceId}` };
+  const rewind = !blank && button("Rewind to here", () => askRewind(instanceId, index), label);
+  const what = [eventWords(type), " ", status ? badge(status) : h("b", {}, name)];
+  const own = row(index, time(event.timestamp), what, detailsOf(event), rewind);
+  own.className = type.endsWith("Failed") ? "failure" : blank ? "quiet" : "";
+  const childId = type === "SubOrchestrationInstanceCreated" ? event.instanceId : undefined;
+  return childId === undefined ? [own] : [own, childRow(childId, `child-${id}`)];
+}
+
+export function timeline(instanceId: string): Promise<HTMLElement> {
+  const [path, query] = ofInstance(instanceId, "history");
+  return paged(
+    ["Row", "Time", "What", "Details", "Action"],
+    "It has not started yet.",
+    async (continuationToken) => {
+      const page = await get<{ events: HistoryEvent[]; continuationToken?: string }>(path, {
+        ...query,
+        top: 400,
+        continuationToken,
+      });
+      const events = page.events.filter(({ type }) => !markers.includes(type));
+      return { rows: events.flatMap((event) => rowsOf(instanceId, event)), next: page.continuationToken };
+    },
+  );
+}

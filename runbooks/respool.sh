@@ -1,0 +1,113 @@
+#!/usr/bin/env bash
+# Respool's runbooks for a shell. Needs curl 7.84 or later, and jq.
+#
+#   respool.sh rewind-failed ERROR_TEXT REASON [--dry-run]
+#   respool.sh replay INSTANCE_ID
+#   respool.sh scan TABLE DRIVER [PARAMETERS_JSON]
+#
+# RESPOOL_URL       the app, such as https://NAME.azurewebsites.net/api
+# RESPOOL_KEY       its function key
+# RESPOOL_TASK_HUB  the hub; rewind-failed needs it once any hub is attached
+#
+# Results go to standard output as JSON, and progress to standard error. Exits 1 if the job fails, 2 on misuse.
+set -euo pipefail
+
+attempts=8
+
+die() {
+  printf '%s\n' "$1" >&2
+  exit "${2:-1}"
+}
+
+encode() { jq -rn --arg text "$1" '$text | @uri'; }
+
+# call METHOD PATH?QUERY [BODY]: sets $reply. Every try has the same Idempotency-Key, so a change is made once.
+call() {
+  local method=$1 address=${url%/}/$2 body=${3:-} once output status pause attempt
+  once=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+  local options=(--silent --show-error --globoff --max-time 150 --request "$method")
+  [[ $method == GET ]] || options+=(--header "Idempotency-Key: $once" --header 'Content-Type: application/json' --data-raw "$body")
+  [[ -z ${RESPOOL_TASK_HUB:-} ]] || address+="&taskHub=$(encode "$RESPOOL_TASK_HUB")"
+
+  for ((attempt = 1; ; attempt++)); do
+    # The key comes by a pipe, since other users can read a command line.
+    output=$(printf 'x-functions-key: %s\n' "${RESPOOL_KEY:-}" |
+      curl "${options[@]}" --header @- --write-out '\n%{http_code} %header{retry-after}' "$address") || output=$'\n000'
+    reply=${output%$'\n'*}
+    read -r status pause <<<"${output##*$'\n'}"
+    case $status in
+      2??) return ;;
+      401) die "The app refused the key. Check RESPOOL_KEY." ;;
+      000 | 408 | 429 | 5??) ((attempt < attempts)) || break ;;
+      *) break ;;
+    esac
+    [[ $pause =~ ^[0-9]+$ ]] || pause=$((2 ** (attempt - 1)))
+    echo "No answer, or passing trouble (status $status). Trying again in $pause s." >&2
+    sleep "$pause"
+  done
+  die "$(jq -er '.error | select(.) | "\(.message) \(.remedy)"' <<<"$reply" 2>/dev/null || echo "The call failed with status $status.")"
+}
+
+# run_scan ROUTE BODY: starts a scan and waits for its end. Sets $scan and $scan_id, and fails unless it completed.
+run_scan() {
+  call POST "$1?wait=20" "$2"
+  scan_id=$(jq -r .id <<<"$reply")
+  while jq -e '.state == "running" or .state == "stalled"' <<<"$reply" >/dev/null; do
+    jq -r '"Scan \(.id) is \(.state): \(.rows) rows, \(.steps.open) steps open."' <<<"$reply" >&2
+    call GET "scans/$scan_id?wait=20"
+  done
+  scan=$reply
+  jq -e '.state == "completed"' <<<"$scan" >/dev/null ||
+    die "$(jq -r '"Scan \(.id) ended as \(.state). \(.failures | map(.error) | unique | join(" "))"' <<<"$scan")"
+}
+
+print_results() {
+  local token=
+  while :; do
+    call GET "scans/$scan_id/results?top=1000${token:+&continuationToken=$token}"
+    jq -c ".results[] | $1" <<<"$reply"
+    token=$(jq -r '.continuationToken // "" | @uri' <<<"$reply")
+    [[ -n $token ]] || break
+  done
+}
+
+# A dry run comes first, and the real run is tied to it, so only what was listed is rewound.
+rewind_failed() {
+  local shown='{instanceId, outcome, operationId, message} | del(.[] | nulls)' planned
+  run_scan rewinds "$(jq -n --arg error "$1" --arg reason "$2" \
+    '{filter: {runtimeStatus: ["Failed"], errorContains: $error}, reason: $reason, dryRun: true}')"
+  planned=$(jq '.counters.planned // 0' <<<"$scan")
+  echo "Instances to rewind: $planned." >&2
+  if [[ -n ${3:-} || $planned == 0 ]]; then
+    print_results "$shown"
+    return
+  fi
+  print_results "select(.outcome != \"planned\") | $shown"
+
+  run_scan rewinds "$(jq -n --arg id "$scan_id" --arg reason "$2" '{fromScan: $id, reason: $reason}')"
+  print_results "$shown"
+  echo "Rewound: $(jq '.counters.rewound // 0' <<<"$scan"). To take it back: POST scans/$scan_id/undo" >&2
+  jq -e '(.counters.failed // 0) == 0' <<<"$scan" >/dev/null || die "Some rewinds failed."
+}
+
+replay() {
+  call POST "instances/-/replay?instanceId=$(encode "$1")" '{}'
+  jq -c . <<<"$reply"
+  jq -e '.mismatch == null' <<<"$reply" >/dev/null || die "The code no longer fits the history."
+}
+
+scan() {
+  jq -n --argjson parameters "${3:-null}" 0 >/dev/null 2>&1 || die "The parameters are not JSON." 2
+  run_scan scans "$(jq -n --arg table "$1" --arg driver "$2" --argjson parameters "${3:-null}" \
+    '{table: $table, driver: $driver, parameters: $parameters} | del(.[] | nulls)')"
+  jq -c . <<<"$scan"
+}
+
+command -v curl >/dev/null && command -v jq >/dev/null || die "This needs curl and jq." 2
+url=${RESPOOL_URL:-http://127.0.0.1:7071/api}
+case "${1:-}/$#/${4:-}" in
+  rewind-failed/3/ | rewind-failed/4/--dry-run) rewind_failed "${@:2}" ;;
+  replay/2/) replay "$2" ;;
+  scan/[34]/*) scan "${@:2}" ;;
+  *) die "$(sed -n '4,10s/^# \{0,1\}//p' "$0")" 2 ;;
+esac
