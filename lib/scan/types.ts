@@ -22,12 +22,7 @@ const key = z
 
 /** The fields that every kind of scan takes. */
 export const scanTuningSchema = z.strictObject({
-  strategy: z
-    .string()
-    .trim()
-    .toLowerCase()
-    .pipe(z.enum(["parallel", "serial"]))
-    .optional(),
+  strategy: z.enum(["parallel", "serial"]).optional(),
   maxParallelism: z.int().min(1).max(scanLimits.parallelism).optional(),
   maxRequestsPerSecond: z.number().min(1).max(20_000).optional(),
 });
