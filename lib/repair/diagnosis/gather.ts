@@ -11,6 +11,7 @@ import type { History } from "../../hub/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/instances.js";
 import { keyOf, sentinelKey } from "../../hub/names.js";
+import { MissingBlobError } from "../../hub/payloads.js";
 import type { BlobEntry } from "../../storage/ports.js";
 import { eachRow, equals } from "../../storage/rows.js";
 import { awaitedTasks, isChild, settled, writtenAt } from "./evidence.js";
@@ -135,7 +136,11 @@ async function replayOf(
   progress: Progress,
 ): Promise<Evidence["replay"]> {
   if (!registry.orchestration(progress.start?.name ?? "")) return undefined;
-  const run = replayHistory(registry, await hub.payloads.loadAll(history.events));
+  const events = await hub.payloads.loadAll(history.events).catch((error: unknown) => {
+    // Every blob was there a moment ago, so the instance has moved on.
+    if (!(error instanceof MissingBlobError)) throw error;
+  });
+  const run = events && replayHistory(registry, events);
   if (!run || run.mismatch !== undefined) return undefined;
   const owesWork = run.unrecorded.length > 0 || (run.finished && progress.open.size === 0);
   return { awaitedEvents: run.awaitedEvents, owesWork };

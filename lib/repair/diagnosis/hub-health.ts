@@ -1,9 +1,11 @@
 import { z } from "zod";
 import { forAll } from "../../basics/concurrency.js";
+import { RespoolError } from "../../basics/errors.js";
 import type { Runtime } from "../../basics/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { partitionOf } from "../../hub/names.js";
 import { readPartitions } from "../../hub/partitions.js";
+import { lengthOf } from "../../scan/messages.js";
 import type { Queue, QueuedMessage } from "../../storage/ports.js";
 import type { Fault, Finding, WeighedFault } from "./findings.js";
 
@@ -20,9 +22,12 @@ export interface QueueEvidence {
 export interface HubEvidence {
   readonly control: readonly QueueEvidence[];
   readonly activities?: QueueEvidence;
+  /** Left out if the hub does not tell. Any control queue may then be an instance's. */
+  readonly partitionCount?: number;
   readonly cutoff: number;
 }
 
+const mostPartitions = 16;
 const peekedMessages = 32;
 const secondLookMs = 3000;
 /** The longest that a healthy worker's polling leaves a message waiting. */
@@ -37,18 +42,29 @@ async function waitingIn(queue: Queue, runtime: Runtime, cutoff: number): Promis
   return (await queue.peek(peekedMessages)).filter(({ id }) => first.some((earlier) => earlier.id === id));
 }
 
+async function knownPartitionCount(hub: TaskHub): Promise<number | undefined> {
+  try {
+    return await hub.partitionCount();
+  } catch (error) {
+    if (error instanceof RespoolError && error.code === "unknown-partition-count") return undefined;
+    throw error;
+  }
+}
+
 /** Only peeks, since receiving would raise the dequeue counts that the official runtime acts on. */
 export async function readHubEvidence(hub: TaskHub, cutoff: number): Promise<HubEvidence> {
-  const { storage, runtime } = hub;
+  const { storage, runtime, names } = hub;
   const partitions = hub.kind === "own" ? [] : await readPartitions(storage, hub.name, runtime.now());
-  const queues = await forAll(await hub.queueNames(), async (name) => {
+  const partitionCount = await knownPartitionCount(hub);
+  const control = Array.from({ length: partitionCount ?? mostPartitions }, (_, n) => names.control(n));
+  const queues = await forAll([...control, names.activities], async (name) => {
     const queue = storage.queue(name);
-    const approximateMessages = await queue.approximateCount();
+    const approximateMessages = await lengthOf(queue);
     const visible = approximateMessages > 0 ? await waitingIn(queue, runtime, cutoff) : [];
     const unowned = partitions.some((partition) => partition.queue === name && !partition.owned);
     return { name, approximateMessages, visible, unowned };
   });
-  return { control: queues.slice(0, -1), activities: queues.at(-1), cutoff };
+  return { control: queues.slice(0, -1), activities: queues.at(-1), partitionCount, cutoff };
 }
 
 const delayed = z.object({
@@ -106,13 +122,17 @@ export function hubFindings({ control, activities, cutoff }: HubEvidence): Findi
 }
 
 /** The hub's findings that account for a fault. An empty queue accounts for nothing, whoever owns it. */
-function explanationsOf({ mayWaitIn }: Fault, { control, activities, cutoff }: HubEvidence): Finding[] {
-  const partitions = new Set(mayWaitIn?.controlQueuesOf.map((id) => partitionOf(id, control.length)));
+function explanationsOf({ mayWaitIn }: Fault, hub: HubEvidence): Finding[] {
+  if (!mayWaitIn) return [];
+  const { control, activities, partitionCount, cutoff } = hub;
+  const partitions = new Set(
+    partitionCount ? mayWaitIn.controlQueuesOf.map((id) => partitionOf(id, partitionCount)) : control.keys(),
+  );
   const holding = (queue: QueueEvidence | undefined): queue is QueueEvidence =>
     queue !== undefined && queue.approximateMessages > 0;
   return hubFindings({
     control: control.filter((queue, partition) => partitions.has(partition) && holding(queue)),
-    activities: mayWaitIn?.activityQueue && holding(activities) ? activities : undefined,
+    activities: mayWaitIn.activityQueue && holding(activities) ? activities : undefined,
     cutoff,
   });
 }

@@ -1,5 +1,5 @@
 import { forAll } from "../../basics/concurrency.js";
-import { unreachable } from "../../basics/errors.js";
+import { isPassing, unreachable } from "../../basics/errors.js";
 import type { Log } from "../../basics/runtime.js";
 import { conditionsOf, keyPrefixOf, selects } from "../../engine/listing-filter.js";
 import type { TaskHub } from "../../hub/hub.js";
@@ -90,22 +90,25 @@ async function listBlobs(
   if (continuation !== undefined) step.defer({ ...item, continuation, after: owners.at(-1) ?? item.after });
 }
 
-/** Gives the instances that the step had no time for. */
-async function inTime(
-  ids: readonly string[],
+/** What the step has no time for is deferred. So is, alone, an instance that throws: it must not hide the others. */
+async function inspectEach(
+  item: SweepItem & { readonly instanceIds: readonly string[] },
   step: SweepStep,
-  act: (id: string) => Promise<void>,
-): Promise<string[]> {
+  inspect: (instanceId: string) => Promise<void>,
+): Promise<void> {
+  const { instanceIds } = item;
   const left: string[] = [];
-  await forAll(
-    ids,
-    async (id) => {
-      if (step.overdue && id !== ids[0]) left.push(id);
-      else await act(id);
-    },
-    instancesAtOnce,
-  );
-  return left;
+  async function inspectOne(id: string): Promise<void> {
+    try {
+      if (step.overdue && id !== instanceIds[0]) left.push(id);
+      else await inspect(id);
+    } catch (error) {
+      if (isPassing(error) || instanceIds.length === 1) throw error;
+      step.defer({ ...item, instanceIds: [id] });
+    }
+  }
+  await forAll(instanceIds, inspectOne, instancesAtOnce);
+  if (left.length > 0) step.defer({ ...item, instanceIds: left });
 }
 
 function summary(
@@ -151,15 +154,12 @@ export function sweepDriver(options: SweepDriverOptions): SystemDriver<SweepItem
         case "repair":
           return inspection.repair(item.instanceId, item.results as SweepResult[]);
         case "examine":
-        case "blob-owners": {
-          const instanceIds = await inTime(item.instanceIds, step, async (id) => {
-            if (item.task === "examine") return inspection.inspect(id);
+          return inspectEach(item, step, (id) => inspection.inspect(id));
+        case "blob-owners":
+          return inspectEach(item, step, async (id) => {
             if (await inspection.hub.instances.get(id)) return;
-            return inspection.inspect(id, ({ kind }) => kind === "orphan-blobs");
+            await inspection.inspect(id, ({ kind }) => kind === "orphan-blobs");
           });
-          if (instanceIds.length > 0) step.defer({ ...item, instanceIds });
-          return;
-        }
         default:
           return unreachable(item);
       }

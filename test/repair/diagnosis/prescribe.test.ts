@@ -24,7 +24,7 @@ function hubWith(queues: Record<number | string, Partial<QueueEvidence>> = {}) {
     unowned: false,
     ...queues[name],
   });
-  return { control: [0, 1, 2, 3].map(queue), activities: queue("work"), cutoff };
+  return { control: [0, 1, 2, 3].map(queue), activities: queue("work"), partitionCount: 4, cutoff };
 }
 
 const stuck = evidenceOf(episode(started("a"), activity(0), activity(1), timer(2)), {
