@@ -33,15 +33,15 @@ function listen(
 const { hub, partitions } = readSettings(process.env);
 
 for (let partition = 0; partition < partitions; partition++) {
-  const name = `respool-control-${String(partition).padStart(2, "0")}`;
+  const name = `respool_control_${String(partition).padStart(2, "0")}`;
   listen(name, hubNames(hub).control(partition), (to, body, delivery) =>
     to.engine.handleControl(body, delivery),
   );
 }
-listen("respool-activities", hubNames(hub).activities, (to, body, delivery) =>
+listen("respool_activities", hubNames(hub).activities, (to, body, delivery) =>
   to.engine.handleActivity(body, delivery),
 );
-listen("respool-operations", ownNames(hub).queues.operations, (to, body) => to.operations.handle(body));
-listen("respool-tablescan", ownNames(hub).queues.scans, (to, body, delivery) =>
+listen("respool_operations", ownNames(hub).queues.operations, (to, body) => to.operations.handle(body));
+listen("respool_tablescan", ownNames(hub).queues.scans, (to, body, delivery) =>
   to.scans.handle(body, delivery),
 );

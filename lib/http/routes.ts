@@ -28,7 +28,7 @@ export const routes: readonly Route[] = [
   ...poisonRoutes,
   healthRoute,
   route({
-    name: "respool-openapi",
+    name: "respool_openapi",
     method: "GET",
     route: "openapi.json",
     group: "read",

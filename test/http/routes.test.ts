@@ -56,7 +56,7 @@ describe.concurrent("routes", () => {
   test("the entry registers no sample, and the manual names every function", async () => {
     const manual = readFileSync(`${projectFolder}/docs/api.md`, "utf8");
     for (const { name } of registered) {
-      expect(name).toMatch(/^respool-/);
+      expect(name).toMatch(/^respool_\w+$/);
       expect(manual).toContain(name.replace(/\d+$/, ""));
     }
     expect(httpFunctions.map(({ route }) => route).join()).not.toContain("sample");

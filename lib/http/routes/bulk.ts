@@ -23,7 +23,7 @@ function checkHubNamed({ hubNamed, services: { hubs } }: Call): void {
 
 export const bulkRoutes = [
   route({
-    name: "respool-bulk-rewind",
+    name: "respool_bulk_rewind",
     method: "POST",
     route: "rewinds",
     group: "repair",
@@ -48,7 +48,7 @@ export const bulkRoutes = [
     },
   }),
   route({
-    name: "respool-bulk-undo",
+    name: "respool_bulk_undo",
     method: "POST",
     route: "scans/{scanId}/undo",
     group: "repair",

@@ -56,7 +56,7 @@ async function healthOf(services: Services, hub: TaskHub): Promise<z.infer<typeo
 }
 
 export const healthRoute = route({
-  name: "respool-health",
+  name: "respool_health",
   method: "GET",
   route: "health",
   group: "read",

@@ -91,7 +91,7 @@ export const undoFields = {
 
 export const operationRoutes = [
   route({
-    name: "respool-rewind",
+    name: "respool_rewind",
     method: "POST",
     route: "instances/{instanceId}/rewind",
     group: "repair",
@@ -119,7 +119,7 @@ export const operationRoutes = [
     },
   }),
   route({
-    name: "respool-undo",
+    name: "respool_undo",
     method: "POST",
     route: "operations/{operationId}/undo",
     group: "repair",
@@ -137,7 +137,7 @@ export const operationRoutes = [
     },
   }),
   route({
-    name: "respool-list-operations",
+    name: "respool_list_operations",
     method: "GET",
     route: "operations",
     group: "read",
@@ -157,7 +157,7 @@ export const operationRoutes = [
     },
   }),
   route({
-    name: "respool-get-operation",
+    name: "respool_get_operation",
     method: "GET",
     route: "operations/{operationId}",
     group: "read",

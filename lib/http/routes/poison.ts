@@ -37,7 +37,7 @@ function queueOf({ hub }: Call, given: string | undefined): string | undefined {
 
 export const poisonRoutes = [
   route({
-    name: "respool-list-poison",
+    name: "respool_list_poison",
     method: "GET",
     route: "poison",
     group: "read",
@@ -52,7 +52,7 @@ export const poisonRoutes = [
     },
   }),
   route({
-    name: "respool-resend-poison",
+    name: "respool_resend_poison",
     method: "POST",
     route: "poison/resend",
     group: "repair",

@@ -40,7 +40,7 @@ async function purged(
 
 export const purgeRoutes = [
   route({
-    name: "respool-purge-instance",
+    name: "respool_purge_instance",
     method: "DELETE",
     route: "instances/{instanceId}",
     group: "destroy",
@@ -55,7 +55,7 @@ export const purgeRoutes = [
     },
   }),
   route({
-    name: "respool-purge-instances",
+    name: "respool_purge_instances",
     method: "DELETE",
     route: "instances",
     group: "destroy",

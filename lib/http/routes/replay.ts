@@ -32,7 +32,7 @@ function summaryOf(row: InstanceState | undefined): z.infer<typeof rowSchema> {
 }
 
 export const replayRoute = route({
-  name: "respool-replay",
+  name: "respool_replay",
   method: "POST",
   route: "instances/{instanceId}/replay",
   group: "repair",

@@ -66,7 +66,7 @@ export async function scanAccepted(
 
 function control(action: "cancel" | "retry", summary: string): Route {
   return route({
-    name: `respool-${action}-scan`,
+    name: `respool_${action}_scan`,
     method: "POST",
     route: `scans/{scanId}/${action}`,
     group: "repair",
@@ -79,7 +79,7 @@ function control(action: "cancel" | "retry", summary: string): Route {
 
 export const scanRoutes = [
   route({
-    name: "respool-start-scan",
+    name: "respool_start_scan",
     method: "POST",
     route: "scans",
     group: "repair",
@@ -95,7 +95,7 @@ export const scanRoutes = [
     },
   }),
   route({
-    name: "respool-list-scans",
+    name: "respool_list_scans",
     method: "GET",
     route: "scans",
     group: "read",
@@ -110,7 +110,7 @@ export const scanRoutes = [
     },
   }),
   route({
-    name: "respool-get-scan",
+    name: "respool_get_scan",
     method: "GET",
     route: "scans/{scanId}",
     group: "read",
@@ -120,7 +120,7 @@ export const scanRoutes = [
     handle: (call) => jobReply(call, "scans", () => call.services.scans.status(param(call, "scanId"))),
   }),
   route({
-    name: "respool-get-scan-results",
+    name: "respool_get_scan_results",
     method: "GET",
     route: "scans/{scanId}/results",
     group: "read",

@@ -39,7 +39,7 @@ const replies = { 202: null };
 
 function suspension(action: string, type: "ExecutionSuspended" | "ExecutionResumed", summary: string): Route {
   return route({
-    name: `respool-${action}`,
+    name: `respool_${action}`,
     method: "POST",
     route: `instances/{instanceId}/${action}`,
     group: "manage",
@@ -53,7 +53,7 @@ function suspension(action: string, type: "ExecutionSuspended" | "ExecutionResum
 
 export const signalRoutes = [
   route({
-    name: "respool-raise-event",
+    name: "respool_raise_event",
     method: "POST",
     route: "instances/{instanceId}/raiseEvent/{eventName}",
     group: "manage",
@@ -66,7 +66,7 @@ export const signalRoutes = [
     },
   }),
   route({
-    name: "respool-terminate",
+    name: "respool_terminate",
     method: "POST",
     route: "instances/{instanceId}/terminate",
     group: "manage",

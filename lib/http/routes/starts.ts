@@ -97,7 +97,7 @@ const version = exactText().optional().describe("The version that the orchestrat
 
 export const startRoutes = [
   route({
-    name: "respool-start",
+    name: "respool_start",
     method: "POST",
     route: "orchestrators/{name}/{instanceId?}",
     group: "manage",
@@ -118,7 +118,7 @@ export const startRoutes = [
     },
   }),
   route({
-    name: "respool-restart",
+    name: "respool_restart",
     method: "POST",
     route: "instances/{instanceId}/restart",
     group: "manage",

@@ -64,7 +64,7 @@ export function endedReply(status: InstanceStatus, failureIsError = false): Repl
 
 export const statusRoutes = [
   route({
-    name: "respool-get-instance",
+    name: "respool_get_instance",
     method: "GET",
     route: "instances/{instanceId}",
     group: "read",
@@ -84,7 +84,7 @@ export const statusRoutes = [
     },
   }),
   route({
-    name: "respool-list-instances",
+    name: "respool_list_instances",
     method: "GET",
     route: "instances",
     group: "read",
@@ -108,7 +108,7 @@ export const statusRoutes = [
     },
   }),
   route({
-    name: "respool-get-history",
+    name: "respool_get_history",
     method: "GET",
     route: "instances/{instanceId}/history",
     group: "read",

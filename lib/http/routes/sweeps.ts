@@ -36,7 +36,7 @@ const graceSeconds = whole(0, 30 * 86_400)
 
 export const sweepRoutes = [
   route({
-    name: "respool-diagnose",
+    name: "respool_diagnose",
     method: "GET",
     route: "instances/{instanceId}/diagnosis",
     group: "read",
@@ -51,7 +51,7 @@ export const sweepRoutes = [
     },
   }),
   route({
-    name: "respool-repair",
+    name: "respool_repair",
     method: "POST",
     route: "instances/{instanceId}/repair",
     group: "repair",
@@ -79,7 +79,7 @@ export const sweepRoutes = [
     },
   }),
   route({
-    name: "respool-sweep",
+    name: "respool_sweep",
     method: "POST",
     route: "sweeps",
     group: "repair",
