@@ -3,6 +3,7 @@ import { openApiOf } from "./openapi.js";
 import { route } from "./route.js";
 import type { Route } from "./route.js";
 import { bulkRoutes } from "./routes/bulk.js";
+import { consoleRoute } from "./routes/console.js";
 import { healthRoute } from "./routes/health.js";
 import { operationRoutes } from "./routes/operations.js";
 import { poisonRoutes } from "./routes/poison.js";
@@ -27,6 +28,7 @@ export const routes: readonly Route[] = [
   ...scanRoutes,
   ...poisonRoutes,
   healthRoute,
+  consoleRoute,
   route({
     name: "respool_openapi",
     method: "GET",

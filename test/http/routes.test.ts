@@ -53,6 +53,10 @@ describe.concurrent("routes", () => {
     }
   });
 
+  test("the console's page opens without a key", async () => {
+    expect((await host.get("console", noKey)).status).toBe(200);
+  });
+
   test("the entry registers no sample, and the manual names every function", async () => {
     const manual = readFileSync(`${projectFolder}/docs/api.md`, "utf8");
     for (const { name } of registered) {

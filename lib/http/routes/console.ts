@@ -2,7 +2,7 @@ import { consolePage } from "../../console/page.js";
 import { route } from "../route.js";
 
 export const consoleRoute = route({
-  name: "respool-console",
+  name: "respool_console",
   method: "GET",
   route: "console",
   group: "read",
