@@ -48,7 +48,7 @@ describe.for(peerKinds)("a hub that the %s runtime is running", (kind) => {
     const id = await api.start(
       "Order",
       { steps: [{ event: "Go" }, { value: "$input" }], input: largeText },
-      "ours é",
+      "ours-é",
     );
     await peer.waitForStatus(id, "Running");
     await ok(api.post(instance(id, "suspend"), undefined, { reason: "review" }));
@@ -143,7 +143,7 @@ describe.for(peerKinds)("a hub that the %s runtime is running", (kind) => {
     expect(rig.proxy.count({ resource: /^orders-/, writes: true })).toBeGreaterThan(0);
     expect(rig.proxy.count({ resource: /^orders-/, poll: true })).toBe(0);
     const official =
-      /^orders(History|Instances|Partitions|-control-\d\d|-workitems|-largemessages|-leases)$/i;
+      /^orders(History|Instances|Partitions|-control-\d\d|-workitems|-largemessages|-leases|-applease)$/i;
     const strange = rig.proxy.matching(
       ({ resource }) => /^orders/i.test(resource) && !official.test(resource),
     );

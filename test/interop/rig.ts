@@ -9,6 +9,11 @@ import type { PeerSettings } from "./peer-settings.js";
 import { startPeer, type Peer, type PeerKind } from "./peer.js";
 
 export const attachedHub = "Orders";
+export const attachment = {
+  RESPOOL_ATTACHED_HUBS: attachedHub,
+  RESPOOL_WRITABLE_HUBS: attachedHub,
+  RESPOOL_SWEEP_SCHEDULE: "off",
+};
 
 /** The official worker on a hub, and Respool attached to that hub through a proxy. */
 export interface Rig {
@@ -37,19 +42,13 @@ export function useRig(kind: PeerKind, { settings, options, proxyWorker }: RigOp
     rig.storage = await startAzurite();
     const { connectionString } = rig.storage;
     rig.proxy = await startStorageProxy(connectionString);
-    const route = proxyWorker ? rig.proxy : rig.storage;
-    rig.peer = await startPeer(kind, {
-      connectionString: route.connectionString,
-      hub: attachedHub,
-      ...settings,
-    });
+    // Official clients follow a large value's address only if it has their own blob endpoint.
+    const blobs = /BlobEndpoint=[^;]+/;
+    const sameBlobs = connectionString.replace(blobs, blobs.exec(rig.proxy.connectionString)![0]);
+    const route = proxyWorker ? rig.proxy.connectionString : sameBlobs;
+    rig.peer = await startPeer(kind, { connectionString: route, hub: attachedHub, ...settings });
     rig.hub = openHub(connectionString, attachedHub);
-    const env = {
-      RESPOOL_ATTACHED_HUBS: attachedHub,
-      RESPOOL_WRITABLE_HUBS: attachedHub,
-      RESPOOL_SWEEP_SCHEDULE: "off",
-      ...options?.env,
-    };
+    const env = { ...attachment, ...options?.env };
     rig.host = await startHost({ storage: rig.proxy, ...options, env });
     rig.api = new Api(rig.host, attachedHub);
   });

@@ -8,6 +8,6 @@ export default defineConfig(({ mode }) => ({
     testTimeout: 180_000,
     hookTimeout: 180_000,
     // Most tests wait on the official worker, so many can share it.
-    maxConcurrency: 10,
+    maxConcurrency: 8,
   },
 }));

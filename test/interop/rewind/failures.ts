@@ -90,6 +90,7 @@ export const failureScenarios: Record<string, Scenario> = {
   },
 
   "fan-out": {
+    alone: true,
     arrange: failFanOut,
     async respool(stage) {
       const plan = await rewind(stage);
@@ -102,6 +103,7 @@ export const failureScenarios: Record<string, Scenario> = {
   },
 
   "fan-out, without keeping results": {
+    alone: true,
     arrange: failFanOut,
     async respool(stage) {
       const events = await stage.events();
@@ -156,6 +158,7 @@ export const failureScenarios: Record<string, Scenario> = {
   },
 
   "a history of over 250 rows": {
+    alone: true,
     async arrange(stage) {
       await stage.break("B");
       await stage.runTo("Failed", [{ fanOut: 125, do: { call: "A" } }, { call: "B" }]);

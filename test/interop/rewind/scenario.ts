@@ -13,6 +13,8 @@ export interface Outcome {
 }
 
 export interface Scenario {
+  /** It fills the queues, and would hold up scenarios that ran beside it. */
+  alone?: boolean;
   /** Brings the instance into trouble, and mends the cause. */
   arrange(stage: Stage): Promise<void>;
   respool(stage: Stage): Promise<void>;

@@ -10,7 +10,9 @@ import { familyScenarios } from "./families.js";
 import { reopeningScenarios } from "./reopening.js";
 import { officialOutcome, type Scenario } from "./scenario.js";
 
-const scenarios = Object.entries({ ...failureScenarios, ...familyScenarios, ...reopeningScenarios });
+const scenarios = Object.entries({ ...failureScenarios, ...familyScenarios, ...reopeningScenarios }).sort(
+  ([, a], [, b]) => Number(a.alone ?? false) - Number(b.alone ?? false),
+);
 
 async function arranged(rig: Rig, id: string, scenario: Scenario): Promise<Stage> {
   const stage = new Stage(rig, id);
@@ -38,12 +40,14 @@ const runtimes: [string, PeerKind, Partial<PeerSettings>][] = [
 describe.for(runtimes)("our rewind on %s", ([, kind, settings]) => {
   const rig = useRig(kind, { settings });
 
-  test.concurrent.for(scenarios)("%s", async ([title, scenario]) => {
-    await scenario.respool(await arranged(rig, title, scenario));
-  });
+  for (const [title, scenario] of scenarios) {
+    test(title, { concurrent: !scenario.alone }, async () =>
+      scenario.respool(await arranged(rig, title, scenario)),
+    );
+  }
 
   if (kind !== "extension") return;
-  test.concurrent("a held entity lock is refused, and a released one is no obstacle", async () => {
+  test("a held entity lock is refused, and a released one is no obstacle", async () => {
     const holding = new Stage(rig, "holding");
     await holding.start({ lock: "held", do: [{ status: "locked" }, { event: "Never" }] });
     await waitFor(async () => (await rig.peer.status("holding"))?.customStatus === "locked");
@@ -65,8 +69,12 @@ describe.for(runtimes)("our rewind on %s", ([, kind, settings]) => {
 describe.for(peerKinds)("the official rewind on a twin (%s)", (kind) => {
   const rig = useRig(kind);
 
-  test.concurrent.for(scenarios.filter(([, { official }]) => official))("%s", async ([title, scenario]) => {
-    const expected = "result" in scenario.official! ? scenario.official : scenario.official![kind];
-    expect(await officialOutcome(await arranged(rig, title, scenario), scenario)).toEqual(expected);
-  });
+  for (const [title, scenario] of scenarios) {
+    const { official, alone } = scenario;
+    if (!official) continue;
+    test(title, { concurrent: !alone }, async () => {
+      const outcome = await officialOutcome(await arranged(rig, title, scenario), scenario);
+      expect(outcome).toEqual("result" in official ? official : official[kind]);
+    });
+  }
 });
