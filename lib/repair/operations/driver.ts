@@ -1,7 +1,6 @@
 import { forAll } from "../../basics/concurrency.js";
 import { isPassing, messageOf, RespoolError, unreachable } from "../../basics/errors.js";
 import { derivedId } from "../../basics/runtime.js";
-import { heal } from "../../engine/heal.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { instancesAtOnce } from "../rewind/draft.js";
 import { busy } from "../rewind/refusals.js";
@@ -99,7 +98,7 @@ export class Driver {
     const { hub, work } = this.options;
     await forAll(this.switchings(record), (switching) => switching.rewrite(), instancesAtOnce);
     // Before any wake-up: an ordinary episode of the official runtime never writes the status.
-    await forAll(work.switches, ({ instanceId }) => heal(hub, instanceId), instancesAtOnce);
+    await forAll(this.switchings(record), (switching) => switching.publish(), instancesAtOnce);
     const reason = `Its creation was discarded by operation ${record.id}.`;
     const faults: unknown[] = [];
     // One child that cannot be read must not keep its family from running.

@@ -1,10 +1,10 @@
 import { forAll } from "../../basics/concurrency.js";
 import { checkFormat } from "../../basics/format.js";
 import { derivedId } from "../../basics/runtime.js";
-import { WriteConflictError } from "../../storage/errors.js";
 import type { Condition, Row, StoredRow, Table, TransactionWrite } from "../../storage/ports.js";
 import { cellsOf, eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
 import type { Operation, OperationQuery } from "./operation.js";
+import { unlessLost } from "./races.js";
 
 export const operationsFormat = 1;
 export const operationIdPattern = /^[\w-]{1,100}$/;
@@ -113,15 +113,11 @@ export class Records {
       const holder = held && (await this.pointedAt(held));
       if (holder?.state === "running" && holder.id !== record.id) return holder.id;
       const row = pointer(partitionKey, lockKey, record);
-      try {
-        await this.table.transact([
-          held ? { kind: "replace", row, etag: held.etag } : { kind: "insert", row },
-          { kind: "upsert", row: pointer(partitionKey, timeKey(record), record) },
-        ]);
-        return undefined;
-      } catch (error) {
-        if (!(error instanceof WriteConflictError)) throw error;
-      }
+      const writes: TransactionWrite[] = [
+        held ? { kind: "replace", row, etag: held.etag } : { kind: "insert", row },
+        { kind: "upsert", row: pointer(partitionKey, timeKey(record), record) },
+      ];
+      if (await unlessLost(this.table.transact(writes))) return undefined;
     }
   }
 
@@ -170,23 +166,18 @@ export class Records {
   async unlist(record: OperationRecord, instanceId: string): Promise<void> {
     const partitionKey = partitionOf(record.taskHub, instanceId);
     const lock = await this.table.get(partitionKey, lockKey);
-    if (lock?.cells.Id === record.id) await unlessChanged(this.table.delete(lock, lock.etag));
+    if (lock?.cells.Id === record.id) await unlessLost(this.table.delete(lock, lock.etag));
     await this.table.delete({ partitionKey, rowKey: timeKey(record) });
   }
 
   async remove(record: OperationRecord): Promise<void> {
-    await unlessChanged(this.table.delete(stateRow(record), record.etag));
+    await unlessLost(this.table.delete(stateRow(record), record.etag));
     await this.table.delete({ partitionKey: main, rowKey: timeKey(record) });
   }
 
   private async save(state: Entry, writes: TransactionWrite[]): Promise<OperationRecord | undefined> {
-    try {
-      const [etag = ""] = await this.table.transact(writes);
-      return { ...state, etag };
-    } catch (error) {
-      if (!(error instanceof WriteConflictError)) throw error;
-      return this.get(state.id);
-    }
+    const [etag] = (await unlessLost(this.table.transact(writes))) ?? [];
+    return etag === undefined ? this.get(state.id) : { ...state, etag };
   }
 
   private pointedAt({ cells }: Row): Promise<OperationRecord | undefined> {
@@ -197,13 +188,5 @@ export class Records {
   private async allPointedAt(rows: readonly Row[]): Promise<OperationRecord[]> {
     const records = await forAll(rows, (row) => this.pointedAt(row));
     return records.flatMap((record, n) => (record && timeKey(record) === rows[n]?.rowKey ? record : []));
-  }
-}
-
-async function unlessChanged(write: Promise<void>): Promise<void> {
-  try {
-    await write;
-  } catch (error) {
-    if (!(error instanceof WriteConflictError)) throw error;
   }
 }

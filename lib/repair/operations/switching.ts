@@ -1,12 +1,15 @@
+import { putProjection, truthOf } from "../../engine/heal.js";
+import { awaitsStart } from "../../history/projection.js";
 import { eventRow } from "../../hub/event-rows.js";
 import { packCommits } from "../../hub/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { keyOf, rowKeyOf } from "../../hub/names.js";
 import { Receipts } from "../../hub/receipts.js";
 import type { Sentinel, SentinelState } from "../../hub/sentinel.js";
-import { WriteConflictError } from "../../storage/errors.js";
 import type { Cells, Row, TransactionWrite } from "../../storage/ports.js";
 import type { Switch } from "../rewind/change.js";
+import { midCheckpoint } from "../rewind/refusals.js";
+import { unlessLost } from "./races.js";
 
 /** Another process is making the same writes. Left alone for a moment, it will get further. */
 const giveWayMilliseconds = 500;
@@ -71,6 +74,22 @@ export class Switching {
     }
   }
 
+  /** Writes the Instances row even if it seems right: `announce` may have lent it the new execution id. */
+  async publish(): Promise<void> {
+    const { hub } = this;
+    const { instanceId } = this.change;
+    for (;;) {
+      const row = await hub.instances.get(instanceId);
+      const history = await hub.histories.read(instanceId);
+      if (!history || history.sentinel.checkpoint?.heldBy !== undefined) return;
+      const truth = truthOf(hub, history, row);
+      if (!truth) throw midCheckpoint(instanceId);
+      if (row && awaitsStart(row, truth)) return;
+      const revision = Math.max(truth.revision, row?.revision ?? 0);
+      if (await unlessLost(putProjection(hub, { ...truth, revision }, row).then(() => true))) return;
+    }
+  }
+
   /** Gives the history back as it was. One not yet taken gets a new ETag, so that a late `take` fails. */
   async release(): Promise<void> {
     const { instanceId, before } = this.change;
@@ -129,17 +148,12 @@ export class Switching {
     return [...writes.slice(length), ...writes.slice(0, length)];
   }
 
-  private async commit(
+  private commit(
     writes: readonly TransactionWrite[],
     previous: Sentinel,
     next: SentinelState,
   ): Promise<Sentinel | undefined> {
-    try {
-      return await this.hub.histories.commit(this.change.instanceId, writes, previous, next);
-    } catch (error) {
-      if (!(error instanceof WriteConflictError)) throw error;
-      return undefined;
-    }
+    return unlessLost(this.hub.histories.commit(this.change.instanceId, writes, previous, next));
   }
 }
 
