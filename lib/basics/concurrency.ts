@@ -8,8 +8,10 @@ export async function forAll<T, R>(
   act: (item: T) => Promise<R>,
   most = requestsAtOnce,
 ): Promise<R[]> {
-  const limit = pLimit(most);
-  const outcomes = await Promise.allSettled(Array.from(items, (item) => limit(act, item)));
+  const all = [...items];
+  // Most lists are short or empty, and making a limiter costs more than the rest of a step's bookkeeping.
+  const limit = all.length > most ? pLimit(most) : undefined;
+  const outcomes = await Promise.allSettled(all.map(async (item) => (limit ? limit(act, item) : act(item))));
   return outcomes.map((outcome) => {
     if (outcome.status === "rejected") throw outcome.reason;
     return outcome.value;

@@ -66,8 +66,8 @@ export class Finder {
     const claimed = seen?.startId === startIdOf(start);
     if (this.session.progress.isLive) return claimed ? this.withdraw(seen) : {};
     // The Pending row of a first start is proof enough that it has not run.
-    const receiptIds =
-      claimed && !this.session.sentinel ? [] : [startIdOf(start), refusalId(startIdOf(start))];
+    const ran = claimed && !this.session.sentinel ? [] : [startIdOf(start)];
+    const receiptIds = claimed ? ran : [...ran, refusalId(message.id)];
     if ((await forAll(receiptIds, (id) => this.hasReceipt(id))).includes(true)) return {};
     const row = await claimStart(this.hub, start, message.notes?.replaces, seen);
     this.session.projector.row = row;
@@ -138,7 +138,7 @@ export class Finder {
     if (!this.truth || hasEnded(this.truth.runtimeStatus) || row.runtimeStatus !== "Pending") return {};
     this.hub.runtime.log.warn(`Dropped a start of "${row.instanceId}": that instance is running.`);
     await putProjection(this.hub, this.truth, row);
-    await this.receipts.keep(row.instanceId, [refusalId(row.startId)]);
+    await this.receipts.keep(row.instanceId, [row.startId]);
     return {};
   }
 

@@ -73,14 +73,16 @@ function idInUse(instanceId: string, why: string): RespoolError {
   );
 }
 
-/** The row, if a start may replace it. History decides: the row may be stale either way. */
+/** The row, if a start may replace it or has done so. History decides: the row may be stale either way. */
 async function replaceableRow(
   hub: TaskHub,
   instanceId: string,
   seen: InstanceRow,
+  startId: string,
 ): Promise<InstanceRow | undefined> {
   const { changed } = await heal(hub, instanceId);
   const row = changed ? await hub.instances.get(instanceId) : seen;
+  if (row?.startId === startId) return row;
   if (row && !hasEnded(row.runtimeStatus)) throw idInUse(instanceId, `is ${row.runtimeStatus}`);
   const sentinel = await hub.histories.sentinel(instanceId);
   if (sentinel?.checkpoint?.heldBy !== undefined) throw idInUse(instanceId, "is being rewound or purged");
@@ -97,7 +99,8 @@ export async function startInstance(hub: TaskHub, request: StartRequest): Promis
   const seen = await hub.instances.get(instanceId);
   if (seen?.startId === startId) return;
   if (request.startId !== undefined && (await receipts?.has(instanceId, startId))) return;
-  const row = seen && (await replaceableRow(hub, instanceId, seen));
+  const row = seen && (await replaceableRow(hub, instanceId, seen, startId));
+  if (row?.startId === startId) return;
 
   const start: ExecutionStarted = {
     type: "ExecutionStarted",
@@ -122,11 +125,11 @@ export async function startInstance(hub: TaskHub, request: StartRequest): Promis
   if (await claimStart(hub, start, replaces, row)) return;
   // It may have run and been replaced already. If it lost, its message must not run after a later purge.
   if (await receipts?.has(instanceId, startId)) return;
-  await receipts?.keep(instanceId, [refusalId(startId)]);
+  await receipts?.keep(instanceId, [refusalId(message.id)]);
   throw idInUse(instanceId, "was started at the same moment");
 }
 
-/** The receipt of a start that was refused. Unlike one that ran, it is not a success when it is repeated. */
-export function refusalId(startId: string): string {
-  return `refused-${startId}`;
+/** The receipt of a start's message whose sender was refused. The same start may be sent again, and then win. */
+export function refusalId(messageId: string): string {
+  return `refused-${messageId}`;
 }

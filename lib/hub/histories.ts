@@ -3,7 +3,7 @@ import { derivedId } from "../basics/runtime.js";
 import type { Runtime } from "../basics/runtime.js";
 import type { HistoryEvent } from "../history/events.js";
 import { WriteConflictError } from "../storage/errors.js";
-import { packTransactions } from "../storage/limits.js";
+import { packTransactions, requestBytes } from "../storage/limits.js";
 import type { Condition, StoredRow, Table, TransactionWrite } from "../storage/ports.js";
 import { eachRow, equals } from "../storage/rows.js";
 import { eventOf, UnreadableHistoryError } from "./event-rows.js";
@@ -29,14 +29,14 @@ export function versionOf({ sentinel, events }: Pick<History, "sentinel" | "even
 const readAttempts = 6;
 
 // The largest that a sentinel can be, for which every transaction leaves room.
-const guard: TransactionWrite = {
+const guardBytes = requestBytes({
   kind: "upsert",
   row: { partitionKey: "", rowKey: "", cells: { room: "\0".repeat(longestCellText + 2048) } },
-};
+});
 
 /** Splits writes into the transactions that `Histories.commit` can take. */
 export function packCommits<W extends TransactionWrite>(writes: readonly W[]): W[][] {
-  return packTransactions(writes, guard);
+  return packTransactions(writes, guardBytes);
 }
 
 /** Rows of an older, longer execution stay behind the live ones; only their execution id tells them apart. */

@@ -21,7 +21,7 @@ export interface HubOptions {
   readonly kind: "own" | "attached";
   /** For a clear refusal before any work. A read-only hub's `storage` enforces it. */
   readonly writable: boolean;
-  /** Read from the hub if left out. */
+  /** Our own hub's count. On an attached hub it serves only where the hub's own records do not settle it. */
   readonly partitionCount?: number;
 }
 
@@ -41,6 +41,7 @@ export class TaskHub {
   readonly histories: Histories;
   readonly instances: Instances;
   readonly mail: Mail;
+  private readonly givenCount?: number;
   private count?: { readonly value: number; readonly until: number };
 
   constructor(options: HubOptions) {
@@ -52,7 +53,7 @@ export class TaskHub {
     this.connection = options.connection;
     this.kind = options.kind;
     this.writable = options.writable;
-    this.count = partitionCount === undefined ? undefined : { value: partitionCount, until: Infinity };
+    this.givenCount = partitionCount;
     this.names = hubNames(name);
     this.payloads = new Payloads(storage.container(this.names.payloads), runtime);
     this.histories = new Histories(storage.table(this.names.history), runtime);
@@ -68,9 +69,10 @@ export class TaskHub {
   }
 
   async partitionCount(): Promise<number> {
+    if (this.kind === "own" && this.givenCount !== undefined) return this.givenCount;
     const now = this.runtime.now();
     if (!this.count || this.count.until < now.getTime()) {
-      const value = await readPartitionCount(this.storage, this.name, now);
+      const value = await readPartitionCount(this.storage, this.name, now, this.givenCount);
       this.count = { value, until: now.getTime() + countLifeMilliseconds };
     }
     return this.count.value;

@@ -64,9 +64,15 @@ export async function recordedCounts(storage: Storage, hub: string, now: Date): 
 }
 
 /** A wrong count would send messages to a queue whose worker does not own the instance, so it is never guessed. */
-export async function readPartitionCount(storage: Storage, hub: string, now: Date): Promise<number> {
+export async function readPartitionCount(
+  storage: Storage,
+  hub: string,
+  now: Date,
+  fallback?: number,
+): Promise<number> {
   const [count, other] = await recordedCounts(storage, hub, now);
   if (count !== undefined && other === undefined) return count;
+  if (fallback !== undefined) return fallback;
   throw new RespoolError(
     "conflict",
     "unknown-partition-count",

@@ -19,6 +19,7 @@ export const limits = {
 // Requests are ASCII JSON, so a character takes one byte, two (a quote, a backslash) or six.
 function jsonBytes(text: string): number {
   let bytes = text.length + 2;
+  if (!/[^ !#-[\]-~]/.test(text)) return bytes;
   for (let i = 0; i < text.length; i++) {
     const unit = text.charCodeAt(i);
     if (unit < 0x20 || unit > 0x7e) bytes += 5;
@@ -40,15 +41,12 @@ export function requestBytes({ row }: TransactionWrite): number {
 }
 
 /**
- * Packs writes, in order, into as few transactions as fit. Each leaves room for one more write of
- * `guard`'s size, which the caller adds.
+ * Packs writes, in order, into as few transactions as fit. With `guardBytes`, each leaves room for
+ * one more write of that `requestBytes`, which the caller adds.
  */
-export function packTransactions<W extends TransactionWrite>(
-  writes: readonly W[],
-  guard?: TransactionWrite,
-): W[][] {
-  const mostRows = limits.rowsInTransaction - (guard ? 1 : 0);
-  const mostBytes = limits.transactionBytes - 4096 - (guard ? requestBytes(guard) : 0);
+export function packTransactions<W extends TransactionWrite>(writes: readonly W[], guardBytes = 0): W[][] {
+  const mostRows = limits.rowsInTransaction - (guardBytes > 0 ? 1 : 0);
+  const mostBytes = limits.transactionBytes - 4096 - guardBytes;
   const batches: W[][] = [];
   let batch: W[] = [];
   let bytes = 0;

@@ -19,6 +19,8 @@ const command = new Command("npm run simulate --")
 const name = command.args[0]!;
 const options = command.opts<{ seeds: number; from: number; keepGoing?: true; trace?: true }>();
 World.tracing = options.trace ?? false;
+// Simulated faults are errors, and collecting their stacks is slow.
+if (options.seeds > 1) Error.stackTraceLimit = 0;
 const { simulate } = (await import(`./${name}/index.ts`)) as Simulation;
 
 const totals: Record<string, number> = {};

@@ -1,19 +1,33 @@
 // What clients do to an instance id. Like a careful client, each repeats a request until it gets an answer.
 import { isPassing, RespoolError } from "../../../lib/basics/errors.js";
-import type { TaskHub } from "../../../lib/hub/hub.js";
+import { forceReplay } from "../../../lib/engine/heal.js";
+import { wakeLetter } from "../../../lib/engine/letters.js";
 import { PurgeRun } from "../../../lib/engine/purge-instance.js";
 import { sendSignal, type SignalRequest } from "../../../lib/engine/signals.js";
 import { startInstance } from "../../../lib/engine/starts.js";
 import type { Random } from "../random.js";
 import { SimulatedCrash, type Host, type World } from "../world.js";
+import type { App } from "./app.js";
 import { inputFor, orchestratorName, pad, type Note } from "./orchestrator.js";
 import { eventsFor, type Programs } from "./program.js";
+
+type Answer = "accepted" | "refused" | "error";
 
 export interface Start {
   readonly instanceId: string;
   readonly startId: string;
-  /** What each caller that sent it was told. */
-  readonly answers: ("accepted" | "refused")[];
+  /** What each request for it was told. After an error, the request may still take effect at any time. */
+  readonly answers: Answer[];
+  /** Sends the signals that it needs, unless that has been done. */
+  accompany(): void;
+}
+
+/** No program waits for it. */
+export const unreadEvent = "unread";
+
+async function wake({ hub }: App, instanceId: string): Promise<void> {
+  const { executionId = "" } = (await hub.histories.sentinel(instanceId)) ?? {};
+  await hub.mail.sendAll([wakeLetter(hub.runtime.newId(), instanceId, executionId, hub.runtime.now())]);
 }
 
 export class Callers {
@@ -28,20 +42,20 @@ export class Callers {
     private readonly world: World,
     private readonly random: Random,
     private readonly programs: Programs,
-    private readonly hosts: readonly Host<{ readonly hub: TaskHub }>[],
+    private readonly hosts: readonly Host<App>[],
   ) {}
 
   /** Starts a program under the id; and sometimes another, at once or later, with or without a purge. */
-  use(instanceId: string): void {
+  use(instanceId: string, reuse: number): void {
     const { random } = this;
     this.start(instanceId, 0);
-    if (!random.chance(0.25)) return;
-    const delay = random.pick([0, 0, 500, 5000, 200_000, 1_000_000]);
+    if (!random.chance(reuse)) return;
+    const delay = random.pick([0, 0, 200, 500, 5000, 200_000, 1_000_000]);
     this.start(instanceId, delay);
     if (!random.chance(0.4)) return;
     const options = { recursive: false, filter: {}, removeJournals: async () => {}, overdue: () => false };
-    this.later(delay * random.next() + 300, () =>
-      this.ask((hub) => new PurgeRun({ ...options, hub }).purge(instanceId)),
+    this.later(random.pick([delay * random.next() + 300, delay]), () =>
+      this.ask(({ hub }) => new PurgeRun({ ...options, hub }).purge(instanceId)),
     );
   }
 
@@ -50,7 +64,7 @@ export class Callers {
     const signalId = this.random.id();
     for (const copy of this.copies()) {
       this.later(delay + copy, () =>
-        this.ask((hub) => sendSignal(hub, instanceId, { ...request, signalId })),
+        this.ask(({ hub }) => sendSignal(hub, instanceId, { ...request, signalId })),
       );
     }
   }
@@ -59,7 +73,12 @@ export class Callers {
     const { random } = this;
     const program = this.programs.make();
     const run = `${instanceId}.${this.starts.length}`;
-    const start: Start = { instanceId, startId: random.id(), answers: [] };
+    let accompanied = false;
+    const accompany = () => {
+      if (!accompanied) this.accompany(instanceId, run, eventsFor(program));
+      accompanied = true;
+    };
+    const start: Start = { instanceId, startId: random.id(), answers: [], accompany };
     this.starts.push(start);
     const startAt = random.chance(0.05)
       ? new Date(this.world.clock.now + random.pick([5000, 3_600_000]))
@@ -68,10 +87,8 @@ export class Callers {
     const request = { name: orchestratorName, instanceId, startId: start.startId, input, startAt };
     for (const copy of this.copies()) {
       this.later(delay + copy, async () => {
-        const accepted = await this.ask((hub) => startInstance(hub, request));
-        if (accepted && !start.answers.includes("accepted"))
-          this.accompany(instanceId, run, eventsFor(program));
-        start.answers.push(accepted ? "accepted" : "refused");
+        await this.ask(({ hub }) => startInstance(hub, request), start.answers);
+        if (start.answers.includes("accepted")) accompany();
       });
     }
   }
@@ -84,6 +101,13 @@ export class Callers {
       this.signal(instanceId, { type: "ExecutionSuspended", reason: "wait" }, delay);
       this.signal(instanceId, { type: "ExecutionResumed", reason: "go on" }, delay + sometime());
     }
+    if (random.chance(0.1)) {
+      this.later(sometime(), () => this.ask(({ hub, registry }) => forceReplay(hub, registry, instanceId)));
+    }
+    if (random.chance(0.05)) this.later(sometime(), () => this.ask((app) => wake(app, instanceId)));
+    // More than one transaction holds, for continue-as-new to carry along.
+    const unread = random.chance(0.004) ? 105 : random.pick([0, 0, 0, 0, 0, 1]);
+    for (let n = 0; n < unread; n++) this.signal(instanceId, { type: "EventRaised", name: unreadEvent });
     if (random.chance(0.1)) {
       this.terminated.add(instanceId);
       const reason = `stop${pad(this.programs.padding())}`;
@@ -110,21 +134,21 @@ export class Callers {
     this.world.clock.after(milliseconds, () => this.world.spawn(work));
   }
 
-  /** Whether the request was accepted. */
-  private async ask(request: (hub: TaskHub) => Promise<unknown>): Promise<boolean> {
+  private async ask(request: (app: App) => Promise<unknown>, answers: Answer[] = []): Promise<unknown> {
     this.waiting++;
     try {
       for (; ; await this.world.runtime.sleep(this.random.int(0, 3000))) {
         const { process, app } = this.random.pick(this.hosts);
         try {
-          await process.attempt(() => request(app.hub));
-          return true;
+          await process.attempt(() => request(app));
+          return answers.push("accepted");
         } catch (error) {
           this.world.trace?.(`a caller hears: ${String(error)}`);
-          if (error instanceof SimulatedCrash || isPassing(error)) continue;
+
           const refusals = ["instance-exists", "instance-ended", "unknown-instance"];
-          if (error instanceof RespoolError && refusals.includes(error.code)) return false;
-          throw error;
+          if (error instanceof RespoolError && refusals.includes(error.code)) return answers.push("refused");
+          if (!(error instanceof SimulatedCrash || isPassing(error))) throw error;
+          answers.push("error");
         }
       }
     } finally {

@@ -1,49 +1,35 @@
 import assert from "node:assert/strict";
 import { isPassing } from "../../../lib/basics/errors.js";
-import type { Runtime } from "../../../lib/basics/runtime.js";
-import { Engine } from "../../../lib/engine/engine.js";
-import { TaskHub } from "../../../lib/hub/hub.js";
 import { ownNames } from "../../../lib/hub/names.js";
-import type { Storage } from "../../../lib/storage/ports.js";
 import { Random } from "../random.js";
 import { noFaults, SimulatedCrash, World } from "../world.js";
+import { boot } from "./app.js";
 import { Callers } from "./callers.js";
 import { programRegistry, type Behaviour } from "./orchestrator.js";
-import { Programs } from "./program.js";
-import { checkEndings, checkStarts, checkTables } from "./verdict.js";
+import { Programs, type Mix } from "./program.js";
+import { checkBlobs, checkCarriedEvents, checkEndings, checkStarts, checkTables } from "./verdict.js";
 import { Witness } from "./witness.js";
 
 const minutes = 60_000;
-const hubName = "Sim";
 
-function boot(
-  { runtime, storage }: { runtime: Runtime; storage: Storage },
-  programs: Programs,
-  cacheMegabytes: number,
-  behaviour?: Behaviour,
-) {
-  const names = { name: hubName, alias: hubName, connection: "Store" };
-  const hub = new TaskHub({ runtime, storage, ...names, kind: "own", writable: true, partitionCount: 1 });
-  const registry = programRegistry(programs, runtime, behaviour);
-  const engine = new Engine({
-    hub,
-    registry,
-    settings: { allowReplayingTerminalInstances: false, cacheMegabytes },
-  });
-  const queues = {
-    [hub.names.control(0)]: engine.handleControl.bind(engine),
-    [hub.names.activities]: engine.handleActivity.bind(engine),
-  };
-  return { hub, registry, engine, queues };
-}
+/** Most seeds have the usual mix. The rest lean on one thing, whose races would otherwise be too rare. */
+const leanings: readonly { programs?: Partial<Mix>; reuse?: number }[] = [
+  ...Array.from({ length: 15 }, () => ({})),
+  { programs: { largeValue: 0.4, wideFanOut: 0 }, reuse: 0.6 },
+  { programs: { continueAsNew: 0.9, event: 0.4, wideFanOut: 0 } },
+  { programs: { failure: 0.6 } },
+  { programs: { failure: 0.9, longTimer: 0 }, reuse: 1 },
+  { reuse: 1 },
+];
 
 /** Random programs on up to four workers, under the faults that the seed draws. Throws on any violation. */
 export async function simulate(seed: number): Promise<Record<string, number>> {
   const random = new Random(seed, 1);
   const faultless = random.chance(0.05);
   const world = new World(seed, faultless ? noFaults : {});
-  const programs = new Programs(random);
-  const { hub, registry, engine } = boot(world, programs, 1);
+  const leaning = random.pick(leanings);
+  const programs = new Programs(random, leaning.programs);
+  const { hub, registry, engine } = boot(world, programRegistry(programs, world.runtime));
   await engine.prepare();
   const witness = new Witness(world, hub);
 
@@ -55,10 +41,15 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
       return undefined;
     },
   };
-  // The small cache holds nothing, so every step replays from cold.
-  const cacheMegabytes = random.pick([128, 128, 128, 0.001]);
+  // The small cache holds one instance, so a family replays from cold.
+  const settings = {
+    cacheMegabytes: random.pick([128, 128, 128, 0.001]),
+    allowReplayingTerminalInstances: random.chance(0.2),
+  };
   const hosts = Array.from({ length: random.int(1, 4) }, (_, n) =>
-    world.host(`worker${n}`, (process) => boot(process, programs, cacheMegabytes, behaviour)),
+    world.host(`worker${n}`, (process) =>
+      boot(process, programRegistry(programs, process.runtime, behaviour), settings),
+    ),
   );
   const tend = () => {
     const { process, app } = random.pick(hosts);
@@ -73,31 +64,47 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
 
   const callers = new Callers(world, random, programs, hosts);
   const roots = random.chance(0.15) ? ["a", "ab"] : ["a"];
-  for (const id of roots) callers.use(id);
-  world.clock.after(50 * minutes, tend);
+  for (const id of roots) callers.use(id, leaning.reuse ?? 0.2);
+  if (!faultless && random.chance(0.1)) {
+    const { history, instances, activities, payloads } = hub.names;
+    const down = random.pick([history, instances, instances, activities, hub.names.control(0), payloads]);
+    const from = world.clock.now + random.int(0, 500);
+    const until = from + random.int(0, 40_000);
+    world.script = ({ resource }) =>
+      resource === down && world.clock.now >= from && world.clock.now < until ? "unavailable" : undefined;
+  }
+  if (random.chance(0.3)) world.clock.after(50 * minutes, tend);
   await world.run(random.pick([1, 30, 90, 90]) * minutes);
   world.calm();
 
-  // Skips ahead to each timer that waits in the table. A resume can overtake its suspend, so it is sent again.
-  const own = ownNames(hubName).tables;
-  for (let round = 0; ; round++) {
+  const timers = world.storage.table(ownNames(hub.name).tables.timers);
+  for (let round = 0, resting = false; !resting; round++) {
     assert(round < 100, "The hub never comes to rest");
     await world.run();
-    const rows = await Promise.all(roots.map((id) => hub.instances.get(id)));
-    const suspended = rows.find((row) => row?.runtimeStatus === "Suspended");
-    const [timer] = (await world.storage.table(own.timers).query({ top: 1 })).rows;
-    if (suspended) callers.signal(suspended.instanceId, { type: "ExecutionResumed" });
-    else if (timer)
-      await world.run(Math.max(0, Date.parse(timer.partitionKey) - 10 * minutes - world.clock.now));
-    else if (world.busyQueues().length === 0) break;
-    tend();
+    const before = world.counts.delivered;
+    for (const start of callers.starts) if (witness.lastExecutionOf(start.startId)) start.accompany();
+    for (const id of roots) {
+      // A resume can overtake its suspend.
+      const suspended = (await hub.instances.get(id))?.runtimeStatus === "Suspended";
+      if (suspended) callers.signal(id, { type: "ExecutionResumed" });
+    }
+    const [timer] = (await timers.query({ top: 1 })).rows;
+    if (timer) await world.run(Math.max(0, Date.parse(timer.partitionKey) - 10 * minutes - world.clock.now));
+    if (timer || world.busyQueues().length > 0) tend();
+    await world.run();
+    // Only a run of crashes may park a message, and an operator can then send it again.
+    for (const { reason } of (await engine.parked.list()).messages)
+      assert.match(reason, /failed on every delivery/);
+    await engine.parked.resend({}, world.now());
+    resting = !timer && world.counts.delivered === before && world.busyQueues().length === 0;
   }
 
   for (const error of world.trigger.errors) if (!isPassing(error)) throw error;
-  assert.deepEqual((await world.storage.table(own.poison).query({})).rows, [], "A message is parked");
   checkStarts(callers, witness);
   checkEndings(callers, witness, programs);
+  checkCarriedEvents(witness);
   await checkTables(hub, registry, witness);
+  if (faultless) await checkBlobs(hub);
 
   const events = [...witness.executions.values()].flatMap((execution) => execution.events);
   const counts: Record<string, number> = {

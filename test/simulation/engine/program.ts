@@ -88,10 +88,12 @@ export class Programs {
 
   make(depth = 0): Program {
     const { random } = this;
+    const label = this.label("p");
+    const steps = this.steps(depth, random.int(1, depth === 0 ? 4 : 2), 0);
     const program = {
-      label: this.label("p"),
-      steps: this.steps(depth, random.int(1, depth === 0 ? 4 : 2), 0),
-      generations: random.chance(this.mix.continueAsNew / (1 + depth)) ? random.int(2, 3) : 1,
+      label,
+      steps,
+      generations: random.chance(this.mix.continueAsNew / (1 + depth)) ? this.generations(steps) : 1,
       padding: this.padding(),
     };
     this.byLabel.set(program.label, program);
@@ -101,6 +103,12 @@ export class Programs {
   /** Just too large for a row, or too large for a message too. */
   padding(): number {
     return this.random.chance(this.mix.largeValue) ? this.random.pick([31_000, 47_000]) : 0;
+  }
+
+  /** Generations that wait for no task follow each other within one delivery, up to a limit. */
+  private generations(steps: readonly Step[]): number {
+    const instant = tasksIn(steps).every(({ kind }) => kind === "event");
+    return this.random.pick(instant ? [2, 3, 13] : [2, 2, 3]);
   }
 
   private label(prefix: string): string {
@@ -118,7 +126,10 @@ export class Programs {
     if (roll < 0.16) {
       if (!random.chance(this.mix.wideFanOut)) return { kind: "all", tasks: tasks() };
       const failure = random.pick([0, 0.02]);
-      const wide = Array.from({ length: random.int(95, 110) }, () => this.activity(failure, 0));
+      const wide = Array.from({ length: random.int(95, 110) }, () => ({
+        ...this.activity(failure, 0),
+        milliseconds: random.pick([0, 30, 2000]),
+      }));
       return { kind: "all", tasks: wide };
     }
     if (roll < 0.3) return { kind: "any", tasks: tasks() };

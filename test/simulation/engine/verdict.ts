@@ -5,8 +5,9 @@ import type { Registry } from "../../../lib/engine/registry.js";
 import { isEnding, startIdOf } from "../../../lib/history/events.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
 import { instanceIdOf } from "../../../lib/hub/names.js";
+import { blobsIn, blobsOf } from "../../../lib/hub/payloads.js";
 import { eachRow } from "../../../lib/storage/rows.js";
-import type { Callers } from "./callers.js";
+import { unreadEvent, type Callers } from "./callers.js";
 import { Interpreter } from "./interpreter.js";
 import { keyInError, type Input, type Output } from "./orchestrator.js";
 import type { Programs } from "./program.js";
@@ -16,14 +17,10 @@ import type { Execution, Witness } from "./witness.js";
 export function checkStarts(callers: Callers, witness: Witness): void {
   assert.equal(callers.waiting, 0, "A caller never got an answer");
   for (const { instanceId, startId, answers } of callers.starts) {
-    const last = [...witness.executions.values()].findLast(
-      ({ start }) => start && startIdOf(start) === startId,
-    );
-    if (!answers.includes("accepted")) assert(!last, `A refused start of ${instanceId} ran`);
-    else {
-      assert(last, `An accepted start of ${instanceId} never ran`);
-      assert(last.ending?.type === "ExecutionCompleted", `An accepted start of ${instanceId} never ended`);
-    }
+    const last = witness.lastExecutionOf(startId);
+    if (answers.includes("accepted")) assert(last, `An accepted start of ${instanceId} never ran`);
+    else assert(!last || answers.includes("error"), `A refused start of ${instanceId} ran`);
+    assert(!last || last.ending?.type === "ExecutionCompleted", `A start of ${instanceId} never ended`);
   }
 }
 
@@ -51,6 +48,29 @@ export function checkEndings(callers: Callers, witness: Witness, programs: Progr
     } else if (ending.status === "Failed") {
       interpreter.checkFailed(program, input.run, keyInError(ending.failure!.ErrorMessage));
     } else assert(callers.terminated.has(input.run.split(".")[0]!), `Nobody terminated ${instanceId}`);
+  }
+}
+
+/** What one generation leaves unread, the next one has. */
+export function checkCarriedEvents(witness: Witness): void {
+  const left = new Map<string, (string | undefined)[]>();
+  for (const { instanceId, start, events } of witness.executions.values()) {
+    const ids = events.flatMap((event) =>
+      event.type === "EventRaised" && event.name === unreadEvent ? [event.signalId] : [],
+    );
+    const kept = (left.get(startIdOf(start!)) ?? []).every((id) => ids.includes(id));
+    assert(kept, `${instanceId} loses an event when it continues as new`);
+    left.set(startIdOf(start!), ids);
+  }
+}
+
+/** Only a fault may leave a blob that nothing names. */
+export async function checkBlobs(hub: TaskHub): Promise<void> {
+  for (const { name } of (await hub.payloads.container.list("")).blobs) {
+    const instanceId = name.split("/")[0]!;
+    const [row, history] = [await hub.instances.get(instanceId), await hub.histories.read(instanceId)];
+    const named = [...blobsIn(row?.input, row?.output, row?.customStatus), ...blobsOf(history?.events ?? [])];
+    assert(named.includes(name), `Nothing names the blob ${name}`);
   }
 }
 

@@ -50,6 +50,10 @@ export class Witness {
     world.afterCall = (call, _, error) => (error === undefined && call.changes ? this.see(call) : undefined);
   }
 
+  lastExecutionOf(startId: string): Execution | undefined {
+    return [...this.executions.values()].findLast(({ start }) => start && startIdOf(start) === startId);
+  }
+
   /** An activity may start only once its row is committed, and not after its execution is over. */
   activityStarts({ key }: ActivityInput): void {
     const executions = this.scheduled.get(key);
