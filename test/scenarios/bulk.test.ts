@@ -113,6 +113,9 @@ describe.concurrent("a bulk rewind", () => {
 
     expect((await run(`scans/${scan.id}/undo`, { force: true })).outcomes).toEqual(["undone"]);
     expect(await statuses([id, middle, early, late])).toEqual(Array(4).fill("Failed"));
+
+    const again = await rewind({ filter: failed(id), dryRun: true });
+    expect(new Set(Object.values(again.of).map(({ family }) => family.root))).toEqual(new Set([id]));
   });
 
   test("already settled: skips a child whose parent refunded and completed, names the parent, and ships nothing", async () => {

@@ -14,6 +14,8 @@ import type { UndoItem, UndoParameters } from "./undo-driver.js";
 
 /** Each rewind sends work to the services that have only just come back. */
 const defaultPerSecond = 20;
+/** Steps that were running at a cancel finish, and each may still begin one rewind. */
+const afterCancelMs = 10_000;
 const defaultFields: RewindFields = {
   to: "failure",
   keepResults: true,
@@ -112,7 +114,7 @@ export class BulkRewinds {
     request: BulkUndoRequest = {},
     { id, caller }: Origin = {},
   ): Promise<ScanStatus> {
-    const { state, parameters: rewound } = await this.bulkRewind(scanId);
+    const { status, parameters: rewound } = await this.bulkRewind(scanId);
     if (rewound.dryRun) {
       throw conflict(
         "nothing-to-undo",
@@ -120,32 +122,40 @@ export class BulkRewinds {
         "Name the real run.",
       );
     }
-    if (state === "running" || state === "stalled") {
+    if (status.endedTime === undefined) {
       throw conflict("scan-running", `Scan ${scanId} has not ended.`, "Wait for its end, or cancel it.");
     }
     const { force, reason, dryRun = false, perSecond = defaultPerSecond } = request;
     const { taskHub } = rewound;
-    const parameters: UndoParameters = { taskHub, scanId, force, reason, caller, dryRun, perSecond };
+    const settledAt = Date.parse(status.endedTime) + (status.state === "cancelled" ? afterCancelMs : 0);
+    const parameters: UndoParameters = {
+      taskHub,
+      scanId,
+      settledAt,
+      force,
+      reason,
+      caller,
+      dryRun,
+      perSecond,
+    };
     const followUps: UndoItem[] = [{ task: "list" }];
     const labels = { taskHub, dryRun, undoes: scanId };
     const scan = { ...tuningOf(request), driver: undoDriverName, parameters, followUps, labels };
     return this.options.scans.startSystem(scan, { id, sameAs: [scanId, request] });
   }
 
-  private async bulkRewind(
-    scanId: string,
-  ): Promise<Pick<ScanStatus, "state"> & { parameters: RewindParameters }> {
+  private async bulkRewind(scanId: string): Promise<{ status: ScanStatus; parameters: RewindParameters }> {
     const { scans } = this.options;
-    const { driver, state, taskHub } = await scans.status(scanId);
+    const status = await scans.status(scanId);
     // A user's driver may have the same name, but its scan names no hub.
-    if (driver !== rewindDriverName || taskHub === undefined) {
+    if (status.driver !== rewindDriverName || status.taskHub === undefined) {
       throw conflict(
         "not-a-bulk-rewind",
         `Scan ${scanId} is not a bulk rewind.`,
         "Name a scan that POST rewinds made.",
       );
     }
-    return { state, parameters: (await scans.parametersOf(scanId)) as RewindParameters };
+    return { status, parameters: (await scans.parametersOf(scanId)) as RewindParameters };
   }
 
   /** The real run must do what the dry run showed, so it may repeat its fields and not change them. */

@@ -7,19 +7,14 @@ import type { ExecutionStarted, HistoryEvent } from "../../history/events.js";
 import { awaitsStart } from "../../history/projection.js";
 import { eventOf } from "../../hub/event-rows.js";
 import { versionOf } from "../../hub/histories.js";
+import type { History } from "../../hub/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
+import type { InstanceRow } from "../../hub/instances.js";
 import { keyOf } from "../../hub/names.js";
 import { eachRow, equals } from "../../storage/rows.js";
 
 /** Instances read in search of the member to rewind, before the one at hand is taken. */
 const searchBudget = 200;
-
-export interface Lineage {
-  /** The instance, then each ancestor that still runs the execution that created its child. */
-  readonly linked: readonly string[];
-  /** Those above. A rewind breaks such links, so this scan may have been there. */
-  readonly former: readonly string[];
-}
 
 async function startOf(hub: TaskHub, instanceId: string): Promise<ExecutionStarted | undefined> {
   const where = [equals("PartitionKey", keyOf(instanceId)), equals("EventType", "ExecutionStarted")];
@@ -28,30 +23,35 @@ async function startOf(hub: TaskHub, instanceId: string): Promise<ExecutionStart
   return undefined;
 }
 
-export async function lineageOf(hub: TaskHub, instanceId: string): Promise<Lineage> {
-  const linked = [instanceId];
-  const former: string[] = [];
+/**
+ * A rewind changes a parent's execution id and keeps its start time, so every member finds the same top
+ * before and after one. Continue-as-new or a new start ends the line.
+ */
+export async function topOfFamily(hub: TaskHub, instanceId: string): Promise<string> {
+  const ancestry = [instanceId];
   let start = await startOf(hub, instanceId);
   while (start?.parent) {
     const { InstanceId, ExecutionId } = start.parent.OrchestrationInstance;
     // Ids can be used again, even in a circle.
-    if (linked.includes(InstanceId) || former.includes(InstanceId)) break;
-    start = await startOf(hub, InstanceId);
-    (former.length === 0 && start?.instance.ExecutionId === ExecutionId ? linked : former).push(InstanceId);
+    const parent = ancestry.includes(InstanceId) ? undefined : await startOf(hub, InstanceId);
+    const older = parent && Date.parse(parent.timestamp) <= Date.parse(start.timestamp);
+    if (!older && parent?.instance.ExecutionId !== ExecutionId) break;
+    ancestry.push(InstanceId);
+    start = parent;
   }
-  return { linked, former };
+  return ancestry.at(-1) ?? instanceId;
 }
 
-/** In the order that the parent heard of their failures. */
-export function failedChildren(events: readonly HistoryEvent[]): string[] {
+/** Those that failed come first, in the order that the parent heard of it. */
+function childrenIn(events: readonly HistoryEvent[]): string[] {
   const created = new Map<number, string>();
-  const failed = new Set<string>();
+  const failed: string[] = [];
   for (const event of events) {
     if (event.type === "SubOrchestrationInstanceCreated") created.set(event.taskId, event.instanceId);
     const child = event.type === "SubOrchestrationInstanceFailed" ? created.get(event.taskId) : undefined;
-    if (child !== undefined) failed.add(child);
+    if (child !== undefined) failed.push(child);
   }
-  return [...failed];
+  return [...new Set([...failed, ...created.values()])];
 }
 
 export interface Lead {
@@ -60,49 +60,44 @@ export interface Lead {
   readonly version?: string;
 }
 
-interface Member {
-  readonly lead?: Lead;
-  readonly failedChildren: readonly string[];
-}
-
 /** History decides, since the row that the scan saw may be stale, or from before someone else's rewind. */
-async function readMember(hub: TaskHub, instanceId: string, filter: InstanceFilter): Promise<Member> {
-  const row = await hub.instances.get(instanceId);
-  const history = await hub.histories.read(instanceId);
+async function asLead(
+  hub: TaskHub,
+  filter: InstanceFilter,
+  row?: InstanceRow,
+  history?: History,
+): Promise<Lead | undefined> {
   const truth = history && truthOf(hub, history, row);
-  const state = row && (!truth || awaitsStart(row, truth)) ? row : truth;
-  const version =
-    history && state === truth && truth && hasEnded(truth.runtimeStatus) ? versionOf(history) : undefined;
+  if (!history || !truth || (row && awaitsStart(row, truth))) {
+    // The rewind itself will say why it cannot be done.
+    return row && (await selects(hub, filter, row)) ? { instanceId: row.instanceId } : undefined;
+  }
   // The official runtime stamps the row with times of its own, and those are what the caller has seen.
-  const times = row?.runtimeStatus === state?.runtimeStatus &&
-    row && { createdTime: row.createdTime, completedTime: row.completedTime };
-  const matches = state !== undefined && (await selects(hub, filter, { ...state, ...times }));
+  const { createdTime, completedTime } = row?.runtimeStatus === truth.runtimeStatus ? row : truth;
+  if (!(await selects(hub, filter, { ...truth, createdTime, completedTime }))) return undefined;
   return {
-    lead: matches ? { instanceId, version } : undefined,
-    failedChildren: failedChildren(history?.events ?? []),
+    instanceId: truth.instanceId,
+    version: hasEnded(truth.runtimeStatus) ? versionOf(history) : undefined,
   };
 }
 
 /**
- * The highest member that matches, and of siblings the first to fail: its rewind takes the others along,
+ * The highest match at or below `top`, and of siblings the first to fail: its rewind takes the others along,
  * where theirs would leave its failure in place.
  */
-export async function chooseLead(
-  hub: TaskHub,
-  { linked }: Lineage,
-  filter: InstanceFilter,
-): Promise<Lead | undefined> {
+export function chooseLead(hub: TaskHub, top: string, filter: InstanceFilter): Promise<Lead | undefined> {
   const seen = new Set<string>();
-  async function search(instanceId: string): Promise<Lead | undefined> {
-    if (seen.has(instanceId) || (seen.size >= searchBudget && !linked.includes(instanceId))) return undefined;
+  async function search(instanceId: string, parentId?: string): Promise<Lead | undefined> {
+    if (seen.has(instanceId) || seen.size >= searchBudget) return undefined;
     seen.add(instanceId);
-    const member = await readMember(hub, instanceId, filter);
-    let lead = member.lead;
-    for (const child of member.failedChildren) lead ??= await search(child);
+    const row = await hub.instances.get(instanceId);
+    const history = await hub.histories.read(instanceId);
+    const events = history?.events ?? [];
+    const { parent } = events.find((event) => event.type === "ExecutionStarted") ?? {};
+    if (parentId !== undefined && parent?.OrchestrationInstance.InstanceId !== parentId) return undefined;
+    let lead = await asLead(hub, filter, row, history);
+    for (const child of childrenIn(events)) lead ??= await search(child, instanceId);
     return lead;
   }
-
-  let lead: Lead | undefined;
-  for (const instanceId of linked.toReversed()) lead ??= await search(instanceId);
-  return lead;
+  return search(top);
 }

@@ -11,7 +11,7 @@ import type { RewindOptions, RewindRequest, RewindTarget } from "../rewind/plan.
 import { MeteredHub } from "../sweep/metered-hub.js";
 import type { Hubs } from "../sweep/metered-hub.js";
 import { statusColumnsFor } from "../sweep/suspects.js";
-import { chooseLead, lineageOf } from "./family.js";
+import { chooseLead, topOfFamily } from "./family.js";
 import type { Lead } from "./family.js";
 import { asRefusal, pollSeconds, refusal } from "./following.js";
 import { digestOf, outcomeOf, versionsIn } from "./outcomes.js";
@@ -67,24 +67,24 @@ export function emitOutcome(step: Pick<SystemStep, "count" | "emit">, outcome: B
 
 export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<RewindItem, RewindParameters> {
   // Only a saving: the members of a large family would each read all of it. The operation's id keeps it to one.
-  const verdicts = new LRUCache<string, Promise<Verdict>>({ max: 256, ttl: 60_000 });
+  const verdicts = new LRUCache<string, Promise<Verdict | undefined>>({ max: 256, ttl: 60_000 });
 
-  function oncePerFamily(step: Step, root: string, decide: () => Promise<Verdict>): Promise<Verdict> {
+  function oncePerFamily(
+    step: Step,
+    root: string,
+    decide: () => Promise<Verdict | undefined>,
+  ): Promise<Verdict | undefined> {
     const key = derivedId(step.scanId, root);
-    const verdict =
-      verdicts.get(key) ??
-      decide().catch((error: unknown) => {
-        verdicts.delete(key);
-        return asRefusal(error);
-      });
-    verdicts.set(key, verdict, { noUpdateTTL: true });
+    const known = verdicts.get(key);
+    if (known) return known;
+    const verdict = decide().catch(asRefusal);
+    verdicts.set(key, verdict);
+    verdict.catch(() => verdicts.delete(key));
     return verdict;
   }
 
-  async function startedFor(step: Step, roots: readonly string[]): Promise<Operation | undefined> {
-    if (step.parameters.dryRun) return undefined;
-    const found = await forAll(roots, (root) => operations.find(derivedId(step.scanId, root)));
-    return found.find((operation) => operation !== undefined);
+  async function startedFor({ parameters, scanId }: Step, root: string): Promise<Operation | undefined> {
+    return parameters.dryRun ? undefined : operations.find(derivedId(scanId, root));
   }
 
   async function rewind(
@@ -116,22 +116,22 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
   async function decide({ instanceId, ticket }: RewindItem, step: Step): Promise<Verdict> {
     const { taskHub, filter } = step.parameters;
     const hub = new MeteredHub(hubs.named(taskHub), step);
-    const lineage = ticket ? { linked: [ticket.root], former: [] } : await lineageOf(hub, instanceId);
-    const roots = [...lineage.linked, ...lineage.former];
-    const earlier = await startedFor(step, roots);
+    const root = ticket?.root ?? (await topOfFamily(hub, instanceId));
+    const earlier = await startedFor(step, root);
     if (earlier) return { operation: earlier };
 
-    const root = lineage.linked.at(-1) ?? instanceId;
-    const verdict = await oncePerFamily(step, root, async () => {
-      if (ticket) return rewind(hub, step, root, { instanceId: ticket.lead }, ticket.digest);
-      const wanted = failedOnly(step.parameters) ? { ...filter, runtimeStatus: ["Failed" as const] } : filter;
-      const lead = await chooseLead(hub, lineage, wanted);
-      return lead
-        ? rewind(hub, step, root, lead)
-        : refusal("no-match", "No instance with this id matches the filter now.");
-    });
+    const wanted = failedOnly(step.parameters) ? { ...filter, runtimeStatus: ["Failed" as const] } : filter;
+    const rewindFrom = async (top: string): Promise<Verdict | undefined> => {
+      const lead = ticket ? { instanceId: ticket.lead } : await chooseLead(hub, top, wanted);
+      return lead && rewind(hub, step, root, lead, ticket?.digest);
+    };
+    const verdict =
+      (await oncePerFamily(step, root, () => rewindFrom(root))) ??
+      // The search from the top reaches neither all of a large family nor a child that a rewind discarded.
+      (root === instanceId ? undefined : await rewindFrom(instanceId).catch(asRefusal)) ??
+      refusal("no-match", "No instance with this id matches the filter now.");
     // Another member's step may have started the family's rewind while this one was reading.
-    const rival = "refusal" in verdict ? await startedFor(step, roots) : undefined;
+    const rival = "refusal" in verdict ? await startedFor(step, root) : undefined;
     return rival ? { operation: rival } : verdict;
   }
 
@@ -157,9 +157,8 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
     },
 
     earlierResults(results, step): void {
-      for (const { instanceId, outcome, family } of results as (BulkOutcome &
-        Partial<Pick<PlannedOutcome, "family">>)[]) {
-        if (outcome === "planned") step.defer({ instanceId, ticket: family });
+      for (const result of results as (BulkOutcome | PlannedOutcome)[]) {
+        if ("family" in result) step.defer({ instanceId: result.instanceId, ticket: result.family });
       }
     },
 

@@ -1,6 +1,6 @@
 import { derivedId } from "../../basics/runtime.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers.js";
-import type { Operation, OperationPage } from "../operations/operation.js";
+import type { Operation } from "../operations/operation.js";
 import { recordedSince } from "../rewind/refusals.js";
 import { asRefusal, pollSeconds } from "./following.js";
 import type { Refusal } from "./following.js";
@@ -14,6 +14,8 @@ export interface UndoParameters {
   readonly taskHub: string;
   /** The bulk rewind. */
   readonly scanId: string;
+  /** When the last of its operations has surely been recorded. */
+  readonly settledAt: number;
   readonly force?: boolean;
   readonly reason?: string;
   readonly caller?: string;
@@ -30,9 +32,12 @@ type Step = SystemStep<UndoItem, UndoParameters>;
 /** It goes by the journal, not by the rewind's results: a cancelled scan has operations that it never reported. */
 export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<UndoItem, UndoParameters> {
   async function list(continuationToken: string | undefined, step: Step): Promise<void> {
-    const { taskHub, scanId } = step.parameters;
+    const { taskHub, scanId, settledAt } = step.parameters;
+    const hub = hubs.named(taskHub);
+    const early = settledAt - hub.runtime.now().getTime();
+    if (early > 0) return step.again(early / 1000);
     await step.spend();
-    const page: OperationPage = await operations.list(hubs.named(taskHub), { scanId, continuationToken });
+    const page = await operations.list(hub, { scanId, continuationToken });
     for (const { id, instanceId } of page.operations)
       step.defer({ task: "undo", operationId: id, instanceId });
     if (page.continuationToken !== undefined)

@@ -3,6 +3,7 @@ import type { SystemStep } from "../../scan/drivers.js";
 
 /** What the drivers need to find the hub that a scan's parameters name. */
 export interface Hubs {
+  readonly own: TaskHub;
   readonly all: readonly TaskHub[];
   named(alias: string): TaskHub;
 }

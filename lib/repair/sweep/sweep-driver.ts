@@ -92,7 +92,7 @@ async function listBlobs(
 
 /** What the step has no time for is deferred. So is, alone, an instance that throws: it must not hide the others. */
 async function inspectEach(
-  item: SweepItem & { readonly instanceIds: readonly string[] },
+  item: Extract<SweepItem, { readonly instanceIds: readonly string[] }>,
   step: SweepStep,
   inspect: (instanceId: string) => Promise<void>,
 ): Promise<void> {

@@ -11,6 +11,8 @@ import type { SweepDriverOptions } from "./sweep-driver.js";
 
 /** Nobody watches the timed sweep, and the hub's own work comes first. */
 const timedTuning: ScanTuning = { maxParallelism: 8, maxRequestsPerSecond: 200 };
+/** A scan waits for ever for a hub that cannot be reached, and the other hubs must not go unswept for that. */
+const givenUpAfterMs = 30 * 60_000;
 
 export interface SweepRequest extends ScanTuning {
   /** By default, every kind that needs no pass over all of History or all blobs. */
@@ -71,8 +73,17 @@ export class Sweeps {
       timed: true,
       reason: "Timed sweep",
     });
-    const { started, scan } = await scans.startExclusive("timed-sweep", { ...timedTuning, ...request });
-    if (!started)
-      log.warn(`Sweep ${scan.id}, from ${scan.createdTime}, is still going, so no other was started.`);
+    const start = (): ReturnType<Scans["startExclusive"]> =>
+      scans.startExclusive("timed-sweep", { ...timedTuning, ...request });
+    const { started, scan } = await start();
+    if (started) return;
+    if (hubs.own.runtime.now().getTime() - Date.parse(scan.lastProgressTime) < givenUpAfterMs) {
+      return log.warn(`Sweep ${scan.id}, from ${scan.createdTime}, is still going, so no other was started.`);
+    }
+    log.warn(
+      `Sweep ${scan.id} has made no progress since ${scan.lastProgressTime}, and gives way to a new one.`,
+    );
+    await scans.cancel(scan.id);
+    await start();
   }
 }
