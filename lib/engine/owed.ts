@@ -1,8 +1,10 @@
+import { forAll } from "../basics/concurrency.js";
 import { isTask } from "../history/events.js";
 import type { ChildCreated, ExecutionStarted } from "../history/events.js";
 import type { OpenTask, Progress } from "../history/progress.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { Letter } from "../hub/mail.js";
+import { MissingBlobError } from "../hub/payloads.js";
 import { reportLetter, taskLetter } from "./letters.js";
 import type { Session } from "./session.js";
 
@@ -39,6 +41,16 @@ function terminationLetter(
   return { message: { ...message, notes: { terminate: reason } } };
 }
 
+/** A child that starts only to be terminated needs its input for a rewind, but a lost blob must not save it. */
+async function withInput(hub: TaskHub, child: ChildCreated): Promise<ChildCreated> {
+  try {
+    return await hub.payloads.load(child);
+  } catch (error) {
+    if (error instanceof MissingBlobError) return child;
+    throw error;
+  }
+}
+
 /** What an ended execution owes: its report to the parent, and a recursive termination to its children. */
 export async function endingLetters(hub: TaskHub, session: Session): Promise<Letter[]> {
   const { start, ending, termination, open } = session.progress;
@@ -49,9 +61,11 @@ export async function endingLetters(hub: TaskHub, session: Session): Promise<Let
   const children = Array.from(termination?.recursive ? open.values() : [], ({ event }) => event).filter(
     (event) => event.type === "SubOrchestrationInstanceCreated",
   );
-  const reason = termination?.reason || `Its parent "${session.instanceId}" was terminated.`;
-  const terminations = children.map((child) =>
-    terminationLetter(runtime.newId(), start, executionId, child, reason),
+  // A large reason stays with the parent.
+  const own = termination?.blobs ? undefined : termination?.reason;
+  const reason = own || `Its parent "${session.instanceId}" was terminated.`;
+  const terminations = await forAll(children, async (child) =>
+    terminationLetter(runtime.newId(), start, executionId, await withInput(hub, child), reason),
   );
   return report ? [report, ...terminations] : terminations;
 }

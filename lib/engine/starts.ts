@@ -1,7 +1,7 @@
 import { RespoolError } from "../basics/errors.js";
 import { hasEnded, startIdOf } from "../history/events.js";
 import type { ExecutionStarted, Tags } from "../history/events.js";
-import { nextRevision, pendingState } from "../history/projection.js";
+import { nextRevision, pendingState, sameText } from "../history/projection.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { InstanceRow } from "../hub/instances.js";
 import { checkNewInstanceId } from "../hub/names.js";
@@ -24,17 +24,20 @@ export interface StartRequest {
 
 const claimAttempts = 8;
 
-/** `replaces` is the start that the sender saw under this id. The official client does not say. */
+/**
+ * `replaces` is the execution id in the row that the sender saw. A purge changes it before deleting blobs,
+ * among which may be this start's. The official client does not say what it saw.
+ */
 function mayReplace(
   row: InstanceRow | undefined,
   start: ExecutionStarted,
   replaces: string | undefined,
 ): boolean {
-  if (!row) return true;
+  if (!row) return !replaces;
   if (!hasEnded(row.runtimeStatus)) return false;
   return replaces === undefined
     ? Date.parse(row.createdTime) < Date.parse(start.timestamp)
-    : row.startId === replaces;
+    : row.executionId === replaces;
 }
 
 /**
@@ -60,7 +63,7 @@ export async function claimStart(
     }
     row = await hub.instances.get(instanceId);
     // A write that landed can come back as a conflict, and then its blob is in use.
-    if (row?.startId !== startIdOf(start)) await hub.payloads.remove(blobsIn(input));
+    if (!sameText(row?.input, input)) await hub.payloads.remove(blobsIn(input));
   }
 }
 
@@ -89,18 +92,30 @@ async function replaceableRow(
   return row;
 }
 
-/** The message goes first: a crash then leaves a start that runs, never a Pending row that waits for ever. */
+/** Throws a conflict if the id is in use. */
 export async function startInstance(hub: TaskHub, request: StartRequest): Promise<void> {
-  const { runtime } = hub;
-  const { instanceId, startId = runtime.newId() } = request;
+  const { instanceId, startId = hub.runtime.newId() } = request;
   checkNewInstanceId(instanceId);
   checkPayloadSize("The input", request.input);
+  // What took the row may have been a purge, which leaves the id free.
+  if (await tryStart(hub, request, startId)) return;
+  if (await tryStart(hub, { ...request, startId }, startId)) return;
+  throw idInUse(instanceId, "was started at the same moment");
+}
+
+/**
+ * False if the row changed under it. The message goes first: a crash then leaves a start that runs, never a
+ * Pending row that waits for ever.
+ */
+async function tryStart(hub: TaskHub, request: StartRequest, startId: string): Promise<boolean> {
+  const { runtime } = hub;
+  const { instanceId } = request;
   const receipts = hub.kind === "own" ? new Receipts(hub) : undefined;
   const seen = await hub.instances.get(instanceId);
-  if (seen?.startId === startId) return;
-  if (request.startId !== undefined && (await receipts?.has(instanceId, startId))) return;
+  if (seen?.startId === startId) return true;
+  if (request.startId !== undefined && (await receipts?.has(instanceId, startId))) return true;
   const row = seen && (await replaceableRow(hub, instanceId, seen, startId));
-  if (row?.startId === startId) return;
+  if (row?.startId === startId) return true;
 
   const start: ExecutionStarted = {
     type: "ExecutionStarted",
@@ -113,7 +128,7 @@ export async function startInstance(hub: TaskHub, request: StartRequest): Promis
     scheduledStartTime: request.startAt?.toISOString(),
     generation: 0,
   };
-  const replaces = row?.startId ?? "";
+  const replaces = row?.executionId ?? "";
   const message = {
     id: runtime.newId(),
     instanceId,
@@ -122,11 +137,11 @@ export async function startInstance(hub: TaskHub, request: StartRequest): Promis
     notes: { replaces },
   };
   await hub.mail.send(message, request.startAt);
-  if (await claimStart(hub, start, replaces, row)) return;
+  if (await claimStart(hub, start, replaces, row)) return true;
   // It may have run and been replaced already. If it lost, its message must not run after a later purge.
-  if (await receipts?.has(instanceId, startId)) return;
+  if (await receipts?.has(instanceId, startId)) return true;
   await receipts?.keep(instanceId, [refusalId(message.id)]);
-  throw idInUse(instanceId, "was started at the same moment");
+  return false;
 }
 
 /** The receipt of a start's message whose sender was refused. The same start may be sent again, and then win. */

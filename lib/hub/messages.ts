@@ -9,7 +9,7 @@ import { hubFormat } from "./names.js";
 
 /** What our engine adds to the official envelope. */
 const notesSchema = z.object({
-  /** On a start: the start id of the Instances row that its sender saw, or "" for none. */
+  /** On a start: the execution id in the Instances row that its sender saw, or "" for none. */
   replaces: z.string().optional(),
   /** On a child's start: terminate it for this reason, whether or not it has started. */
   terminate: z.string().optional(),
