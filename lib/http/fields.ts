@@ -55,22 +55,33 @@ export function choice<const T extends string>(choices: readonly T[]): z.ZodType
   return fromText(z.enum(choices), (text) => parseChoice("", text, choices));
 }
 
-/** Gives ISO 8601 in UTC. */
-export const time = fromText(z.iso.datetime(), (text) => parseTime("", text).toISOString());
+// What a table can hold, less the millisecond that an inclusive end adds.
+const [earliest, latest] = [Date.UTC(1601, 0), Date.UTC(10_000, 0) - 2];
+
+/** Gives ISO 8601 in UTC. Scripts pass .NET's least and greatest dates for "no bound", and no table holds those. */
+export const time = fromText(z.iso.datetime(), (text) =>
+  new Date(Math.min(Math.max(parseTime("", text).getTime(), earliest), latest)).toISOString(),
+);
 
 export function toDate(iso: string | undefined): Date | undefined {
   return iso === undefined ? undefined : new Date(iso);
 }
 
+function boundedText(most: number): z.ZodString {
+  return z
+    .string()
+    .min(1)
+    .max(most)
+    .refine((text) => !/\p{Surrogate}/u.test(text), "has half of a character");
+}
+
 /** Kept to the letter. A shell may have written one of only digits as a number. */
 export function exactText(most: number = httpLimits.nameCharacters): z.ZodType<string> {
-  return spelled(z.string().min(1).max(most), (value) =>
-    Number.isSafeInteger(value) ? String(value) : value,
-  );
+  return spelled(boundedText(most), (value) => (Number.isSafeInteger(value) ? String(value) : value));
 }
 
 export function trimmedText(most: number = httpLimits.nameCharacters): z.ZodType<string> {
-  return fromText(z.string().min(1).max(most), (text) => text.trim());
+  return fromText(boundedText(most), (text) => text.trim());
 }
 
 /**

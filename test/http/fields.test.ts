@@ -79,6 +79,7 @@ describe("a refusal names the field and the cause", () => {
       { filter: { instanceIds: Array(10_001).fill("a") } },
       /^too-large .*has 10001 items; the limit is 10000/,
     ],
+    [{ filter: { instanceIdPrefix: "🙂".slice(0, 1) } }, /instanceIdPrefix has half of a character/],
     [{ reason: "x".repeat(2001) }, /reason must be at most 2000 characters/],
   ])("%#", (given, expected) => expect(refusal(given)).toMatch(expected));
 

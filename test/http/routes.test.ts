@@ -135,7 +135,8 @@ describe.concurrent("routes", () => {
     const filter = {
       instanceIdPrefix: "list-",
       runtimeStatus: "completed , FAILED",
-      createdTimeFrom: "2020-01-01",
+      createdTimeFrom: "0001-01-01T00:00:00",
+      createdTimeTo: "9999-12-31T23:59:59.9999999Z",
     };
     const path = `instances?${new URLSearchParams({ ...filter, top: "2" })}`;
     const first = await host.get(path);
