@@ -77,6 +77,11 @@ export class Operations {
     return this.submit({ hub, kind: "rewind", instanceId, reason: request.reason, request, origin, plan });
   }
 
+  /** The hub that an undo would change. Unlike `get`, it refuses an operation of a purged instance as a conflict. */
+  async hubToUndo(operationId: string): Promise<TaskHub> {
+    return this.options.hubOf((await this.undoable(operationId)).taskHub);
+  }
+
   /** Where `undo` would refuse for want of `force`, this gives the plan with a warning. It writes nothing. */
   async planUndo(operationId: string, request: UndoRequest): Promise<RewindPlan> {
     return (await this.undoing(await this.undoable(operationId), request)).plan;
