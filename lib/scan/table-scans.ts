@@ -52,7 +52,7 @@ function usersStep(step: SystemStep<unknown, TableJob>): ScanStep {
   };
 }
 
-/** The lists of tables are asked again for every page, so a changed setting also stops a running scan. */
+/** The lists of tables are asked again by each worker, so a changed setting also stops a running scan. */
 export class TableScans {
   constructor(
     private readonly access: TableAccess,

@@ -21,7 +21,7 @@ const key = z
   .refine((text) => !/\p{Surrogate}/u.test(text), "must not hold half of a surrogate pair");
 
 /** The fields that every kind of scan takes. */
-export const scanTuningSchema = z.strictObject({
+const scanTuningSchema = z.strictObject({
   strategy: z.enum(["parallel", "serial"]).optional(),
   maxParallelism: z.int().min(1).max(scanLimits.parallelism).optional(),
   maxRequestsPerSecond: z.number().min(1).max(20_000).optional(),

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { launchAzurite } from "../../lib/local/azurite.js";
 import { type KeyShape, keyShapes } from "../scan/key-shapes.js";
 import { ok } from "../support/api.js";
 import { startHost } from "../support/host.js";
 import { startStorageProxy } from "../support/storage-proxy.js";
+import { waitFor } from "../support/wait.js";
 import { type BenchOptions, figure, median, printTable, verdict } from "./report.js";
 import { type ScanRun, secondsOf, simulatedCounts } from "./scan-simulated.js";
 import { azuriteWith } from "./scan-source.js";
@@ -60,8 +60,8 @@ async function measure(shape: KeyShape, rows: number, strategies: string[]): Pro
     ownProxy.reset();
     const { id } = await ok(host.post("scans", { table: "Source", driver: "count", strategy }));
     // Watched at the proxy, since polling would add requests and load.
-    while (ownProxy.count({ method: "DELETE", path: /Scans\(PartitionKey='catalog'/ }) === 0)
-      await sleep(100);
+    const retired = { method: "DELETE", path: /Scans\(PartitionKey='catalog'/ };
+    await waitFor(() => ownProxy.count(retired) > 0, { what: "the scan's end", timeoutMs: 300_000 });
     const [table, ledger, ownCpu, proxy] = pids.map((pid, n) => cpuSecondsOf(pid) - before[n]!);
     const queries = sourceProxy.count();
     const requests = queries + ownProxy.count({ poll: false, resource: /scan/i });
