@@ -123,6 +123,7 @@ describe("on the own hub", () => {
     await waitFor(async () => expect(namesOf(await api.results(id))).toEqual(["torn-b stale-status"]));
     await hub.instances.table.delete(row);
     await ok(api.post(`scans/${id}/cancel`));
+    await api.repair("torn-b");
   });
 });
 

@@ -37,6 +37,6 @@ test("a timed sweep that makes no progress keeps the next from starting for half
     return (await scans.list()).scans.map(({ state }) => state);
   }
   expect(await statesAfter(0)).toEqual(["running"]);
-  expect(await statesAfter(29)).toEqual(["running"]);
+  expect(await statesAfter(29)).toEqual(["stalled"]);
   expect(await statesAfter(2)).toEqual(["running", "cancelled"]);
 });
