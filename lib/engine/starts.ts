@@ -92,11 +92,23 @@ async function replaceableRow(
   return row;
 }
 
+function checkStartTime(startAt: Date | undefined): void {
+  const year = startAt?.getUTCFullYear();
+  if (year === undefined || (year >= 1601 && year <= 9999)) return;
+  throw new RespoolError(
+    "invalid",
+    "invalid-start-time",
+    "The start time is not a date from the year 1601 to 9999.",
+    "Correct it, or leave it out to start now.",
+  );
+}
+
 /** Throws a conflict if the id is in use. */
 export async function startInstance(hub: TaskHub, request: StartRequest): Promise<void> {
   const { instanceId, startId = hub.runtime.newId() } = request;
   checkNewInstanceId(instanceId);
   checkPayloadSize("The input", request.input);
+  checkStartTime(request.startAt);
   // What took the row may have been a purge, which leaves the id free.
   if (await tryStart(hub, request, startId)) return;
   if (await tryStart(hub, { ...request, startId }, startId)) return;
@@ -128,6 +140,8 @@ async function tryStart(hub: TaskHub, request: StartRequest, startId: string): P
     scheduledStartTime: request.startAt?.toISOString(),
     generation: 0,
   };
+  // Once the message is out, a refusal of the row would come too late.
+  hub.instances.check({ ...pendingState(start, 0), input: undefined });
   const replaces = row?.executionId ?? "";
   const message = {
     id: runtime.newId(),

@@ -3,6 +3,7 @@ import { checkFormat } from "../basics/format.js";
 import { runtimeStatuses } from "../history/events.js";
 import type { Tags } from "../history/events.js";
 import type { InstanceState, StoredText } from "../history/projection.js";
+import { checkRow } from "../storage/checks.js";
 import type { Row, StoredRow, Table } from "../storage/ports.js";
 import { cellsOf, dateCell, numberIn, textIn, timeIn } from "../storage/rows.js";
 import { parseMessage } from "./messages.js";
@@ -40,6 +41,11 @@ export class Instances {
       previous ? { kind: "replace", row, etag: previous.etag } : { kind: "insert", row },
     );
     return { ...state, etag, writtenAt: state.lastUpdatedTime };
+  }
+
+  /** Throws if storage would refuse the row. */
+  check(state: InstanceState): void {
+    checkRow(this.encode(state));
   }
 
   async remove(row: Pick<InstanceRow, "instanceId" | "etag">): Promise<void> {
