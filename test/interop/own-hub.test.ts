@@ -61,7 +61,7 @@ describe("the official clients read what our engine wrote", () => {
         }),
     ],
     "large values": ["Completed", (id) => run(id, { call: "A", input: "$input" }, largeText)],
-    "a large failure": ["Failed", (id) => run(id, { call: "Z", input: largeText })],
+    "a large failure": ["Failed", (id) => run(id, { call: "Z", input: largeText.trim() })],
     "a wide fan-out": ["Completed", (id) => run(id, { all: Array(120).fill({ call: "A" }) })],
     "café-😀 ^'注文": ["Completed", (id) => run(id, { call: "A" })],
     "waiting for a far timer": ["Running", (id) => wait(id, { timer: day })],
