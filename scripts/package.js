@@ -16,6 +16,7 @@ try {
       stdio: "inherit",
     },
   );
+  execSync(`npm run --silent build:console -- --outdir="${join(dist, "lib/console")}"`, { stdio: "inherit" });
   rmSync(join(dist, "functions/samples"), { recursive: true });
   for (const file of ["host.json", "package.json", "package-lock.json", ".npmrc", "LICENSE"]) {
     cpSync(file, join(stage, file));

@@ -54,7 +54,7 @@ async function workProblems(session: Session, hub: string, wait: number): Promis
   if (state === "failed") return failures.map(({ error }) => error);
   if (state !== "completed") {
     return [
-      `A trial sweep, ${id}, did not end in ${wait} s. The queue trigger respool-tablescan is off, far behind, or may not read its queue.`,
+      `A trial sweep, ${id}, did not end in ${wait} s. The queue trigger respool_tablescan is off, far behind, or may not read its queue.`,
     ];
   }
   return (await resultsOf<Finding>(session, id)).map(({ message, remedy }) => `${message} ${remedy}`);
@@ -69,7 +69,7 @@ async function overdueOperations({ client, runtime }: Session, hub: string): Pro
     )
     .map(
       ({ id, createdTime }) =>
-        `Operation ${id} has run since ${moment(createdTime)}. See the log of respool-operations.`,
+        `Operation ${id} has run since ${moment(createdTime)}. See the log of respool_operations.`,
     );
 }
 

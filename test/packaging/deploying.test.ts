@@ -13,7 +13,7 @@ const found = (text, pattern) => [...new Set([...text.matchAll(pattern)].map(([,
 test.each(groups)("the page lists the functions of the group %s", (group) => {
   const row = page.split("\n").find((line) => line.startsWith(`| ${group} `));
   const keyed = routes.filter((route) => route.group === group && !route.anonymous);
-  expect(found(row, /`(respool-[\w-]+)`/g)).toEqual(keyed.map(({ name }) => name).sort());
+  expect(found(row, /`(respool_\w+)`/g)).toEqual(keyed.map(({ name }) => name).sort());
 });
 
 test("the page names just the events and metrics that the code sends", () => {

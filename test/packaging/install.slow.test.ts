@@ -37,6 +37,7 @@ describe.each(Object.keys(sources))("installed in an empty folder from %s", (sou
     const command = [join(cwd, "node_modules/.bin/respool"), "start"];
     const host = await startHost({ cwd, command, app: join(cwd, app) });
     onTestFinished(async () => void (await host.stop()));
+    expect((await host.get("console")).status).toBe(200);
     await expectOrderToRun(host);
   });
 });

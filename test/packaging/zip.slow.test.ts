@@ -58,5 +58,6 @@ test("unpacked, it serves the API behind a key and runs an orchestrator", async 
 
   expect((await host.get("health", { "x-functions-key": undefined })).status).toBe(401);
   expect((await host.get("health")).status).toBe(200);
+  expect((await host.get("console")).status).toBe(200);
   await expectOrderToRun(host);
 });
