@@ -4,7 +4,7 @@ import type { InstanceState } from "../../history/projection.js";
 import type { History } from "../../hub/histories.js";
 import type { InstanceRow } from "../../hub/instances.js";
 import { purgeHold } from "../../hub/sentinel.js";
-import { settled } from "./evidence.js";
+import { awaitedTasks, isChild, settled } from "./evidence.js";
 import type { Evidence } from "./evidence.js";
 import { andMore, mostListed } from "./findings.js";
 import type { Fault } from "./findings.js";
@@ -115,6 +115,8 @@ function missingBlob({ instanceId, missingBlobs }: Evidence): Fault {
 function unfinishedStep({ hubKind, progress, replay }: Evidence, history: History): string | undefined {
   if (!history.sentinel.complete) return "A checkpoint stopped between two of its batches";
   if (hubKind === "attached") {
+    // The official rewind leaves a parent for its child's result to wake.
+    if (awaitedTasks(progress).some(isChild)) return undefined;
     const episode = history.events.findLastIndex((event) => event.type === "OrchestratorStarted");
     // The official rewind blanks the ending and keeps its id. Waking the instance adds an episode.
     const rewound = history.rows

@@ -28,6 +28,16 @@ function withChild(found, changes = {}) {
   const task = Progress.of(events).open.get(0);
   return evidenceOf(events, { children: [{ task, found }], ...changes });
 }
+
+function officiallyRewound(...open) {
+  const evidence = evidenceOf(
+    episode(started("a"), { type: "GenericEvent", timestamp: longAgo }, ...open),
+    attached,
+  );
+  Object.assign(evidence.history!.rows[2]!.cells, { EventId: 1 });
+  return evidence;
+}
+
 const endedChild = { start: started("kid", childOf("a")), ending: ended(), writtenAt: longAgo };
 const earlier = "2023-01-01T00:00:00.000Z";
 
@@ -65,6 +75,7 @@ describe("what is healthy is not flagged", () => {
       evidenceOf(waiting, { ...noHistory, row: { runtimeStatus: "Terminated" } }),
     ],
     ["the same under a used id", evidenceOf(completed, { row: { ...pending, runtimeStatus: "Terminated" } })],
+    ["an officially rewound parent that waits for its child", officiallyRewound(child(0, "kid"))],
     ["a running child", withChild({ ...endedChild, ending: undefined })],
     ["a child that has only just ended", withChild({ ...endedChild, writtenAt: justNow })],
     [
@@ -83,11 +94,6 @@ describe("what is healthy is not flagged", () => {
 describe("each fault has its kind, certainty and treatment", () => {
   const stale = "stale-status certain rewrite-status";
   const missingBlobs = [{ index: 1, type: "TaskScheduled", column: "Input", blob: "a/b" }] as const;
-  const officiallyRewound = evidenceOf(
-    episode(started("a"), { type: "GenericEvent", timestamp: longAgo }),
-    attached,
-  );
-  Object.assign(officiallyRewound.history!.rows[2]!.cells, { EventId: 0 });
 
   test.for<[string, Evidence, ...string[]]>([
     ["Running over Completed", evidenceOf(completed, { row: { runtimeStatus: "Running" } }), stale],
@@ -151,7 +157,7 @@ describe("each fault has its kind, certainty and treatment", () => {
       evidenceOf(waiting, { replay: { awaitedEvents: [], owesWork: true } }),
       "half-written certain wake",
     ],
-    ["an official rewind that never ran", officiallyRewound, "half-written certain wake"],
+    ["an official rewind that never ran", officiallyRewound(), "half-written certain wake"],
     [
       "a missing blob, which explains the wait",
       evidenceOf(working, { missingBlobs }),
