@@ -1,7 +1,7 @@
-import { afterEach, expect, test } from "vitest";
+import { afterEach, describe, expect, test } from "vitest";
 import type { RuntimeStatus } from "../../lib/history/events.js";
-import { waitFor } from "../support/wait.js";
 import { Rig } from "./engine-rig.js";
+import { stuckTests } from "./stuck-engine-cases.js";
 
 const rig = new Rig({ proxied: true, leaseSeconds: 3 });
 afterEach(() => rig.proxy.reset());
@@ -103,27 +103,6 @@ test("crash between tables: redelivery alone puts the row right", async () => {
   expect(await rig.events("between", "TaskCompleted")).toHaveLength(1);
 });
 
-test("half a step: a fan-out of 250 cut after its first batch has each task once", async () => {
-  const values = Array.from({ length: 250 }, (_, n) => n);
-  const first = rig.proxy.holdResponse(historyWrite(/TaskScheduled/));
-  await rig.api.start(
-    "fanOut",
-    values.map((value) => ({ label: "half", value })),
-    "half",
-  );
-  await first.reached();
-  await rig.host.kill();
-  first.release();
-  expect((await rig.hub.histories.read("half"))!.events.length).toBeLessThan(100);
-  await rig.host.restart();
-  expect((await rig.api.ended("half")).output).toEqual(values);
-  for (const type of ["TaskScheduled", "TaskCompleted"]) {
-    expect((await rig.events("half", type)).map(({ taskId }) => taskId).sort((a, b) => a - b)).toEqual(
-      values,
-    );
-  }
-});
-
 test("endless replay: with changed or deleted code, history is unchanged and nothing is queued", async () => {
   const id = await rig.api.start("changes");
   await rig.api.raise(id, "go");
@@ -140,14 +119,17 @@ test("endless replay: with changed or deleted code, history is unchanged and not
         : { replayed: false };
     for (let n = 0; n < 10; n++)
       expect(await rig.api.replay(id)).toMatchObject({ changed: false, ...report });
-    expect(rig.proxy.count({ service: "queue", method: "POST" })).toBe(0);
+    const sent = () => rig.proxy.matching({ message: new RegExp(id) }).map(({ message }) => message);
+    expect(sent()).toEqual([]);
 
     // With the setting on, an ended instance takes an event, and is replayed by it.
     await rig.api.raise(id, "go");
-    await waitFor(() => rig.proxy.count({ service: "queue", method: "DELETE" }) > 0);
     await rig.drained();
-    expect(rig.proxy.count({ service: "queue", method: "POST" })).toBe(1);
+    expect(sent()).toEqual([expect.stringContaining("EventRaised")]);
     expect(await rig.hub.histories.read(id)).toEqual(history);
     expect(await rig.api.status(id)).toEqual(status);
   }
 });
+
+// They share this file's host to save starting another, and come last because they leave a timer queued.
+describe("stuck instances", () => stuckTests(rig));

@@ -1,7 +1,4 @@
-import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
-import { taskLetter } from "../../lib/engine/letters.js";
-import { Progress } from "../../lib/history/progress.js";
 import { ok } from "../support/api.js";
 import { waitFor } from "../support/wait.js";
 import { nothing, remainsOf, Rig } from "./engine-rig.js";
@@ -30,32 +27,25 @@ test("terminate a tree: all end, and work that had not started never starts", as
   expect([rig.runs("leaf"), started < 200]).toEqual([started, true]);
 });
 
-test("eternal: rows and blobs stay bounded", async () => {
-  const state = randomBytes(50_000).toString("hex");
-  const run = async (id: string, left: number) => {
-    expect((await rig.api.run("eternal", { left, state }, id)).output).toBe(state.length);
-    await rig.drained();
-    return remainsOf(rig.hub, id);
-  };
-  expect(await run("twelve generations", 11)).toEqual(await run("two generations", 1));
-});
-
-test("old generation: a timer from before continue-as-new is dropped, and the result beside it counts", async () => {
-  const first = rig.proxy.holdResponse({ resource: "RespoolHistory", writes: true, body: /TimerCreated/ });
-  await rig.api.start("generations", "first", "generations");
+test("half a step: a fan-out of 250 cut after its first batch has each task once", async () => {
+  const values = Array.from({ length: 250 }, (_, n) => n);
+  const first = rig.proxy.holdResponse({ resource: "RespoolHistory", writes: true, body: /TaskScheduled/ });
+  await rig.api.start(
+    "fanOut",
+    values.map((value) => ({ label: "half", value })),
+    "half",
+  );
   await first.reached();
-  const { events, sentinel } = (await rig.hub.histories.read("generations"))!;
+  await rig.host.kill();
   first.release();
-  await waitFor(() => rig.runs("generations true") === 1);
-
-  const { start, open } = Progress.of(events);
-  const { message } = taskLetter(rig.hub.runtime.newId(), start!, sentinel.executionId, open.get(0)!.event);
-  const [before, hasArrived] = [await rig.queued(), async () => (await rig.queued()) <= before];
-  await rig.hub.mail.send(message);
-  await waitFor(hasArrived);
-  rig.open("generations");
-  expect((await rig.api.ended("generations")).output).toBe("activity");
-  expect(await rig.events("generations", "TimerFired")).toEqual([]);
+  expect((await rig.hub.histories.read("half"))!.events.length).toBeLessThan(100);
+  await rig.host.restart();
+  expect((await rig.api.ended("half")).output).toEqual(values);
+  for (const type of ["TaskScheduled", "TaskCompleted"]) {
+    expect((await rig.events("half", type)).map(({ taskId }) => taskId).sort((a, b) => a - b)).toEqual(
+      values,
+    );
+  }
 });
 
 test("purge cut short: after a crash it looks ended, a sweep leaves it so, and a repeat removes the rest", async () => {
@@ -95,16 +85,4 @@ test("changed code: it fails naming the place and both sides, and a rewind resum
   await rig.api.rewind(renamed);
   expect((await rig.api.reaches(renamed, "Completed")).output).toBe(renamed);
   expect(rig.runs(renamed)).toBe(1);
-});
-
-test("poison: garbage is parked, listed and can be sent again", async () => {
-  await rig.hub.storage.queue(rig.hub.names.control(0)).send("not a message");
-  const parked = async () => (await ok(rig.api.get("poison"))).messages;
-  const [message] = await waitFor(async () => (await parked()).length === 1 && parked());
-  expect(message.queue).toBe("respool-control-00");
-  expect((await rig.api.run("echoes", "healthy")).output).toBe("healthy");
-
-  rig.proxy.reset();
-  await ok(rig.api.post("poison/resend", {}));
-  expect(rig.proxy.count({ resource: "respool-control-00", message: "not a message" })).toBe(1);
 });
