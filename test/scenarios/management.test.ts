@@ -1,9 +1,33 @@
-import { describe } from "vitest";
-import { useHubs } from "./management-hub.js";
+import { describe, expect, test } from "vitest";
+import { sendSignal } from "../../lib/engine/signals.js";
+import { parseMessage } from "../../lib/hub/messages.js";
+import { seed, useHubs } from "./management-hub.js";
 import { listingTests } from "./management-listing.js";
 import { purgeTests } from "./management-purge.js";
 
 const newHub = useHubs();
+
+test("a recursive terminate on an attached hub is sent to each live descendant, parents first", async () => {
+  const hub = await newHub("attached");
+  const status = "Running";
+  await Promise.all([
+    seed(hub, "root", { status, children: ["stopped", "child", "done", "another's", "unstarted"] }),
+    seed(hub, "stopped", { status: "Terminated", parent: "root", children: ["grandchild"] }),
+    seed(hub, "child", { status, parent: "root" }),
+    seed(hub, "done", { parent: "root" }),
+    seed(hub, "another's", { status, parent: "someone" }),
+    seed(hub, "grandchild", { status, parent: "stopped" }),
+  ]);
+  const terminate = (id: string, recursive: boolean) =>
+    sendSignal(hub, id, { type: "ExecutionTerminated", recursive });
+  await terminate("root", true);
+  await terminate("root", false);
+  await terminate("stopped", true);
+  await expect(terminate("done", true)).rejects.toMatchObject({ kind: "gone" });
+  const messages = await hub.storage.queue(hub.names.control(0)).peek(32);
+  const targets = messages.map(({ body }) => parseMessage(JSON.parse(atob(body))).instanceId);
+  expect(targets).toEqual(["root", "child", "grandchild", "root", "grandchild"]);
+});
 
 describe.concurrent("purge", () => purgeTests(newHub));
 describe.concurrent("listing and status", () => listingTests(newHub));
