@@ -57,8 +57,8 @@ export class Draft {
     this.ties.push(tie);
   }
 
-  /** Ends those of the children that are still running, and theirs. Gives the ids of the former. */
-  async stop(parent: Instance, tasks: readonly Task<ChildCreated>[]): Promise<string[]> {
+  /** Ends those of the children that are still running, and theirs. */
+  async stop(parent: Instance, tasks: readonly Task<ChildCreated>[]): Promise<void> {
     const found = await forAll(tasks, (task) => childOf(this.hub, parent, task), instancesAtOnce);
     const ended: string[] = [];
     for (const child of found) {
@@ -72,7 +72,6 @@ export class Draft {
     if (ended.length > 0) {
       this.warn(parent.id, ["child-ended", `Still running, and will be terminated: ${listed(ended)}.`]);
     }
-    return ended;
   }
 
   /** Refuses if the kept rows, or a lock, are tied to one. */

@@ -22,6 +22,8 @@ export interface Instance {
   readonly tasks: Tasks;
 }
 
+export type Caller = Pick<Instance, "id" | "start" | "tasks">;
+
 /** An official checkpoint that has stood half written for longer than this was abandoned. */
 const checkpointMilliseconds = 60_000;
 
@@ -58,21 +60,20 @@ export async function requireInstance(hub: TaskHub, id: string): Promise<Instanc
 }
 
 /**
- * The task of `parent` that `child` answers, if any: either id may have been used again since. A child whose
- * result was kept by a rewind still names the execution before it, so then the times decide.
+ * The task of `parent` that `child` answers, if any: either id may have been used again since. An open child
+ * names its parent's execution. One whose result outlived a rewind does not, so then the times decide.
  */
-export function taskFor(
-  parent: Pick<Instance, "id" | "start" | "tasks">,
-  child: Instance,
-): Task<ChildCreated> | undefined {
+function taskFor(parent: Caller, child: Instance): Task<ChildCreated> | undefined {
   const pointer = child.start.parent;
   const task = pointer && parent.tasks.get(pointer.TaskScheduleId);
   if (!task || !isAwaitedChild(task) || task.event.instanceId !== child.id) return undefined;
   const { InstanceId, ExecutionId } = pointer.OrchestrationInstance;
   if (InstanceId !== parent.id || task.event.name.toLowerCase() !== child.start.name.toLowerCase())
     return undefined;
-  const startedSince = Date.parse(child.start.timestamp) >= Date.parse(task.event.timestamp);
-  return ExecutionId === parent.start.instance.ExecutionId || startedSince ? task : undefined;
+  if (ExecutionId === parent.start.instance.ExecutionId) return task;
+  const started = Date.parse(child.start.timestamp);
+  const answered = task.result && Date.parse(task.result.event.timestamp);
+  return answered && Date.parse(task.event.timestamp) <= started && started <= answered ? task : undefined;
 }
 
 export interface FoundChild extends Instance {
@@ -82,7 +83,7 @@ export interface FoundChild extends Instance {
 /** The instance that answers `task`, or a later attempt at the same call under the same id. */
 export async function childOf(
   hub: TaskHub,
-  parent: Pick<Instance, "id" | "start" | "tasks">,
+  parent: Caller,
   task: Task<ChildCreated>,
 ): Promise<FoundChild | undefined> {
   const child = await readInstance(hub, task.event.instanceId);

@@ -1,6 +1,6 @@
 import { forAll } from "../../basics/concurrency.js";
 import { isResult, isSignal, startIdOf } from "../../history/events.js";
-import type { HistoryEvent, ParentInstance, TaskEvent } from "../../history/events.js";
+import type { ChildCreated, HistoryEvent, ParentInstance, TaskEvent } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import type { StoredText } from "../../history/projection.js";
 import { eventOf } from "../../hub/event-rows.js";
@@ -14,10 +14,10 @@ import type { Child, FamilyChange, Switch } from "./change.js";
 import { listed, summarize } from "./describe.js";
 import { Draft, instancesAtOnce, openChildren } from "./draft.js";
 import { childOf, isBeingReplaced, readInstance } from "./kin.js";
-import type { Instance } from "./kin.js";
-import type { Rerun } from "./plan.js";
+import type { Caller, Instance } from "./kin.js";
 import * as refuse from "./refusals.js";
 import { isAwaitedChild, tasksOf } from "./tasks.js";
+import type { Task } from "./tasks.js";
 
 /** What an earlier operation did. */
 export interface Done {
@@ -76,6 +76,14 @@ function newRows({ instance, since }: Restore): number[] {
   return instance.history.events.flatMap((event, index) => (isNew(event, index) ? index : []));
 }
 
+/** Whether the other history has this very row, and not a later call in its place. */
+function isIn(events: readonly HistoryEvent[], { index, event }: Task<ChildCreated>): boolean {
+  const other = events[index];
+  return (
+    other?.type === event.type && other.instanceId === event.instanceId && other.timestamp === event.timestamp
+  );
+}
+
 /** Puts the journalled rows back under fresh execution ids, and sets going whatever was live. */
 class FamilyUndo {
   private readonly draft: Draft;
@@ -132,16 +140,23 @@ class FamilyUndo {
     const start = restarted(original, executionId, this.parentOf(restore));
     const events = restore.events.map((event) => (event === original ? start : event));
 
-    const createdSince = openChildren(instance).filter(({ index, event }) => {
-      const was = events[index];
-      return (
-        was?.type !== event.type || was.instanceId !== event.instanceId || was.timestamp !== event.timestamp
-      );
-    });
-    const stopped = new Set(await draft.stop(instance, createdSince));
-    const { resent, rerun } = isLive
-      ? await this.reopen(restore, events, stopped)
-      : { resent: [], rerun: [] };
+    await draft.stop(
+      instance,
+      openChildren(instance).filter((task) => !isIn(events, task)),
+    );
+    const tasks = tasksOf(restore.events, "linked");
+    const lost = await this.retie(restore, { id, start: original, tasks });
+    const owed = [...tasks.values()].filter(
+      (task) =>
+        isLive && (lost.has(task) || (!task.result && task.event.type !== "SubOrchestrationInstanceCreated")),
+    );
+    // The new execution id drops whatever was in flight. Only our own rows hold the input of an activity.
+    const resent: TaskEvent[] = [];
+    for (const { event, index } of owed) {
+      const hasInput = event.type === "TaskScheduled" && hub.kind === "own" && Boolean(event.input);
+      if (hasInput || event.type === "TimerCreated") resent.push(event);
+      else events[index] = blankToReissue(event);
+    }
     draft.add(
       {
         instanceId: id,
@@ -154,7 +169,7 @@ class FamilyUndo {
         },
         discarded: summarize(history.events, instance.tasks, newRows(restore)),
         kept: [],
-        rerun,
+        rerun: owed.map(({ event }) => rerunOf(event)),
         replayed: false,
       },
       switchOf({
@@ -169,36 +184,23 @@ class FamilyUndo {
     );
   }
 
-  /** The new execution id drops whatever was in flight, so every open task is seen to. Blanks `events` to match. */
-  private async reopen(
-    restore: Restore,
-    events: HistoryEvent[],
-    stopped: ReadonlySet<string>,
-  ): Promise<{ resent: TaskEvent[]; rerun: Rerun[] }> {
-    const { hub, draft } = this;
-    const { instance, executionId } = restore;
-    const parent = { id: instance.id, start: instance.start, tasks: tasksOf(restore.events, "linked") };
-    const resent: TaskEvent[] = [];
-    const rerun: Rerun[] = [];
-    for (const task of parent.tasks.values()) {
-      const { event, index } = task;
-      if (task.result || (event.type === "SubOrchestrationInstanceCreated" && !isAwaitedChild(task)))
-        continue;
-      if (isAwaitedChild(task)) {
-        const { instanceId } = task.event;
-        const child = stopped.has(instanceId) ? undefined : await childOf(hub, parent, task);
-        const pointer = child?.pointer ?? this.restores.get(instanceId)?.instance.start.parent;
-        if (pointer)
-          draft.tie({ instanceId, parent: pointer, to: movedTo(pointer, executionId, event.taskId) });
-        if (pointer) continue;
-      }
-      // Only our own rows hold the input that an activity's message needs.
-      const hasInput = event.type === "TaskScheduled" && hub.kind === "own" && Boolean(event.input);
-      if (hasInput || event.type === "TimerCreated") resent.push(event);
-      else events[index] = blankToReissue(event);
-      rerun.push(rerunOf(event));
-    }
-    return { resent, rerun };
+  /** Points the children that were open at the new execution. Gives those that are no longer there. */
+  private async retie({ instance, executionId }: Restore, original: Caller): Promise<Set<Task>> {
+    const lost = new Set<Task>();
+    const retie = async (task: Task<ChildCreated>): Promise<void> => {
+      const { instanceId, taskId } = task.event;
+      const current = isIn(instance.history.events, task) ? instance.tasks.get(taskId) : undefined;
+      const child =
+        this.restores.get(instanceId)?.instance ??
+        (await (current && isAwaitedChild(current)
+          ? childOf(this.hub, instance, current)
+          : childOf(this.hub, original, task)));
+      const parent = child?.start.parent;
+      if (parent) this.draft.tie({ instanceId, parent, to: movedTo(parent, executionId, taskId) });
+      else lost.add(task);
+    };
+    await forAll(openChildren(original), retie, instancesAtOnce);
+    return lost;
   }
 }
 

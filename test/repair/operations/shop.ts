@@ -1,0 +1,42 @@
+import type { OrchestrationContext } from "durable-functions";
+import { Registry } from "../../../lib/engine/registry.js";
+import { startInstance } from "../../../lib/engine/starts.js";
+import { Rig, type RigOptions } from "../../simulation/rewind/rig.js";
+import { noFaults, World } from "../../simulation/world.js";
+
+interface Order {
+  /** Activities that succeed before the last one. Each adds four rows. */
+  readonly steps?: number;
+  /** Generations of children, of which the last ships. */
+  readonly depth?: number;
+  /** It and its children each wait for an event at the end. */
+  readonly waits?: boolean;
+}
+
+/** An instance "order" that has run until its carrier failed it, in a simulated world without faults. */
+export async function failedOrder(order: Order = {}, options: Partial<RigOptions> = {}) {
+  const carrier = { up: false, shipments: 0 };
+  const registry = () => {
+    const app = new Registry();
+    app.addOrchestration("order", function* ({ df }: OrchestrationContext) {
+      const { steps = 0, depth = 0, waits } = df.getInput<Order>();
+      for (let n = 0; n < steps; n++) yield df.callActivity("step");
+      if (depth === 0) yield df.callActivity("ship");
+      else yield df.callSubOrchestrator("order", { depth: depth - 1, waits }, `child-${depth}`);
+      if (waits) yield df.waitForExternalEvent("go");
+    });
+    app.addActivity("step", () => "done");
+    app.addActivity("ship", () => {
+      if (!carrier.up) throw new Error("The carrier is down.");
+      carrier.shipments++;
+    });
+    return app;
+  };
+  const world = new World(1, noFaults);
+  const rig = await Rig.start(world, { registry, ...options });
+  await startInstance(rig.direct.own, { name: "order", instanceId: "order", input: JSON.stringify(order) });
+  await rig.rest();
+  carrier.up = true;
+  const status = async (id = "order") => (await rig.direct.own.instances.get(id))?.runtimeStatus;
+  return { rig, world, carrier, status, ...rig.direct };
+}

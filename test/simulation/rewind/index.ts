@@ -1,0 +1,178 @@
+import assert from "node:assert/strict";
+import { RespoolError } from "../../../lib/basics/errors.js";
+import { Registry } from "../../../lib/engine/registry.js";
+import type { Operation } from "../../../lib/repair/operations/operation.js";
+import { planFamilyRewind } from "../../../lib/repair/rewind/family.js";
+import type { RewindPlan, RewindRequest, RewindTarget } from "../../../lib/repair/rewind/plan.js";
+import { programRegistry } from "../engine/orchestrator.js";
+import { Programs } from "../engine/program.js";
+import { Random } from "../random.js";
+import { noFaults, World } from "../world.js";
+import { callsIn, checkRestored, stateOf, Watcher, type State } from "./checks.js";
+import { Rig, type App } from "./rig.js";
+import { root, Story } from "./story.js";
+
+/** What a request may be refused with while the family runs on, or after it has started a child anew. */
+const refusals = ["instance-moved", "no-such-point", "instance-replaced", "unknown-instance", "not-started"];
+
+class Operator {
+  readonly counts: Record<string, number> = {};
+
+  constructor(
+    private readonly rig: Rig,
+    private readonly random: Random,
+    private readonly story: Story,
+    private readonly watcher: Watcher,
+  ) {}
+
+  /** Rewinds at one row, perhaps again, and takes both back. */
+  async round(id: string, index: number): Promise<void> {
+    const { rig, random, story, watcher } = this;
+    const request = this.request({ index });
+    const { own, hub, operations } = rig.direct;
+    const preview = await operations.planRewind(hub, id, request);
+    const before = new Map<string, State>();
+    for (const { instanceId } of preview.instances) before.set(instanceId, await stateOf(own, instanceId));
+    if (random.chance(0.2)) await this.checkPlanWithoutCode(id, request, preview);
+
+    const mark = watcher.mark();
+    const first = await this.operate("rewinds", (app, origin) =>
+      app.operations.rewind(app.hub, id, request, origin),
+    );
+    assert(first, "A rewind of a family at rest is refused");
+    const withoutTimes = (plan: unknown) =>
+      JSON.stringify(plan, (key, value) => (key === "dueAt" ? 0 : value));
+    const byId = ({ instances }: RewindPlan) =>
+      instances.toSorted((a, b) => (a.instanceId < b.instanceId ? -1 : 1));
+    assert.equal(
+      withoutTimes(byId(first.plan as RewindPlan)),
+      withoutTimes(byId(preview)),
+      "The preview was wrong",
+    );
+
+    const done = [first];
+    if (random.chance(0.85)) {
+      await (random.chance(0.5) ? story.end() : story.disturb());
+      const again = this.request(
+        random.pick<RewindTarget>([
+          "failure",
+          "failure",
+          "start",
+          "end",
+          { index: random.int(0, index + 8) },
+        ]),
+      );
+      const other = random.chance(0.7) ? id : await story.someChild();
+      const second = await this.operate("rewinds", (app, origin) =>
+        app.operations.rewind(app.hub, other, again, origin),
+      );
+      if (second) done.unshift(second);
+      await (random.chance(0.8) ? story.end() : story.disturb());
+    }
+    watcher.checkReruns(first.plan as RewindPlan, mark);
+
+    let undone: Operation | undefined;
+    for (const { id: operationId } of done) {
+      undone = await this.operate("undos", (app, origin) =>
+        app.operations.undo(operationId, { force: true }, origin),
+      );
+      if (operationId !== first.id && random.chance(0.3)) await story.end();
+    }
+    await rig.rest();
+    for (const [instanceId, state] of undone ? before : [])
+      checkRestored(instanceId, state, await stateOf(own, instanceId));
+    await watcher.checkTables();
+  }
+
+  private request(to: RewindTarget): RewindRequest {
+    const { random } = this;
+    return {
+      reason: "simulation",
+      to,
+      force: true,
+      keepResults: random.pick([undefined, undefined, false]),
+      keepEvents: random.pick([undefined, undefined, true, false]),
+      timers: random.pick([undefined, undefined, "keep"]),
+      children: random.pick([undefined, undefined, undefined, "restart"]),
+    };
+  }
+
+  /** Without the code a plan can miss calls that kept results lead to, but it promises none that is not made. */
+  private async checkPlanWithoutCode(
+    id: string,
+    request: RewindRequest,
+    replayed: RewindPlan,
+  ): Promise<void> {
+    const { plan } = await planFamilyRewind(this.rig.direct.hub, new Registry(), id, request);
+    for (const { instanceId, rerun } of plan.instances) {
+      if (plan.warnings.some((w) => w.instanceId === instanceId && w.code === "stays-suspended")) continue;
+      const made = callsIn(replayed.instances.find((other) => other.instanceId === instanceId)!.rerun);
+      for (const call of callsIn(rerun)) assert(made.includes(call), `${instanceId} does not call ${call}`);
+    }
+  }
+
+  /** Sends a request, often to a worker that dies in it. The operation must then end with no more help. */
+  private async operate(what: string, send: (app: App, origin: { id: string }) => Promise<Operation>) {
+    const { rig, random } = this;
+    const { world } = rig;
+    const origin = { id: random.id() };
+    let writes = random.chance(0.3) ? random.int(1, 14) : Infinity;
+    world.script = (call) => (call.changes && --writes === 0 ? "crashAfter" : undefined);
+    try {
+      for (let tries = 0; tries < 500; tries++) {
+        const operation =
+          (await rig.direct.operations.find(origin.id)) ?? (await rig.once((app) => send(app, origin)));
+        if (operation?.state === "succeeded") return (this.count(what), operation);
+        if (operation?.state === "failed") return this.refused(operation.error!.code);
+        if (!operation) continue;
+        await world.run(tries < 10 ? 2000 : 60_000);
+        if (tries > 10) await rig.once((app) => app.operations.tend());
+      }
+    } catch (error) {
+      if (!(error instanceof RespoolError)) throw error;
+      return this.refused(error.code, error.message);
+    } finally {
+      if (writes <= 0) this.count("operations cut short on purpose");
+      world.script = undefined;
+    }
+    assert.fail("An operation never ends");
+  }
+
+  private refused(code: string, message = code): undefined {
+    assert(refusals.includes(code), message);
+    this.count(`refused: ${code}`);
+  }
+
+  private count(what: string): void {
+    this.counts[what] = (this.counts[what] ?? 0) + 1;
+  }
+}
+
+/** Runs a random program, then rewinds one of its instances at every row, again, and undoes both. */
+export async function simulate(seed: number): Promise<Record<string, number>> {
+  const random = new Random(seed, 1);
+  const world = new World(seed, random.chance(0.7) ? noFaults : {});
+  const kind = random.chance(0.2) ? "attached" : "own";
+  const mix = { failure: 0.4, continueAsNew: 0.1, largeValue: 0.004, wideFanOut: 0 };
+  const programs = new Programs(random, { ...mix, longTimer: kind === "own" ? 0.1 : 0 });
+  let mended = false;
+  const onActivity = () => (mended ? ("succeeds" as const) : undefined);
+  const registry = (runtime: World["runtime"]) => programRegistry(programs, runtime, { onActivity });
+  const rig = await Rig.start(world, { registry, kind, hosts: random.int(1, 2) });
+  const watcher = new Watcher(rig.direct.own);
+  world.afterCall = (call, _, error) => (error ? undefined : watcher.saw(call));
+  const story = new Story(rig, random, programs.make(), watcher);
+  const operator = new Operator(rig, random, story, watcher);
+
+  await story.begin();
+  const id = random.chance(0.6) ? root : await story.someChild();
+  // Where an undo is refused, or the instance was live, the history that the next round finds is another.
+  const length = async () => (await rig.direct.own.histories.read(id))!.events.length;
+  for (let index = 0, rows = await length(); index < Math.min(rows, await length()); index++) {
+    mended = random.chance(0.6);
+    await operator.round(id, index);
+  }
+  await story.end();
+  const { crashAfter = 0, crashBefore = 0 } = world.counts;
+  return { ...operator.counts, crashes: crashAfter + crashBefore, "storage requests": world.requests };
+}
