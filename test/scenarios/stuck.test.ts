@@ -93,14 +93,15 @@ test("backlog: the hub is named as the cause, and nothing is sent again", async 
   const behind = await stopPolling(hub.names.activities);
   await api.start("steps", [{ label: "queued" }], "backlog");
   await api.reaches("backlog", "Running");
-  await waitFor(async () => (await hub.storage.queue(hub.names.activities).approximateCount()) === 1);
+  const sent = () => rig.proxy.count({ message: /TaskScheduledEvent.*"backlog"/, status: 201 });
+  await waitFor(() => sent() === 1);
   expect(namesOf((await api.diagnose("backlog")).findings)).toEqual(["backlog queue-backlog"]);
 
   const { found, scan } = await sweepOf("backlog", { fix: ["lost-task"] });
   expect(found).toEqual(["hub queue-backlog"]);
   expect(scan.counters).toMatchObject({ waitingOnHub: 1 });
   expect((await api.repair("backlog")).plan).toMatchObject({ repairs: [], skipped: [{ kind: "lost-task" }] });
-  expect(await hub.storage.queue(hub.names.activities).approximateCount()).toBe(1);
+  expect(sent()).toBe(1);
   behind.release();
   await api.ended("backlog");
   expect(rig.runs("queued")).toBe(1);

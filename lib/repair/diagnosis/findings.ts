@@ -58,17 +58,6 @@ export const hubKinds: readonly FindingKind[] = ["queue-backlog", "partition-uno
 /** Their repair deletes data, so it runs only where the kind is named. */
 export const deletingKinds: readonly FindingKind[] = ["orphan-history", "orphan-blobs"];
 
-export const repairableKinds: readonly FindingKind[] = [
-  "stale-status",
-  "missing-status",
-  "lost-start",
-  "lost-task",
-  "overdue-timer",
-  "lost-child-result",
-  "half-written",
-  ...deletingKinds,
-];
-
 /** Evidence lists this many tasks or blobs, and counts the rest. */
 export const mostListed = 20;
 
