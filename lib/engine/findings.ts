@@ -10,6 +10,7 @@ import { Receipts } from "../hub/receipts.js";
 import { plainFailure } from "./failures.js";
 import { putProjection } from "./heal.js";
 import { failureLetter } from "./letters.js";
+import { dropOvertakenHold } from "./overtaken-hold.js";
 import type { Session } from "./session.js";
 import { claimStart, refusalId } from "./starts.js";
 import { hasStarted } from "./triage.js";
@@ -41,7 +42,11 @@ export class Finder {
   async find(messages: readonly Message[]): Promise<Findings> {
     const { progress, sentinel } = this.session;
     const received = new Set<string>();
-    if (sentinel?.checkpoint?.heldBy !== undefined) return { received };
+    const [first] = messages;
+    if (sentinel?.checkpoint?.heldBy !== undefined) {
+      if (first?.event.type === "ExecutionStarted") await this.outlastPurge();
+      return { received };
+    }
     const signals = messages.flatMap(({ event }) => (isSignal(event) ? [event] : []));
     const unseen = signals.filter(({ signalId = "" }) => !progress.signalIds.has(signalId));
     await forAll(unseen, async ({ signalId = "" }) => {
@@ -49,7 +54,6 @@ export class Finder {
     });
     const fresh = unseen.filter(({ signalId = "" }) => !received.has(signalId));
 
-    const [first] = messages;
     if (first?.event.type === "ExecutionStarted")
       return { received, ...(await this.openStart(first, first.event)) };
     if (fresh.length === 0 || progress.isLive) return { received };
@@ -57,6 +61,12 @@ export class Finder {
       received,
       ...(await this.openPending(fresh.some(({ type }) => type === "ExecutionTerminated"))),
     };
+  }
+
+  private async outlastPurge(): Promise<void> {
+    if (!(await dropOvertakenHold(this.hub, this.session.sentinel, await this.readRow()))) return;
+    await this.session.refresh();
+    throw new HistoryMoved();
   }
 
   private async openStart(message: Message, start: ExecutionStarted): Promise<Opening> {

@@ -82,7 +82,11 @@ async function closeRow(
   const ended = hasEnded(state.runtimeStatus)
     ? {}
     : { runtimeStatus: status, output: result, completedTime: timestamp };
-  return hub.instances.put({ ...state, ...ended, revision: held.revision }, row);
+  // Under the hold's execution id, so that a start that saw the row earlier cannot replace it on a second try.
+  return hub.instances.put(
+    { ...state, ...ended, executionId: held.executionId, revision: held.revision },
+    row,
+  );
 }
 
 /** A start can wait for longer than its receipt is kept. */
@@ -135,6 +139,7 @@ export async function takeHold(
   const sentinel = await hub.histories.commit(instanceId, [], before, {
     executionId: hub.runtime.newId(),
     revision: nextRevision(hub.runtime.now(), before?.revision, remains.row?.revision),
+    edition: remains.row?.startId,
     takeovers: 0,
     checkpoint: { length: 0, heldBy: purgeHold },
   });

@@ -11,6 +11,7 @@ import { eachRow, equals, textIn } from "../storage/rows.js";
 import { childExecutionId } from "./letters.js";
 import { selects } from "./listing-filter.js";
 import type { InstanceFilter } from "./listing-filter.js";
+import { dropOvertakenHold } from "./overtaken-hold.js";
 import { heldByOperation, isRefusal, readRemains, takeHold } from "./purge-hold.js";
 import type { Hold, RemoveJournals } from "./purge-hold.js";
 import { reasonToKeep } from "./purge-verdict.js";
@@ -59,7 +60,9 @@ export class PurgeRun {
   private async hold(instanceId: string, rule: PurgeRule): Promise<Hold | PurgeOutcome> {
     const { hub, filter, removeJournals } = this.options;
     for (let attempt = 1; ; attempt++) {
-      const remains = await readRemains(hub, instanceId);
+      let remains = await readRemains(hub, instanceId);
+      if (await dropOvertakenHold(hub, remains.sentinel, remains.row))
+        remains = await readRemains(hub, instanceId);
       const { row, sentinel } = remains;
       if (!row && !sentinel && !(await this.hasEventRows(instanceId))) return "absent";
       const chosen = !filter || rule.parentId !== undefined || (row && (await selects(hub, filter, row)));

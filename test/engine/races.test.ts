@@ -1,0 +1,139 @@
+// Faults that the simulation found, staged call by call, since a seed's story changes with the code.
+import { expect, test } from "vitest";
+import { PurgeRun } from "../../lib/engine/purge-instance.js";
+import { Registry } from "../../lib/engine/registry.js";
+import { sendSignal } from "../../lib/engine/signals.js";
+import { startInstance } from "../../lib/engine/starts.js";
+import { boot } from "../simulation/engine/app.js";
+import { noFaults, World, type Call } from "../simulation/world.js";
+
+const large = JSON.stringify("x".repeat(50_000));
+const registry = new Registry();
+registry.addOrchestration("echo", function* ({ df }) {
+  return df.getInput();
+});
+registry.addOrchestration("parent", function* ({ df }) {
+  yield df.callSubOrchestrator("echo", df.getInput(), "child");
+});
+
+async function stage() {
+  const world = new World(1, noFaults);
+  const { hub, engine } = boot(world, registry);
+  await engine.prepare();
+  const client = boot(world.process("client"), registry).hub;
+  const purging = { recursive: false, filter: {}, removeJournals: async () => {}, overdue: () => false };
+  return {
+    world,
+    hub,
+    /** Unlike `hub`, its calls take time and reach the hooks. */
+    client,
+    purge: (from = hub) => new PurgeRun({ ...purging, hub: from }).purge("a"),
+    /** Starts a worker, and runs for that long or until all is done. */
+    work(milliseconds?: number) {
+      world.host("worker", (process) => boot(process, registry));
+      return world.run(milliseconds);
+    },
+    /** Acts once, straight after the first call that fits. */
+    after(fits: (call: Call) => boolean, act: () => unknown) {
+      world.afterCall = async (call) => {
+        if (!fits(call)) return;
+        world.afterCall = undefined;
+        await act();
+      };
+    },
+    output: async (id = "a") => hub.payloads.read((await hub.instances.get(id))?.output),
+  };
+}
+
+const echo = (input: string, startId?: string) => ({ name: "echo", instanceId: "a", input, startId });
+const isSend = ({ method }: Call) => method === "send";
+
+test("a start that lost to another runs when it is sent again later", async () => {
+  const { world, hub, client, work, after, output } = await stage();
+  const loser = echo('"loser"', world.runtime.newId());
+  after(isSend, () => startInstance(hub, echo('"winner"')));
+  await expect(world.drive(startInstance(client, loser))).rejects.toMatchObject({ code: "instance-exists" });
+  await work();
+  expect(await output()).toBe('"winner"');
+  await world.drive(startInstance(client, loser));
+  await world.run();
+  expect(await output()).toBe('"loser"');
+});
+
+test("a start runs although a purge of the id's last instance deletes its large message", async () => {
+  const { world, hub, client, work, after, purge, output } = await stage();
+  await startInstance(hub, echo('"old"'));
+  await work();
+  after(isSend, purge);
+  await world.drive(startInstance(client, echo(large)));
+  await world.run();
+  expect(await output()).toBe(large);
+});
+
+test("a start that a purge overtakes is refused while the purge is unfinished", async () => {
+  const { world, hub, client, work, after, purge } = await stage();
+  await startInstance(hub, echo('"old"'));
+  await work();
+  hub.payloads.container.list = () => Promise.reject(new Error("The purge is cut short."));
+  after(isSend, () => expect(purge()).rejects.toThrow("cut short"));
+  await expect(world.drive(startInstance(client, echo('"new"')))).rejects.toThrow(/being rewound or purged/);
+});
+
+test.each(["repeated", "never repeated"])(
+  "a start that wins the row runs, when the purge that lost it dies and is %s",
+  async (then) => {
+    const { world, hub, client, work, after, purge, output } = await stage();
+    await startInstance(hub, echo('"old"'));
+    await work();
+    const isHold = ({ method, resource }: Call) => method === "transact" && resource === hub.names.history;
+    after(
+      ({ resource }) => resource.endsWith("Receipts"),
+      () => startInstance(hub, echo(large)),
+    );
+    world.store.onMessage = undefined;
+    world.script = (call) => (isHold(call) ? "crashAfter" : undefined);
+    void purge(client);
+    await world.run();
+    expect((await hub.histories.sentinel("a"))?.checkpoint?.heldBy).toBe("purge");
+    if (then === "repeated") expect(await purge()).toBe("live");
+    const [start] = await hub.storage.queue(hub.names.control(0)).peek(1);
+    const trigger = { queue: hub.names.control(0), dequeueCount: 1 };
+    await boot(world, registry).engine.handleControl(JSON.parse(atob(start!.body)), trigger);
+    expect(await output()).toBe(large);
+  },
+);
+
+test("two copies of one large start leave one blob", async () => {
+  const { world, hub, client, work, after } = await stage();
+  const start = echo(large, world.runtime.newId());
+  after(isSend, () => startInstance(hub, start));
+  await world.drive(startInstance(client, start));
+  await work();
+  expect((await hub.payloads.container.list("a/input")).blobs).toHaveLength(1);
+});
+
+test("a child whose termination overtakes its start keeps its large input", async () => {
+  const { world, hub, work } = await stage();
+  await startInstance(hub, { name: "parent", instanceId: "a", input: large });
+  const sendsChild = (call: Call) => isSend(call) && call.subject!.includes("child/message");
+  world.script = (call) => (sendsChild(call) ? "crashBefore" : undefined);
+  await work(10_000);
+  world.calm();
+  await sendSignal(hub, "a", { type: "ExecutionTerminated", recursive: true });
+  await world.run();
+  const child = (await hub.instances.get("child"))!;
+  expect(child.runtimeStatus).toBe("Terminated");
+  expect(await hub.instances.inputOf(child)).toBe(large);
+});
+
+test.each([
+  [{ startAt: new Date(NaN) }, "invalid"],
+  [{ startAt: new Date("1600-12-31") }, "invalid"],
+  [{ startAt: new Date("+010000-01-01") }, "invalid"],
+  [{ tags: { note: large } }, "too-large"],
+  [{ version: large }, "too-large"],
+])("start %# cannot be stored, and is refused before its message is sent", async (change, kind) => {
+  const { world, hub } = await stage();
+  await expect(startInstance(hub, { ...echo("1"), ...change })).rejects.toMatchObject({ kind });
+  expect(world.busyQueues()).toEqual([]);
+});
