@@ -5,6 +5,7 @@ import type { InstanceState } from "../history/projection.js";
 import type { History } from "../hub/histories.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { InstanceRow } from "../hub/instances.js";
+import { MissingBlobError } from "../hub/payloads.js";
 import { purgeHold } from "../hub/sentinel.js";
 import { WriteConflictError } from "../storage/errors.js";
 import type { Registry } from "./registry.js";
@@ -74,14 +75,18 @@ async function mend(hub: TaskHub, instanceId: string, dryRun: boolean, refine?: 
     const projected = history && truthOf(hub, history, before);
     if (!projected || (before && awaitsStart(before, projected)))
       return { changed: false, before, after: before };
-    const truth = refine ? await refine(history, projected) : projected;
-    if (before && (await saysTheSame(hub, before, truth))) return { changed: false, before, after: before };
-    const after = { ...truth, revision: Math.max(truth.revision, before?.revision ?? 0) };
     try {
+      const truth = refine ? await refine(history, projected) : projected;
+      if (before && (await saysTheSame(hub, before, truth))) return { changed: false, before, after: before };
+      const after = { ...truth, revision: Math.max(truth.revision, before?.revision ?? 0) };
       if (!dryRun) await putProjection(hub, after, before);
       return { changed: true, before, after };
     } catch (error) {
-      if (!(error instanceof WriteConflictError) || attempt === attempts) throw error;
+      // A blob also goes when a new execution replaces the one that named it.
+      const replaced =
+        error instanceof MissingBlobError &&
+        (await hub.histories.sentinel(instanceId))?.etag !== history.sentinel.etag;
+      if (!(replaced || error instanceof WriteConflictError) || attempt === attempts) throw error;
     }
   }
 }

@@ -4,6 +4,7 @@ import type { ExecutionStarted, Tags } from "../history/events.js";
 import { nextRevision, pendingState, sameText } from "../history/projection.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { InstanceRow } from "../hub/instances.js";
+import type { Letter } from "../hub/mail.js";
 import { checkNewInstanceId } from "../hub/names.js";
 import { blobsIn, checkPayloadSize } from "../hub/payloads.js";
 import { Receipts } from "../hub/receipts.js";
@@ -23,6 +24,8 @@ export interface StartRequest {
 }
 
 const claimAttempts = 8;
+const lateClaimMilliseconds = 2000;
+const inUseCode = "instance-exists";
 
 /**
  * `replaces` is the execution id in the row that the sender saw. A purge changes it before deleting blobs,
@@ -70,7 +73,7 @@ export async function claimStart(
 function idInUse(instanceId: string, why: string): RespoolError {
   return new RespoolError(
     "conflict",
-    "instance-exists",
+    inUseCode,
     `An instance "${instanceId}" exists, and ${why}.`,
     "Choose another id, or wait for it to end, or terminate it.",
   );
@@ -109,10 +112,35 @@ export async function startInstance(hub: TaskHub, request: StartRequest): Promis
   checkNewInstanceId(instanceId);
   checkPayloadSize("The input", request.input);
   checkStartTime(request.startAt);
-  // What took the row may have been a purge, which leaves the id free.
-  if (await tryStart(hub, request, startId)) return;
-  if (await tryStart(hub, { ...request, startId }, startId)) return;
-  throw idInUse(instanceId, "was started at the same moment");
+  try {
+    // What took the row may have been a purge, which leaves the id free.
+    if (await tryStart(hub, request, startId)) return;
+    if (await tryStart(hub, { ...request, startId }, startId)) return;
+    throw idInUse(instanceId, "was started at the same moment");
+  } catch (error) {
+    const refused = error instanceof RespoolError && error.code === inUseCode;
+    if (!refused || !(await hasRun(hub, instanceId, startId))) throw error;
+  }
+}
+
+/** The row may already be that of a later start, while History is still this one's. */
+async function hasRun(hub: TaskHub, instanceId: string, startId: string): Promise<boolean> {
+  const start = await hub.histories.start(instanceId);
+  return (start !== undefined && startIdOf(start) === startId) || hasReceipt(hub, instanceId, startId);
+}
+
+async function hasReceipt(hub: TaskHub, instanceId: string, startId: string): Promise<boolean> {
+  return hub.kind === "own" && new Receipts(hub).has(instanceId, startId);
+}
+
+/**
+ * An insert is guarded only by there being no row, and that is so again after a purge. While this one was on
+ * its way, its start may have run and been purged, or its message been dropped for a start that has.
+ */
+async function confirmLateClaim(hub: TaskHub, row: InstanceRow, letter: Letter): Promise<void> {
+  if (hub.kind !== "own" || row.runtimeStatus !== "Pending") return;
+  if (await hasReceipt(hub, row.instanceId, row.startId)) await hub.instances.remove(row);
+  else await hub.mail.sendAll([letter]);
 }
 
 /**
@@ -122,12 +150,12 @@ export async function startInstance(hub: TaskHub, request: StartRequest): Promis
 async function tryStart(hub: TaskHub, request: StartRequest, startId: string): Promise<boolean> {
   const { runtime } = hub;
   const { instanceId } = request;
-  const receipts = hub.kind === "own" ? new Receipts(hub) : undefined;
+  const began = runtime.now().getTime();
   const seen = await hub.instances.get(instanceId);
   if (seen?.startId === startId) return true;
-  if (request.startId !== undefined && (await receipts?.has(instanceId, startId))) return true;
   const row = seen && (await replaceableRow(hub, instanceId, seen, startId));
   if (row?.startId === startId) return true;
+  if (request.startId !== undefined && (await hasReceipt(hub, instanceId, startId))) return true;
 
   const start: ExecutionStarted = {
     type: "ExecutionStarted",
@@ -151,11 +179,16 @@ async function tryStart(hub: TaskHub, request: StartRequest, startId: string): P
     notes: { replaces },
   };
   await hub.mail.send(message, request.startAt);
-  if (await claimStart(hub, start, replaces, row)) return true;
-  // It may have run and been replaced already. If it lost, its message must not run after a later purge.
-  if (await receipts?.has(instanceId, startId)) return true;
-  await receipts?.keep(instanceId, [refusalId(message.id)]);
-  return false;
+  const claimed = await claimStart(hub, start, replaces, row);
+  if (!claimed) {
+    // Its message must not run after a later purge.
+    if (hub.kind === "own") await new Receipts(hub).keep(instanceId, [refusalId(message.id)]);
+    return false;
+  }
+  if (!row && runtime.now().getTime() - began > lateClaimMilliseconds) {
+    await confirmLateClaim(hub, claimed, { message, dueAt: request.startAt });
+  }
+  return true;
 }
 
 /** The receipt of a start's message whose sender was refused. The same start may be sent again, and then win. */

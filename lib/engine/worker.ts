@@ -1,8 +1,10 @@
 import type { InvocationContext } from "@azure/functions";
 import { isPassing, messageOf } from "../basics/errors.js";
+import { derivedId } from "../basics/runtime.js";
 import type { HistoryEvent, TaskScheduled } from "../history/events.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { Message, Notes } from "../hub/messages.js";
+import { Receipts } from "../hub/receipts.js";
 import { runActivity } from "./activities.js";
 import type { ActivityRun, ActivityTools } from "./activities.js";
 import type { Answer, Delivery } from "./deliveries.js";
@@ -49,11 +51,16 @@ export class Worker {
     const { runtime } = this.hub;
     if ((await this.deliver({ message })).kind !== "admitted") return;
     const lostRuns = message.notes?.lostRuns ?? 0;
-    // The count goes into a new message, since the queue would set this one aside before the code heard of it.
-    if (dequeueCount > 1) return this.putOff(message, { lostRuns: lostRuns + 1 });
-
     const { instanceId, executionId = "" } = message;
     const run = { instanceId, executionId, task, invocation };
+    if (dequeueCount > 1) {
+      // A suspect that was only waiting for its turn when the process ended is not to blame.
+      const ran =
+        lostRuns < suspectAfter || (await new Receipts(this.hub).has(instanceId, turnId(run, lostRuns)));
+      // The count goes into a new message, since the queue would set this one aside before the code heard of it.
+      return this.putOff(message, { lostRuns: lostRuns + (ran ? 1 : 0) });
+    }
+
     if (lostRuns > 0) return this.runSuspect(message, run, lostRuns);
     const deadline = runtime.now().getTime() + inlineMilliseconds;
     for (let next: ActivityRun & { takeovers?: number } = run; ;) {
@@ -85,9 +92,13 @@ export class Worker {
     const alone = lostRuns >= suspectAfter;
     if (alone && this.suspectIsRunning) return this.putOff(message);
     if (alone) this.suspectIsRunning = true;
-    const event = await runActivity(this.tools, run);
-    if (alone) this.suspectIsRunning = false;
-    await this.deliver({ message: resultOf(message, run, event) });
+    try {
+      if (alone) await new Receipts(this.hub).keep(run.instanceId, [turnId(run, lostRuns)]);
+      await this.deliver({ message: resultOf(message, run, await runActivity(this.tools, run)) });
+    } finally {
+      // Only once the result is safe, or the next suspect could take it down.
+      if (alone) this.suspectIsRunning = false;
+    }
   }
 
   /** The pause doubles, and is spread, so that messages that failed together do not come back together. */
@@ -98,6 +109,11 @@ export class Worker {
     const notes = { ...message.notes, ...(change ?? { deferrals: deferrals + 1 }) };
     await mail.send({ ...message, notes }, new Date(runtime.now().getTime() + seconds * 1000));
   }
+}
+
+/** The receipt that a suspect has begun its turn alone. */
+function turnId({ executionId, task }: ActivityRun, lostRuns: number): string {
+  return derivedId("turn", executionId, task.taskId, lostRuns);
 }
 
 /** It keeps the id of the activity's message, which is what covers a crash after its commit. */

@@ -1,7 +1,7 @@
 import { RespoolError } from "../basics/errors.js";
 import { derivedId } from "../basics/runtime.js";
 import type { Runtime } from "../basics/runtime.js";
-import type { HistoryEvent } from "../history/events.js";
+import type { ExecutionStarted, HistoryEvent } from "../history/events.js";
 import { WriteConflictError } from "../storage/errors.js";
 import { packTransactions, requestBytes } from "../storage/limits.js";
 import type { Condition, StoredRow, Table, TransactionWrite } from "../storage/ports.js";
@@ -63,6 +63,13 @@ export class Histories {
   async sentinel(instanceId: string): Promise<Sentinel | undefined> {
     const row = await this.table.get(keyOf(instanceId), sentinelKey);
     return row && sentinelOf(row);
+  }
+
+  /** Every execution opens with a marker and its start, so this is of the latest one, even if a purge has begun. */
+  async start(instanceId: string): Promise<ExecutionStarted | undefined> {
+    const row = await this.table.get(keyOf(instanceId), rowKeyOf(1));
+    const event = row?.cells.EventType === "ExecutionStarted" ? eventOf(row) : undefined;
+    return event?.type === "ExecutionStarted" ? event : undefined;
   }
 
   async read(instanceId: string): Promise<History | undefined> {

@@ -1,9 +1,11 @@
 // Faults that the simulation found, staged call by call, since a seed's story changes with the code.
 import { expect, test } from "vitest";
+import { forceReplay } from "../../lib/engine/heal.js";
 import { PurgeRun } from "../../lib/engine/purge-instance.js";
 import { Registry } from "../../lib/engine/registry.js";
 import { sendSignal } from "../../lib/engine/signals.js";
 import { startInstance } from "../../lib/engine/starts.js";
+import type { TaskHub } from "../../lib/hub/hub.js";
 import { boot } from "../simulation/engine/app.js";
 import { noFaults, World, type Call } from "../simulation/world.js";
 
@@ -102,6 +104,48 @@ test.each(["repeated", "never repeated"])(
     expect(await output()).toBe(large);
   },
 );
+
+test.each([
+  ["its own start", async () => {}, undefined],
+  ["another start", (hub: TaskHub) => startInstance(hub, echo('"other"')), '"late"'],
+])(
+  "a Pending row that lands after %s has run and been purged does not wait for ever",
+  async (_, rival, expected) => {
+    const { world, hub, client, work, purge, output } = await stage();
+    const put = client.instances.put.bind(client.instances);
+    client.instances.put = (...values) => world.runtime.sleep(20_000).then(() => put(...values));
+    const started = startInstance(client, echo('"late"'));
+    await world.run(1000);
+    await rival(hub);
+    await work(5000);
+    expect(await purge()).toBe("purged");
+    await world.drive(started);
+    await world.run();
+    expect((await hub.instances.get("a"))?.runtimeStatus).not.toBe("Pending");
+    expect(await output()).toBe(expected);
+  },
+);
+
+test("a start that has run is not refused when it is repeated under a later start's Pending row", async () => {
+  const { world, hub, work } = await stage();
+  const first = echo("1", world.runtime.newId());
+  await startInstance(hub, first);
+  await work();
+  await startInstance(hub, echo("2"));
+  await expect(startInstance(hub, first)).resolves.toBeUndefined();
+});
+
+test("a forced replay reads again when a new start deletes the blobs that it was about to load", async () => {
+  const { world, hub, client, work } = await stage();
+  await startInstance(hub, echo(large));
+  await work();
+  const get = client.payloads.get.bind(client.payloads);
+  client.payloads.get = (blob) => world.runtime.sleep(20_000).then(() => get(blob));
+  const replayed = forceReplay(client, registry, "a");
+  await world.run(1000);
+  await startInstance(hub, echo("2"));
+  expect(await world.drive(replayed)).toMatchObject({ replayed: true, after: { output: "2" } });
+});
 
 test("two copies of one large start leave one blob", async () => {
   const { world, hub, client, work, after } = await stage();

@@ -50,11 +50,12 @@ export class Callers {
     const { random } = this;
     this.start(instanceId, 0);
     if (!random.chance(reuse)) return;
-    const delay = random.pick([0, 0, 200, 500, 5000, 200_000, 1_000_000]);
+    const delay = random.pick([0, 0, 200, 500, 5000, 200_000, 200_000, 1_000_000]);
     this.start(instanceId, delay);
-    if (!random.chance(0.4)) return;
+    // A purge leaves nothing to fence with, so it waits until an id's first inserts can no longer be on their way.
+    if (delay < 200_000 || !random.chance(0.7)) return;
     const options = { recursive: false, filter: {}, removeJournals: async () => {}, overdue: () => false };
-    this.later(random.pick([delay * random.next() + 300, delay]), () =>
+    this.later(delay + random.pick([-30_000, random.int(-60, 60), random.int(-60, 60)]), () =>
       this.ask(({ hub }) => new PurgeRun({ ...options, hub }).purge(instanceId)),
     );
   }
