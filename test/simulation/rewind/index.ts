@@ -25,7 +25,7 @@ class Operator {
     private readonly watcher: Watcher,
   ) {}
 
-  /** Rewinds at one row, perhaps again, and takes both back. */
+  /** Rewinds at one row and up to six times more, then undoes the last and the first. */
   async round(id: string, index: number): Promise<void> {
     const { rig, random, story, watcher } = this;
     const request = this.request({ index });
@@ -50,9 +50,9 @@ class Operator {
       "The preview was wrong",
     );
 
-    const done = [first];
-    if (random.chance(0.85)) {
-      await (random.chance(0.5) ? story.end() : story.disturb());
+    let done = [first];
+    for (let left = random.pick([0, 1, 1, 2, 4, 6]); left > 0; left--) {
+      await (random.chance(0.4) ? story.end() : story.disturb());
       const again = this.request(
         random.pick<RewindTarget>([
           "failure",
@@ -66,8 +66,8 @@ class Operator {
       const second = await this.operate("rewinds", (app, origin) =>
         app.operations.rewind(app.hub, other, again, origin),
       );
-      if (second) done.unshift(second);
-      await (random.chance(0.8) ? story.end() : story.disturb());
+      if (second) done = [second, first];
+      if (left === 1) await (random.chance(0.8) ? story.end() : story.disturb());
     }
     watcher.checkReruns(first.plan as RewindPlan, mark);
 
@@ -148,7 +148,7 @@ class Operator {
   }
 }
 
-/** Runs a random program, then rewinds one of its instances at every row, again, and undoes both. */
+/** Runs a random program, then rewinds one of its instances at every row, again, and undoes it. */
 export async function simulate(seed: number): Promise<Record<string, number>> {
   const random = new Random(seed, 1);
   const world = new World(seed, random.chance(0.7) ? noFaults : {});
@@ -161,7 +161,9 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
   const rig = await Rig.start(world, { registry, kind, hosts: random.int(1, 2) });
   const watcher = new Watcher(rig.direct.own);
   world.afterCall = (call, _, error) => (error ? undefined : watcher.saw(call));
-  const story = new Story(rig, random, programs.make(), watcher);
+  // A seed costs the square of its history's length, so most get the shorter of two programs.
+  const [shorter, longer] = [programs.make(), programs.make()].sort((a, b) => JSON.stringify(a).length - JSON.stringify(b).length);
+  const story = new Story(rig, random, (random.chance(0.2) ? longer : shorter)!, watcher);
   const operator = new Operator(rig, random, story, watcher);
 
   await story.begin();
