@@ -146,7 +146,8 @@ describe.for(peerKinds)("changing engine, with the %s runtime", (kind) => {
   });
 
   test("ours finishes what the official worker began", async () => {
-    const peer = await peerOn(`From${kind}`, { base64Messages: true });
+    // Plain JSON, the default, reaches our engine through the poison queue, within a minute.
+    const peer = await peerOn(`From${kind}`, { base64Messages: kind === "plain" });
     await peer.rule("one", "Z", { fail: "Z is down" });
     await peer.start("Order", { steps: family("one") }, { id: "one" });
     await childWaits(peer, "one");
@@ -156,8 +157,8 @@ describe.for(peerKinds)("changing engine, with the %s runtime", (kind) => {
     const api = new Api(await startHost(hostOn(`From${kind}`)));
     onTestFinished(() => void api.host.kill());
     await peer.raise("one child", "Go", "went");
-    expect(await api.ended("one")).toMatchObject({ runtimeStatus: "Completed", output });
-    expect((await api.ended("pending")).output).toBe("A");
+    expect(await peer.waitForEnd("one")).toMatchObject({ runtimeStatus: "Completed", output });
+    expect((await peer.waitForEnd("pending")).output).toBe("A");
     await expectAgreement(api, peer, "one");
   });
 
