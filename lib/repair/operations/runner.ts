@@ -17,7 +17,7 @@ import type { Entry, OperationRecord, Records } from "./records.js";
 const takeOverSeconds = 3;
 /** Past the official runtime's visibility timeout, after which no fenced worker is still writing. */
 const checkSeconds = 360;
-/** After these, the operation is left to `resumeStalled`, so no message is ever poisoned. */
+/** After these, the operation is left to `resumeStalled`, so being held up poisons no message. */
 const quickTries = 4;
 const stalledMilliseconds = 60_000;
 

@@ -162,7 +162,9 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
   const watcher = new Watcher(rig.direct.own);
   world.afterCall = (call, _, error) => (error ? undefined : watcher.saw(call));
   // A seed costs the square of its history's length, so most get the shorter of two programs.
-  const [shorter, longer] = [programs.make(), programs.make()].sort((a, b) => JSON.stringify(a).length - JSON.stringify(b).length);
+  const [shorter, longer] = [programs.make(), programs.make()].sort(
+    (a, b) => JSON.stringify(a).length - JSON.stringify(b).length,
+  );
   const story = new Story(rig, random, (random.chance(0.2) ? longer : shorter)!, watcher);
   const operator = new Operator(rig, random, story, watcher);
 

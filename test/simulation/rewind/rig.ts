@@ -105,7 +105,9 @@ export class Rig {
       } else if (await first(names.tables.operations, "running|")) {
         await world.run(60_000);
         await this.once((app) => app.operations.tend());
-      } else if (world.busyQueues().length === 0) {
+      } else if (world.busyQueues().length > 0) {
+        await this.once((app) => app.engine.tend());
+      } else {
         for (const error of world.trigger.errors) if (!isPassing(error)) throw error;
         return;
       }
