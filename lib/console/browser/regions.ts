@@ -66,8 +66,10 @@ export async function paged(
       fill(foot, h("p", { className: "quiet" }, "Searching…"));
       more(next).catch((error: unknown) => fill(foot, problem(error), button("Try again", onward)));
     };
-    if (next === undefined)
-      return fill(foot, body.rows.length === 0 && h("p", { className: "quiet" }, empty));
+    if (next === undefined) {
+      fill(foot, body.rows.length === 0 && h("p", { className: "quiet" }, empty));
+      return;
+    }
     fill(foot, button("Show more", onward));
     if (rows.length === 0) setTimeout(() => region.isConnected && onward(), 100);
   };

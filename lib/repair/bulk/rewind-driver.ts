@@ -150,7 +150,10 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
         const row = hub.instances.decode(stored);
         const { instanceId, runtimeStatus } = row;
         if (!(await selects(hub, step.parameters.filter, row))) return;
-        if (runtimeStatus === "Failed" || !failedOnly(step.parameters)) return step.defer({ instanceId });
+        if (runtimeStatus === "Failed" || !failedOnly(step.parameters)) {
+          step.defer({ instanceId });
+          return;
+        }
         const message = `It is ${runtimeStatus}. To rewind such instances, give filter.runtimeStatus or another point.`;
         emitOutcome(step, outcomeOf(instanceId, refusal("not-failed", message)));
       });
@@ -167,10 +170,11 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
       const verdict: Verdict = operation ? { operation } : await decide(item, step).catch(asRefusal);
       if ("operation" in verdict && verdict.operation.state === "running") {
         const now = hubs.named(step.parameters.taskHub).runtime.now();
-        return step.again(pollSeconds(verdict.operation, now), {
+        step.again(pollSeconds(verdict.operation, now), {
           ...item,
           operationId: verdict.operation.id,
         });
+        return;
       }
       emitOutcome(step, outcomeOf(item.instanceId, verdict));
     },

@@ -35,7 +35,10 @@ export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<Und
     const { taskHub, scanId, settledAt } = step.parameters;
     const hub = hubs.named(taskHub);
     const early = settledAt - hub.runtime.now().getTime();
-    if (early > 0) return step.again(early / 1000);
+    if (early > 0) {
+      step.again(early / 1000);
+      return;
+    }
     await step.spend();
     const page = await operations.list(hub, { scanId, continuationToken });
     for (const { id, instanceId } of page.operations)
@@ -68,10 +71,18 @@ export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<Und
       if (item.task === "list") return list(item.continuationToken, step);
       const { instanceId, operationId: undoes } = item;
       const result = await undo(undoes, step).catch(asRefusal);
-      if (result === "planned") return emitOutcome(step, { instanceId, outcome: result, undoes });
-      if ("refusal" in result) return emitOutcome(step, { ...outcomeOf(instanceId, result), undoes });
-      if (result.state !== "running")
-        return emitOutcome(step, { ...endedAs(instanceId, result, "undone"), undoes });
+      if (result === "planned") {
+        emitOutcome(step, { instanceId, outcome: result, undoes });
+        return;
+      }
+      if ("refusal" in result) {
+        emitOutcome(step, { ...outcomeOf(instanceId, result), undoes });
+        return;
+      }
+      if (result.state !== "running") {
+        emitOutcome(step, { ...endedAs(instanceId, result, "undone"), undoes });
+        return;
+      }
       step.again(pollSeconds(result, hubs.named(step.parameters.taskHub).runtime.now()));
     },
   };

@@ -36,7 +36,8 @@ async function edit(
     if (!sentinel || sentinel.checkpoint?.heldBy === purgeHold) return;
     checkAtRest(instanceId, sentinel, hub.runtime.now());
     try {
-      return await write(sentinel);
+      await write(sentinel);
+      return;
     } catch (error) {
       if (!(error instanceof WriteConflictError) || attempt === attempts) throw error;
     }

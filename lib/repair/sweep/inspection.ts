@@ -94,7 +94,8 @@ export class Inspection {
     const id = derivedId(this.step.scanId, this.hub.alias, instanceId);
     const outcome = (await this.services.operations.find(id)) ?? (await this.start(instanceId, id));
     if ("state" in outcome && outcome.state === "running") {
-      return this.step.again(pollSeconds(outcome, this.hub.runtime.now()));
+      this.step.again(pollSeconds(outcome, this.hub.runtime.now()));
+      return;
     }
     for (const result of results) {
       if (result.repair?.outcome !== "planned") this.emit(result);

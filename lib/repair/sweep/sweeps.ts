@@ -78,7 +78,8 @@ export class Sweeps {
     const { started, scan } = await start();
     if (started) return;
     if (hubs.own.runtime.now().getTime() - Date.parse(scan.lastProgressTime) < givenUpAfterMs) {
-      return log.warn(`Sweep ${scan.id}, from ${scan.createdTime}, is still going, so no other was started.`);
+      log.warn(`Sweep ${scan.id}, from ${scan.createdTime}, is still going, so no other was started.`);
+      return;
     }
     log.warn(
       `Sweep ${scan.id} has made no progress since ${scan.lastProgressTime}, and gives way to a new one.`,
