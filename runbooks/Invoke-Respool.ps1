@@ -34,6 +34,7 @@ param(
 $ErrorActionPreference = 'Stop'
 $ProgressPreference = 'SilentlyContinue'
 $attempts = 8
+if (([uri] $Url).AbsolutePath -eq '/') { $Url = "$($Url.TrimEnd('/'))/api" }
 
 function Write-Note([string] $Text) {
     Write-Information $Text -InformationAction Continue
@@ -104,6 +105,7 @@ $takes = @{ RewindFailed = 'DryRun'; Scan = 'Parameters' }[$Action], 'Action', '
 $common = [Management.Automation.Cmdlet]::CommonParameters
 foreach ($name in $needs) {
     if (-not $PSBoundParameters[$name]) { throw "$Action needs -$name." }
+    if ($name -ne 'InstanceId' -and $PSBoundParameters[$name] -like '-*') { throw "A flag stands in place of the value of -$name." }
 }
 foreach ($name in $PSBoundParameters.Keys) {
     if ($PSBoundParameters[$name] -and $name -notin $needs + $takes + $common) { throw "$Action does not take -$name." }

@@ -105,6 +105,11 @@ scan() {
 
 command -v curl >/dev/null && command -v jq >/dev/null || die "This needs curl and jq." 2
 url=${RESPOOL_URL:-http://127.0.0.1:7071/api}
+[[ ${url%/} == *://*/* ]] || url=${url%/}/api
+# With an argument missing, --dry-run would be taken for the reason, and the run would be real.
+for argument in "${@:2:2}"; do
+  [[ -n $argument && $argument != -* || ${1:-} == replay ]] || die "An argument is empty, or a flag stands in its place: '$argument'" 2
+done
 case "${1:-}/$#/${4:-}" in
   rewind-failed/3/ | rewind-failed/4/--dry-run) rewind_failed "${@:2}" ;;
   replay/2/) replay "$2" ;;

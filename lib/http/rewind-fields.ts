@@ -6,7 +6,8 @@ import { reasonField } from "./reason.js";
 
 const mostRows = 2 ** 31 - 1;
 
-const word = choice(["failure", "start", "end"]);
+const words = ["failure", "start", "end"] as const;
+const word = choice(words);
 const byIndex = { index: whole(0, mostRows) };
 const byActivity = {
   activity: trimmedText(),
@@ -17,7 +18,8 @@ const anyPoint = fields(z.object({ ...byIndex, ...byActivity, ...byTime }).parti
 
 /** A union's own error would list every way in which every branch failed, so the branch is chosen first. */
 const target = spelled(z.union([word, fields(byIndex), fields(byActivity), fields(byTime)]), (value) => {
-  if (typeof value === "string") return parseFields(word, value, "");
+  const named = typeof value === "string" && words.find((known) => known === value.trim().toLowerCase());
+  if (named) return named;
   const point = isRecord(value) ? parseFields(anyPoint, value, "") : {};
   if (["index", "activity", "activity,occurrence", "time"].includes(Object.keys(point).join())) return point;
   throw invalid(

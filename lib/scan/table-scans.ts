@@ -74,6 +74,13 @@ export class TableScans {
     if (name === "count") parametersOf(countSchema, request, "Leave parameters out.");
     const copy =
       name === "copy" ? parametersOf(copySchema, request, "Pass {destination, overwrite?}.") : undefined;
+    if (copy && select) {
+      throw invalid(
+        "select-in-copy",
+        "A copy takes every column, so it takes no select.",
+        "Leave select out.",
+      );
+    }
     const destination = copy && (await this.destination(table, copy.destination));
     await mustExist(source);
     if (destination) await prepareDestination(destination, copy.overwrite === true);
@@ -116,7 +123,7 @@ export class TableScans {
     let checked: Table | undefined;
     return {
       name: "copy",
-      open: (table, { select }) => this.open(table, select),
+      open: (table) => this.open(table),
       segment: async (rows, step) => {
         checked ??= await this.destination(step.parameters.table, step.parameters.destination ?? "");
         return copyRows(rows, checked, step);

@@ -69,7 +69,7 @@ describe("a refusal names the field and the cause", () => {
     [{ to: {} }, /to must name one point/],
     [{ to: { index: 1, activity: "a" } }, /to must name one point/],
     [{ to: { occurrence: 1 } }, /to must name one point/],
-    [{ to: "begin" }, /to has "begin", which is not one of failure, start, end/],
+    [{ to: "begin" }, /to must name one point/],
     [{ to: { index: -1 } }, /index must be at least 0/],
     [{ to: { index: 1.5 } }, /index must be a whole number/],
     [{ to: { time: "03/04/2026" } }, /time has "03\/04\/2026", which is ambiguous/],

@@ -5,7 +5,7 @@ import { connectStorage } from "../../lib/storage/connect.js";
 import { Api, ok } from "../support/api.js";
 import { startAzurite } from "../support/azurite.js";
 import { startHost } from "../support/host.js";
-import { runbooks } from "./runbooks.js";
+import { runbooks, shell } from "./runbooks.js";
 
 let azurite, host, api, env, storage;
 
@@ -76,7 +76,10 @@ describe.concurrent.for(Object.entries(runbooks))("the %s runbook", ([kind, runb
     await api.run("order", "stale", id);
     const row = { partitionKey: id, rowKey: "", cells: { RuntimeStatus: "Running" } };
     await storage.table("RespoolInstances").write({ kind: "upsertMerge", row });
-    expect(await runbook.replay(env, id)).toMatchObject({ code: 0, results: [{ changed: true }] });
+    expect(await runbook.replay({ ...env, RESPOOL_URL: new URL(host.url).origin }, id)).toMatchObject({
+      code: 0,
+      results: [{ changed: true }],
+    });
     expect((await api.status(id)).runtimeStatus).toBe("Failed");
   });
 
@@ -114,4 +117,13 @@ describe.concurrent.for(Object.entries(runbooks))("the %s runbook", ([kind, runb
       causes.map((cause) => ({ code: 1, said: expect.stringContaining(cause) })),
     );
   });
+});
+
+test.for([
+  ["down", "--dry-run"],
+  ["--dry-run", "down"],
+  ["down", "", "--dry-run"],
+  ["down", "back", "--dryrun"],
+])("the shell runbook takes %j for no real run", async (args) => {
+  expect(await shell(env, "rewind-failed", ...args)).toMatchObject({ code: 2, results: [] });
 });

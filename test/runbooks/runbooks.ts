@@ -27,7 +27,7 @@ function run(program: string, args: string[], env: object): Promise<Ran> {
   });
 }
 
-function shell(env: object, ...args: string[]): Promise<Ran> {
+export function shell(env: object, ...args: string[]): Promise<Ran> {
   return run(join(projectFolder, "runbooks/respool.sh"), args, env);
 }
 

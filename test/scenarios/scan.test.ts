@@ -213,6 +213,7 @@ describe("copying", () => {
     [{ table: "InTyped", driver: "count", parameters: { top: 1 } }, 400, "bad-parameters"],
     [copy("OutNew", { overwite: true }), 400, "unknown-field"],
     [{ ...copy("OutNew"), table: "InNothing" }, 404, "unknown-table"],
+    [{ ...copy("OutFull", { overwrite: true }), select: ["Small"] }, 400, "select-in-copy"],
     [copy("Elsewhere"), 403, "table-not-allowed"],
     [copy("INTYPED", { overwrite: true }), 400, "copy-onto-source"],
     [copy("respoolHISTORY", { overwrite: true }), 403, "protected-table"],

@@ -46,7 +46,9 @@ export function held({ instanceId }: Evidence, { sentinel }: History, operationI
 
 export function leftovers(evidence: Evidence): Fault[] {
   const { instanceId, row, wreck, strayBlobs } = evidence;
-  if (!settled(evidence, row?.writtenAt, wreck?.writtenAt)) return [];
+  // Behind a row that has ended, no work is in flight.
+  const cutoff = row && hasEnded(row.runtimeStatus) ? evidence.statusCutoff : evidence.cutoff;
+  if (!settled({ cutoff }, row?.writtenAt, wreck?.writtenAt)) return [];
   if (!row && wreck) return [orphanRows(instanceId, wreck)];
   if (!row) {
     const blobs = strayBlobs.map((blob) => blob.name);
@@ -54,7 +56,7 @@ export function leftovers(evidence: Evidence): Fault[] {
     return blobs.length > 0 && quiet ? [orphanBlobs(instanceId, blobs)] : [];
   }
   // An instance that was terminated before it started has a row and nothing else.
-  if (!wreck && hasEnded(row.runtimeStatus)) return [];
+  if (!wreck && row.runtimeStatus === "Terminated") return [];
   const fault = wreck?.fault ?? "There is no history.";
   return [
     {

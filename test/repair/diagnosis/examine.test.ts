@@ -199,6 +199,12 @@ describe("what a purge left is never revived", () => {
     ],
     ["rows without a sentinel", evidenceOf([], { ...rowless, wreck }), "orphan-history certain finish-purge"],
     ["a row and broken history", evidenceOf(waiting, { ...noHistory, wreck }), "half-written certain -"],
+    ["a Completed row alone", evidenceOf(completed, noHistory), "half-written certain -"],
+    [
+      "an ended row and broken history, within the grace",
+      evidenceOf(completed, { ...noHistory, wreck, cutoff: 0 }),
+      "half-written certain -",
+    ],
     ["a Running row alone", evidenceOf(waiting, noHistory), "half-written certain -"],
     [
       "history blobs",
