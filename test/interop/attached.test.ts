@@ -150,3 +150,17 @@ describe.for(peerKinds)("a hub that the %s runtime is running", (kind) => {
     expect(strange.map(({ path }) => path)).toEqual([]);
   });
 });
+
+describe("a hub whose official runtime replays ended instances", () => {
+  const rig = useRig("plain", { settings: { allowReplayingTerminalInstances: true } });
+
+  test("a late terminate adds a second ending, and a forced replay restores the first", async () => {
+    const stage = new Stage(rig, "ended twice");
+    await stage.runTo("Completed", { call: "A" });
+    await rig.peer.terminate(stage.id, "too late");
+    await rig.peer.waitForStatus(stage.id, "Terminated");
+    await stage.recorded("ExecutionCompleted", 2);
+    expect((await rig.api.replay(stage.id)).after.runtimeStatus).toBe("Completed");
+    expect(await stage.completed()).toBe("A");
+  });
+});

@@ -5,6 +5,7 @@ import { startAzurite, type TestStorage } from "../support/azurite.js";
 import { failToStartHost, startHost } from "../support/host.js";
 import { waitFor } from "../support/wait.js";
 import { expectAgreement } from "./agreement.js";
+import { openHub } from "./hubs.js";
 import { peerKinds, startPeer, type Peer } from "./peer.js";
 import type { Json, Step } from "./program.js";
 
@@ -105,6 +106,15 @@ describe("the official clients read what our engine wrote", () => {
     expect(outline(ours)).toEqual(outline(condensed));
   });
 
+  test.concurrent("the official purge removes one of ours, with its blobs", async () => {
+    await run("purged", { call: "A", input: "$input" }, largeText);
+    expect(await peers[0]!.purge("purged")).toBe(1);
+    expect((await api.get(instance("purged", "history"))).status).toBe(404);
+    expect(
+      (await openHub(storage.connectionString, "Ours").payloads.container.list("purged/")).blobs,
+    ).toEqual([]);
+  });
+
   test.concurrent("a large custom status shows as its blob's address", async () => {
     await run("large status", { status: largeText });
     for (const peer of peers)
@@ -162,13 +172,16 @@ describe.for(peerKinds)("changing engine, with the %s runtime", (kind) => {
     await expectAgreement(api, peer, "one");
   });
 
-  test.for(["table", "blob"])("ours refuses a hub that it holds by %s leases", async (partitionManager) => {
-    const hub = `Held${kind}${partitionManager}`;
-    const peer = await peerOn(hub, { partitionManager });
-    await peer.run("one", { call: "A" });
-    const { code, output } = await failToStartHost(hostOn(hub));
-    expect(code).toBe(1);
-    expect(output).toMatch(/official runtime/i);
-    expect(output).toContain("RESPOOL_ATTACHED_HUBS");
-  });
+  test.for(["table", "blob", "legacyBlob"])(
+    "ours refuses a hub that it holds by %s leases",
+    async (partitionManager) => {
+      const hub = `Held${kind}${partitionManager}`;
+      const peer = await peerOn(hub, { partitionManager });
+      await peer.run("one", { call: "A" });
+      const { code, output } = await failToStartHost(hostOn(hub));
+      expect(code).toBe(1);
+      expect(output).toMatch(/official runtime/i);
+      expect(output).toContain("RESPOOL_ATTACHED_HUBS");
+    },
+  );
 });

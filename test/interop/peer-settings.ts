@@ -6,8 +6,6 @@ export interface PeerSettings {
   partitionManager?: "table" | "blob" | "legacyBlob";
   extendedSessions?: boolean;
   maxPollingMs?: number;
-  /** Of both kinds of queue: how long the messages of a killed worker stay hidden. */
-  visibilityTimeoutSeconds?: number;
   allowReplayingTerminalInstances?: boolean;
   /** As the 1.x storage provider wrote them. */
   base64Messages?: boolean;
@@ -15,7 +13,6 @@ export interface PeerSettings {
   storeInputs?: boolean;
   /** Plain peer only: failures as `FailureDetails`, in place of a serialized exception. */
   failureDetails?: boolean;
-  appLease?: boolean;
   maxActivities?: number;
   maxOrchestrations?: number;
   controlQueueBufferThreshold?: number;
@@ -32,12 +29,10 @@ export const defaultSettings = {
   partitionManager: "table",
   extendedSessions: false,
   maxPollingMs: 200,
-  visibilityTimeoutSeconds: 300,
   allowReplayingTerminalInstances: false,
   base64Messages: false,
   storeInputs: false,
   failureDetails: true,
-  appLease: true,
   maxActivities: 100,
   maxOrchestrations: 100,
   controlQueueBufferThreshold: 256,

@@ -42,6 +42,22 @@ export const reopeningScenarios: Record<string, Scenario> = {
     official: { plain: { result: "non-determinism", ran: ["C"] }, extension: refused },
   },
 
+  "a running instance with over 99 rows": {
+    alone: true,
+    async arrange(stage) {
+      await stage.rule("B", { wait: true, times: 1 });
+      await stage.start([{ fanOut: 50, do: { call: "A" } }, { call: "B" }]);
+      await stage.begun("B");
+      await stage.recorded("TaskScheduled", 51);
+    },
+    async respool(stage) {
+      const plan = await rewind(stage, { to: "end", force: true });
+      expect(plan.warnings.map(({ code }) => code)).toContain("events-at-risk");
+      expect(await stage.completed()).toEqual([Array(50).fill("A"), "B"]);
+      expect(await stage.ran()).toEqual(["B"]);
+    },
+  },
+
   "reopen after terminating": {
     async arrange(stage) {
       await stage.rule("B", { wait: true, times: 1 });

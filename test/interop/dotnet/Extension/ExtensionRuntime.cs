@@ -92,7 +92,6 @@ public sealed class ExtensionRuntime : Runtime
     {
         options.HubName = Settings.Hub;
         options.LocalRpcEndpointEnabled = false;
-        options.UseAppLease = Settings.AppLease;
         options.ExtendedSessionsEnabled = Settings.ExtendedSessions;
         options.StoreInputsInOrchestrationHistory = Settings.StoreInputs;
         options.MaxConcurrentActivityFunctions = Settings.MaxActivities;
@@ -103,8 +102,6 @@ public sealed class ExtensionRuntime : Runtime
         storage["useTablePartitionManagement"] = Settings.PartitionManager == "table";
         storage["useLegacyPartitionManagement"] = Settings.PartitionManager == "legacyBlob";
         storage["maxQueuePollingInterval"] = TimeSpan.FromMilliseconds(Settings.MaxPollingMs);
-        storage["controlQueueVisibilityTimeout"] = TimeSpan.FromSeconds(Settings.VisibilityTimeoutSeconds);
-        storage["workItemQueueVisibilityTimeout"] = TimeSpan.FromSeconds(Settings.VisibilityTimeoutSeconds);
         storage["allowReplayingTerminalInstances"] = Settings.AllowReplayingTerminalInstances;
         storage["queueClientMessageEncoding"] = Settings.Base64Messages ? "Base64" : "UTF8";
         storage["controlQueueBufferThreshold"] = Settings.ControlQueueBufferThreshold;
