@@ -1,4 +1,5 @@
 import { systemRuntime } from "../../lib/basics/runtime.js";
+import { Engine } from "../../lib/engine/engine.js";
 import { Registry } from "../../lib/engine/registry.js";
 import type { HistoryEvent } from "../../lib/history/events.js";
 import { Progress } from "../../lib/history/progress.js";
@@ -10,8 +11,9 @@ import type { Sentinel } from "../../lib/hub/sentinel.js";
 import { launchAzurite } from "../../lib/local/azurite.js";
 import { Operations } from "../../lib/repair/operations/operations.js";
 import { connectStorage } from "../../lib/storage/connect.js";
-import { Engine } from "../../lib/engine/engine.js";
+import type { Storage } from "../../lib/storage/ports.js";
 import { call, done, end, fail, history } from "../repair/rewind/histories.js";
+import { MemoryStore, type Call } from "../simulation/memory-storage.js";
 import { startStorageProxy } from "../support/storage-proxy.js";
 import { type BenchOptions, figure, printTable, verdict } from "./report.js";
 
@@ -36,11 +38,13 @@ async function plant(hub: TaskHub, instanceId: string, events: HistoryEvent[]): 
   await hub.instances.put(project(Progress.of(events), state)!, undefined);
 }
 
-/** Counts requests to Azurite at a proxy. No worker runs, so only the operation's own are counted. */
-export default async function rewind({ small }: BenchOptions): Promise<void> {
-  const azurite = await launchAzurite();
-  const proxy = await startStorageProxy(azurite.connectionString, { keepBodies: false });
-  const storage = connectStorage("Storage", { Storage: proxy.connectionString });
+interface Counter {
+  reset(): void;
+  count(matcher?: { writes: true }): number;
+}
+
+/** No worker runs, so only the operation's own requests are counted. */
+async function measure(Store: string, storage: Storage, counter: Counter, rows: number) {
   const names = { name: "Bench", alias: "Bench", connection: "Storage", partitionCount: 1 };
   const runtime = systemRuntime(undefined, { ...console, info: () => undefined });
   const hub = new TaskHub({ ...names, runtime, storage, kind: "own", writable: true });
@@ -48,46 +52,63 @@ export default async function rewind({ small }: BenchOptions): Promise<void> {
   registry.addOrchestration("order", function* ({ df }) {
     for (;;) yield df.callActivity("step");
   });
+  const settings = { allowReplayingTerminalInstances: false, cacheMegabytes: 1 };
   const operations = new Operations({ hub, hubOf: () => hub, registry, journalDays: 1 });
-  await new Engine({
-    hub,
-    registry,
-    settings: { allowReplayingTerminalInstances: false, cacheMegabytes: 1 },
-  }).prepare();
-  await operations.prepare();
+  await Promise.all([new Engine({ hub, registry, settings }).prepare(), operations.prepare()]);
+  await plant(hub, "chain", chain("chain", rows));
 
   async function counted<T>(work: () => Promise<T>) {
-    proxy.reset();
+    counter.reset();
     const result = await work();
-    return { result, requests: proxy.count(), writes: proxy.count({ writes: true }) };
+    return { result, requests: counter.count(), writes: counter.count({ writes: true }) };
   }
+  const preview = await counted(() => operations.planRewind(hub, "chain", { reason: "bench" }));
+  const real = await counted(() => operations.rewind(hub, "chain", { reason: "bench" }));
+  const undo = await counted(() => operations.undo(real.result.id, {}));
+  for (const { result } of [real, undo])
+    if (result.state !== "succeeded") throw new Error(`It is ${result.state}.`);
+  return {
+    Store,
+    Rows: rows,
+    Preview: preview.requests,
+    "Its writes": preview.writes,
+    Rewind: real.requests,
+    Undo: undo.requests,
+  };
+}
 
-  const runs = [];
-  for (const rows of small ? [100, 1000] : [1000, 10_000]) {
-    const id = `chain-${rows}`;
-    await plant(hub, id, chain(id, rows));
-    const preview = await counted(() => operations.planRewind(hub, id, { reason: "bench" }));
-    const real = await counted(() => operations.rewind(hub, id, { reason: "bench" }));
-    const undo = await counted(() => operations.undo(real.result.id, {}));
-    for (const { result } of [real, undo])
-      if (result.state !== "succeeded") throw new Error(`It is ${result.state}.`);
-    runs.push({
-      Rows: rows,
-      Preview: preview.requests,
-      "Writes in the preview": preview.writes,
-      Rewind: real.requests,
-      Undo: undo.requests,
-    });
-  }
+function inMemory(rows: number) {
+  let calls: Call[] = [];
+  const storage = new MemoryStore(Date.now).connect({
+    carry: async (request, apply) => (calls.push(request), apply()),
+    shortPage: () => undefined,
+  });
+  const count: Counter["count"] = (matcher) => calls.filter(({ changes }) => changes || !matcher).length;
+  return measure("In memory", storage, { reset: () => (calls = []), count }, rows);
+}
+
+async function onAzurite(rows: number) {
+  const azurite = await launchAzurite();
+  const proxy = await startStorageProxy(azurite.connectionString, { keepBodies: false });
+  const run = await measure(
+    "Azurite",
+    connectStorage("Storage", { Storage: proxy.connectionString }),
+    proxy,
+    rows,
+  );
   await proxy.stop();
   await azurite.stop();
+  return run;
+}
 
+/** Azurite takes many minutes over 10,000 rows in one partition, so it only shows that the two stores count alike. */
+export default async function rewind({ small }: BenchOptions): Promise<void> {
+  const rows = small ? 100 : 1000;
+  const runs = [await onAzurite(rows), await inMemory(rows), await inMemory(10 * rows)] as const;
   printTable("Storage requests to rewind a chain to its last failure", runs);
-  const times = runs[1]!.Rewind / runs[0]!.Rewind;
+  const times = runs[2].Rewind / runs[1].Rewind;
   console.log(
     `\nTen times the rows take ${figure(times)} times the requests; at most 12: ${verdict(times <= 12)}.`,
   );
-  console.log(
-    `A preview writes nothing: ${verdict(runs.every((run) => run["Writes in the preview"] === 0))}.`,
-  );
+  console.log(`A preview writes nothing: ${verdict(runs.every((run) => run["Its writes"] === 0))}.`);
 }

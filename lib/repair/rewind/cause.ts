@@ -67,7 +67,13 @@ function episodesOf(events: readonly HistoryEvent[], tasks: readonly Task[]): nu
   );
 }
 
-export function causeOf(events: readonly HistoryEvent[], tasks: Tasks, ending: Ending): Cause | undefined {
+/** `failsAgain`: whether today's code, given all but the ending, fails as well. Unknown without the code. */
+export function causeOf(
+  events: readonly HistoryEvent[],
+  tasks: Tasks,
+  ending: Ending,
+  failsAgain?: boolean,
+): Cause | undefined {
   const text = [ending.result, ending.failure?.ErrorType, ...messagesIn(ending.failure)].join("\n");
   if (ending.status === "Terminated") return undefined;
   const calls = ending.status === "Failed" ? failedCalls(tasks) : [];
@@ -82,9 +88,10 @@ export function causeOf(events: readonly HistoryEvent[], tasks: Tasks, ending: E
   const firing = finalFiring(tasks);
   if (firing !== undefined) return { index: firing };
 
-  // One round of calls after a failure looks like a catch block; more means that the code moved on.
+  // A catch block and a fallback look alike. Without the code's word, one round of calls passes for the first.
   const last = calls.at(-1);
   const since = fresh.filter((task) => last && task.index > last.lastIndex);
   const rounds = episodesOf(events, since);
-  return last && rounds <= 1 ? { index: earliestBeside(last, calls, fresh), guessed: rounds > 0 } : undefined;
+  if (!last || (rounds > 0 && !(failsAgain ?? rounds === 1))) return undefined;
+  return { index: earliestBeside(last, calls, fresh), guessed: rounds > 0 };
 }

@@ -1,11 +1,11 @@
 import { dueTimeOf, isFailure, isResult, isSuccess, isTask } from "../../history/events.js";
-import type { HistoryEvent, TaskEvent, TimerCreated } from "../../history/events.js";
+import type { ChildCreated, HistoryEvent, TaskEvent, TimerCreated } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { reissuedAt, rerunOf } from "./blanks.js";
 import type { Cut, CutRequest } from "./cut.js";
 import type { Point, Rerun, RowSummary, WarningCode } from "./plan.js";
-import { isTimer, nameOf } from "./tasks.js";
-import type { Tasks } from "./tasks.js";
+import { isAwaitedChild, isTimer, nameOf } from "./tasks.js";
+import type { Task, Tasks } from "./tasks.js";
 
 export type Remark = readonly [code: WarningCode, message: string];
 
@@ -92,13 +92,44 @@ function workRemarks({ events, tasks, point }: CutRequest, cut: Cut): Remark[] {
   return remarks;
 }
 
+/** Where else a rewind might go: to the last failure, or to the last answer, which the code may have refused. */
+function candidates(events: readonly HistoryEvent[], tasks: Tasks): string {
+  const rows = [events.findLastIndex(isFailure), events.findLastIndex(isSuccess)];
+  return summarize(events, tasks, rows)
+    .map(
+      ({ index, type, name = "" }) => ` To redo the last ${type}, of ${name}, rewind to {"index": ${index}}.`,
+    )
+    .join("");
+}
+
+/** A child created after the point starts afresh, whatever it had done. */
+function childRemarks({ tasks, point }: CutRequest): Remark[] {
+  const discarded = [...tasks.values()].filter(isAwaitedChild).filter(({ index }) => index >= point.index);
+  const unfinished = discarded.filter(({ result }) => !result || isFailure(result.event)).map(idOf);
+  const named = discarded.map(idOf).filter((id) => !/^[0-9a-f]{32}:\d+$/.test(id));
+  const remarks: Remark[] = [];
+  if (unfinished.length > 0) {
+    const message = `These children did not complete, and start from their beginning if the code gets there: ${listed(unfinished)}. Steps that they finished are not undone, and run again.`;
+    remarks.push(["side-effects", message]);
+  }
+  if (named.length > 0) {
+    const message = `If the code starts a child under one of these ids again, its history is overwritten, and no undo brings it back: ${listed(named)}.`;
+    remarks.push(["child-replaced", message]);
+  }
+  return remarks;
+}
+
+function idOf({ event }: Task<ChildCreated>): string {
+  return event.instanceId;
+}
+
 /** What an operator should know about one instance's cut. */
 export function remarksOn(request: CutRequest, cut: Cut): Remark[] {
   const { events, tasks, point, damaged, now } = request;
   const dropped = summarize(events, tasks, cut.discarded).filter((row) => row.type === "EventRaised");
   const overdue = cut.timers.filter((timer) => timer.retryOf === undefined && dueTimeOf(timer) <= now);
   const suspended = Progress.of(cut.events).status === "Suspended";
-  const candidates: [boolean, ...Remark][] = [
+  const possible: [boolean, ...Remark][] = [
     [
       dropped.length > 0,
       "events-dropped",
@@ -112,7 +143,12 @@ export function remarksOn(request: CutRequest, cut: Cut): Remark[] {
     [
       point.guessed === true,
       "point-guessed",
-      `The instance's error does not name the failure in row ${point.index}; it was taken as the cause because only one round of calls followed it. If the code had handled it, rewind to "end".`,
+      `The instance's error does not name the failure in row ${point.index}; it was taken as the cause because it is the last, and what followed may be a catch block. If the code had handled it, rewind to "end".`,
+    ],
+    [
+      point.unexplained === true,
+      "no-cause",
+      `No failed call accounts for the instance's error, so only the ending goes.${candidates(events, tasks)}`,
     ],
     [
       damaged.size > 0,
@@ -131,6 +167,6 @@ export function remarksOn(request: CutRequest, cut: Cut): Remark[] {
       "The instance was suspended after the point, so it runs again without being resumed.",
     ],
   ];
-  const remarks = candidates.filter(([applies]) => applies).map(([, ...remark]): Remark => remark);
-  return [...workRemarks(request, cut), ...remarks];
+  const remarks = possible.filter(([applies]) => applies).map(([, ...remark]): Remark => remark);
+  return [...workRemarks(request, cut), ...childRemarks(request), ...remarks];
 }

@@ -1,6 +1,6 @@
 import { forAll } from "../../basics/concurrency.js";
 import type { Registry } from "../../engine/registry.js";
-import { replayHistory } from "../../engine/replay.js";
+import { Replay, replayHistory } from "../../engine/replay.js";
 import type { Replayed } from "../../engine/replay.js";
 import type { ChildCreated, HistoryEvent, ParentInstance } from "../../history/events.js";
 import { versionOf } from "../../hub/histories.js";
@@ -16,7 +16,7 @@ import { Draft, instancesAtOnce, openChildren } from "./draft.js";
 import { childOf, lineageOf, requireInstance } from "./kin.js";
 import type { FoundChild, Instance } from "./kin.js";
 import type { Rerun, RewindRequest, RewindTarget } from "./plan.js";
-import { choosePoint } from "./point.js";
+import { choosePoint, endOf } from "./point.js";
 import * as refuse from "./refusals.js";
 import type { Task } from "./tasks.js";
 
@@ -95,9 +95,10 @@ class FamilyRewind {
     const { hub, draft } = this;
     const { id, history, tasks, progress } = instance;
     this.checkVersion(instance);
-    const point = choosePoint(history.events, tasks, to);
-    await draft.checkEntities(instance, history.events.slice(0, point.index));
     const damaged = await this.damagedRows(history.events);
+    const failsAgain = to === "failure" && damaged.size === 0 ? await this.failsAgain(instance) : undefined;
+    const point = choosePoint(history.events, tasks, to, failsAgain);
+    await draft.checkEntities(instance, history.events.slice(0, point.index));
     const request = { events: history.events, tasks, point, options: this.request, damaged, now: draft.now };
     const cut = cutHistory(request);
     const { events } = cut;
@@ -146,6 +147,16 @@ class FamilyRewind {
     const blobs = events.flatMap((event, index) => blobsOf([event]).map((blob) => ({ blob, index })));
     const exists = await forAll(blobs, ({ blob }) => this.hub.payloads.container.exists(blob));
     return new Set(blobs.filter((_, n) => !exists[n]).map(({ index }) => index));
+  }
+
+  /** Asked only of a failure that does not name its cause. */
+  private async failsAgain({ start, history, progress: { ending } }: Instance): Promise<boolean | undefined> {
+    if (ending?.status !== "Failed" || ending.causeTaskId !== undefined) return undefined;
+    const replay = Replay.of(this.registry, start.name, start.instance.ExecutionId, () => undefined);
+    if (!replay) return undefined;
+    const events = await this.hub.payloads.loadAll(history.events.slice(0, endOf(history.events)));
+    for (const event of events) replay.feed(event, true);
+    return replay.mismatch === undefined ? replay.executor.outcome?.status === "Failed" : undefined;
   }
 
   private async replay(

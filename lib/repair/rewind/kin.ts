@@ -55,8 +55,9 @@ export async function requireInstance(hub: TaskHub, id: string): Promise<Instanc
   if (isEntityId(id)) throw refuse.isEntity(id);
   const instance = await readInstance(hub, id);
   if (instance && !isBeingReplaced(instance)) return instance;
-  const known = instance ?? (await hub.instances.get(id));
-  throw known ? refuse.notStarted(id) : unknownInstance(hub, id);
+  const row = instance?.row ?? (await hub.instances.get(id));
+  if (!row) throw unknownInstance(hub, id);
+  throw row.runtimeStatus === "Pending" ? refuse.notStarted(id) : refuse.noHistory(id, row.runtimeStatus);
 }
 
 /**

@@ -13,6 +13,8 @@ export interface Choice {
   /** The row was picked for what it is, so it goes even if it is of a kind that would be kept. */
   readonly named: boolean;
   readonly guessed?: boolean;
+  /** No row accounts for the instance's failure, and the code is not known to be mended. */
+  readonly unexplained?: boolean;
   /** The row asked for, if the point could not be there. */
   readonly movedFrom?: number;
 }
@@ -45,13 +47,14 @@ function callIndex(tasks: Tasks, name: string, occurrence: number | undefined): 
   throw noSuchPoint(`The history has no call of "${name}". It calls: ${names.join(", ") || "nothing"}.`);
 }
 
-function aim(events: readonly HistoryEvent[], tasks: Tasks, to: RewindTarget): Choice {
+function aim(events: readonly HistoryEvent[], tasks: Tasks, to: RewindTarget, failsAgain?: boolean): Choice {
   if (to === "start") return { index: 0, named: false };
   if (to === "end") return { index: endOf(events), named: false };
   if (to === "failure") {
     const ending = events.find(isEnding);
-    const cause = ending && causeOf(events, tasks, ending);
-    return cause ? { ...cause, named: true } : { index: endOf(events), named: false };
+    const cause = ending && causeOf(events, tasks, ending, failsAgain);
+    const unexplained = ending?.status === "Failed" && failsAgain !== false;
+    return cause ? { ...cause, named: true } : { index: endOf(events), named: false, unexplained };
   }
   if ("activity" in to) return { index: callIndex(tasks, to.activity, to.occurrence), named: true };
   if ("index" in to) {
@@ -65,8 +68,13 @@ function aim(events: readonly HistoryEvent[], tasks: Tasks, to: RewindTarget): C
   throw noSuchPoint(`The history has nothing at or after ${to.time.toISOString()}.`);
 }
 
-export function choosePoint(events: readonly HistoryEvent[], tasks: Tasks, to: RewindTarget): Choice {
-  const aimed = aim(events, tasks, to);
+export function choosePoint(
+  events: readonly HistoryEvent[],
+  tasks: Tasks,
+  to: RewindTarget,
+  failsAgain?: boolean,
+): Choice {
+  const aimed = aim(events, tasks, to, failsAgain);
   const first = events.findIndex((event) => event.type === "ExecutionStarted") + 1;
   let index = Math.min(Math.max(aimed.index, first), endOf(events));
   // Calls made together saw one clock, so they stay or go together.

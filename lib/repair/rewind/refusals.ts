@@ -13,6 +13,14 @@ export function notStarted(instanceId: string): RespoolError {
   );
 }
 
+export function noHistory(instanceId: string, status: RuntimeStatus): RespoolError {
+  return conflict(
+    "no-history",
+    `Instance "${instanceId}" is ${status}, but its history is gone or was never written, so there is nothing to go back to.`,
+    "Restart it to run it from its beginning, or purge it.",
+  );
+}
+
 export function busy(instanceId: string, holder: string): RespoolError {
   return conflict(
     "instance-busy",

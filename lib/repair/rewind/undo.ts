@@ -120,6 +120,19 @@ class FamilyUndo {
     }
   }
 
+  private warnOfReplacedChildren({ id, tasks }: Instance, restored: readonly HistoryEvent[]): void {
+    const earlier = new Set(
+      restored.map((event) => event.type === "SubOrchestrationInstanceCreated" && event.instanceId),
+    );
+    const replaced = [...tasks.values()]
+      .filter(isAwaitedChild)
+      .filter((task) => !isIn(restored, task) && earlier.has(task.event.instanceId))
+      .map(({ event }) => event.instanceId);
+    if (replaced.length === 0) return;
+    const message = `These children have since been started anew under their ids, and keep their new histories: ${listed(replaced)}.`;
+    this.draft.warn(id, ["child-replaced", message]);
+  }
+
   private parentOf({ instance, events }: Restore): ParentInstance | undefined {
     const original = events.find((event) => event.type === "ExecutionStarted")?.parent;
     const parent = original && this.restores.get(original.OrchestrationInstance.InstanceId);
@@ -145,6 +158,7 @@ class FamilyUndo {
       openChildren(instance).filter((task) => !isIn(events, task)),
     );
     const tasks = tasksOf(restore.events, "linked");
+    this.warnOfReplacedChildren(instance, events);
     const lost = await this.retie(restore, { id, start: original, tasks });
     const owed = [...tasks.values()].filter(
       (task) =>

@@ -1,8 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { RespoolError } from "../../../lib/basics/errors.js";
+import { Registry } from "../../../lib/engine/registry.js";
 import { sendSignal } from "../../../lib/engine/signals.js";
 import { startInstance } from "../../../lib/engine/starts.js";
 import { TaskHub } from "../../../lib/hub/hub.js";
+import { planFamilyRewind } from "../../../lib/repair/rewind/family.js";
+import type { RewindPlan } from "../../../lib/repair/rewind/plan.js";
 import { StorageUnavailableError } from "../../../lib/storage/errors.js";
 import { stateOf } from "../../simulation/rewind/checks.js";
 import type { App } from "../../simulation/rewind/rig.js";
@@ -112,7 +115,7 @@ test("a discarded child that is still running is terminated, and an undo brings 
   await rig.rest();
   const { id, plan } = await operations.rewind(hub, "order", { reason, to: "start" });
   expect([plan, await status("child-1")]).toMatchObject([
-    { warnings: [{}, { code: "child-ended" }] },
+    { warnings: expect.arrayContaining([expect.objectContaining({ code: "child-ended" })]) },
     "Terminated",
   ]);
   await operations.undo(id, {});
@@ -196,4 +199,38 @@ test("a repair's step is tried again after passing trouble, and any other error 
     { id, state: "succeeded", plan: ["heal"], result: { instanceId: "gone", data: 7 } },
   ]);
   await expect(operations.undo(id, {})).rejects.toMatchObject({ code: "not-undoable" });
+});
+
+test("after a long catch block the default point is the failure, unless the code no longer throws", async () => {
+  const { carrier, hub, operations } = await failedOrder({ saga: true });
+  const outline = ({ instances, warnings }: RewindPlan) => [
+    instances[0]!.point.index,
+    warnings.map(({ code }) => code),
+  ];
+  expect(outline(await operations.planRewind(hub, "order", { reason }))).toEqual([
+    5,
+    ["side-effects", "point-guessed"],
+  ]);
+  const { plan } = await planFamilyRewind(hub, new Registry(), "order", { reason });
+  expect(plan.warnings[0]).toMatchObject({
+    code: "no-cause",
+    message: expect.stringContaining('of ship, rewind to {"index": 5}'),
+  });
+  carrier.excused = true;
+  expect(outline(await operations.planRewind(hub, "order", { reason }))).toEqual([14, ["ends-again"]]);
+});
+
+test("a rewind to before a failed child warns of its steps and its id, and so does the undo", async () => {
+  const { rig, hub, operations } = await failedOrder({ depth: 1 });
+  const { id, plan } = await operations.rewind(hub, "order", { reason, to: "start" });
+  await rig.rest();
+  const replaced = { code: "child-replaced", message: expect.stringContaining("child-1") };
+  expect(plan).toMatchObject({ warnings: [{ code: "side-effects" }, replaced] });
+  expect(await operations.planUndo(id, { force: true })).toMatchObject({ warnings: [replaced] });
+});
+
+test("an ended instance whose history is gone is refused as such", async () => {
+  const { hub, operations } = await failedOrder();
+  await hub.histories.table.delete({ partitionKey: "order", rowKey: "sentinel" });
+  await expect(operations.planRewind(hub, "order", { reason })).rejects.toMatchObject({ code: "no-history" });
 });

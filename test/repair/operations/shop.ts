@@ -11,18 +11,27 @@ interface Order {
   readonly depth?: number;
   /** It and its children each wait for an event at the end. */
   readonly waits?: boolean;
+  /** It catches the failure, takes two more steps, and throws an error of its own unless `carrier.excused`. */
+  readonly saga?: boolean;
 }
 
 /** An instance "order" that has run until its carrier failed it, in a simulated world without faults. */
 export async function failedOrder(order: Order = {}, options: Partial<RigOptions> = {}) {
-  const carrier = { up: false, shipments: 0 };
+  const carrier = { up: false, shipments: 0, excused: false };
   const registry = () => {
     const app = new Registry();
     app.addOrchestration("order", function* ({ df }: OrchestrationContext) {
-      const { steps = 0, depth = 0, waits } = df.getInput<Order>();
+      const { steps = 0, depth = 0, waits, saga } = df.getInput<Order>();
       for (let n = 0; n < steps; n++) yield df.callActivity("step");
-      if (depth === 0) yield df.callActivity("ship");
-      else yield df.callSubOrchestrator("order", { depth: depth - 1, waits }, `child-${depth}`);
+      try {
+        if (depth === 0) yield df.callActivity("ship");
+        else yield df.callSubOrchestrator("order", { depth: depth - 1, waits }, `child-${depth}`);
+      } catch (error) {
+        if (!saga) throw error;
+        for (let n = 0; n < 2; n++) yield df.callActivity("step");
+        // eslint-disable-next-line preserve-caught-error -- an error that does not name its cause
+        if (!carrier.excused) throw new Error("Rolled back.");
+      }
       if (waits) yield df.waitForExternalEvent("go");
     });
     app.addActivity("step", () => "done");

@@ -13,7 +13,14 @@ import { Rig, type App } from "./rig.js";
 import { root, Story } from "./story.js";
 
 /** What a request may be refused with while the family runs on, or after it has started a child anew. */
-const refusals = ["instance-moved", "no-such-point", "instance-replaced", "unknown-instance", "not-started"];
+const refusals = [
+  "instance-moved",
+  "no-such-point",
+  "instance-replaced",
+  "unknown-instance",
+  "not-started",
+  "no-history",
+];
 
 class Operator {
   readonly counts: Record<string, number> = {};
