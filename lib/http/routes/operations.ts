@@ -128,10 +128,10 @@ export const operationRoutes = [
     body: fields(undoFields),
     replies: plannedReplies,
     async handle(call) {
-      const { operations, hubs } = call.services;
+      const { operations } = call.services;
       const id = param(call, "operationId");
       const request = { force: call.body.force, reason: eitherReason(call) };
-      checkUndoable(call, hubs.named((await operations.get(id)).taskHub), call.body.dryRun);
+      checkUndoable(call, await operations.hubToUndo(id), call.body.dryRun);
       if (call.body.dryRun) return { status: 200, body: { plan: await operations.planUndo(id, request) } };
       return operationAccepted(call, (origin) => operations.undo(id, request, origin));
     },
