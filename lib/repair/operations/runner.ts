@@ -4,9 +4,9 @@ import { isPassing, messageOf } from "../../basics/errors.js";
 import { checkFormat } from "../../basics/format.js";
 import type { Runtime } from "../../basics/runtime.js";
 import { heal } from "../../engine/heal.js";
+import { wakeLetter } from "../../engine/letters.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Queue } from "../../storage/ports.js";
-import { instancesAtOnce } from "../rewind/draft.js";
 import { Driver, errorOf } from "./driver.js";
 import type { Journal, Work } from "./journal.js";
 import type { RepairStep } from "./operation.js";
@@ -21,11 +21,17 @@ const checkSeconds = 360;
 const quickTries = 4;
 const stalledMilliseconds = 60_000;
 
+const checkSchema = z.object({
+  taskHub: z.string(),
+  instanceId: z.string(),
+  executionId: z.string(),
+  live: z.boolean(),
+});
 const messageSchema = z.object({
   format: z.int(),
   operationId: z.string().regex(operationIdPattern),
   tries: z.int().default(0),
-  check: z.boolean().optional(),
+  check: checkSchema.optional(),
 });
 type OperationMessage = z.infer<typeof messageSchema>;
 
@@ -67,8 +73,8 @@ export class Runner {
   async handle(body: unknown): Promise<void> {
     const { format, ...message } = messageSchema.parse(typeof body === "string" ? JSON.parse(body) : body);
     checkFormat("This operations message", format, operationsFormat);
+    if (message.check) return this.check(message.check);
     const found = await this.options.records.get(message.operationId);
-    if (found && message.check) return this.check(found);
     // With no record yet, the request may only be slow.
     const record = found && (await this.run(found));
     if ((!found || record?.state === "running") && message.tries < quickTries) {
@@ -93,7 +99,9 @@ export class Runner {
       const driver = new Driver({ hub, records, journal, work, repair: this.repair });
       while (record?.state === "running" && record.journal === first.journal) {
         const changes = await driver.advance(record);
-        record = await (changes.state ? this.end(hub, record, changes) : records.update(record, changes));
+        if (changes.state && record.stage === "switching" && hub.kind === "attached")
+          await this.sendChecks(record, work);
+        record = await (changes.state ? this.end(record, changes) : records.update(record, changes));
       }
       return record;
     } catch (error) {
@@ -103,16 +111,9 @@ export class Runner {
     }
   }
 
-  private async end(
-    hub: TaskHub,
-    record: OperationRecord,
-    changes: Partial<Entry>,
-  ): Promise<OperationRecord | undefined> {
+  private async end(record: OperationRecord, changes: Partial<Entry>): Promise<OperationRecord | undefined> {
     const { runtime, records } = this.options;
     const { id, kind, taskHub, instanceId, stage } = record;
-    if (hub.kind === "attached" && kind !== "repair" && stage === "switching") {
-      await this.send({ operationId: id, tries: 0, check: true }, checkSeconds);
-    }
     const completedTime = runtime.now().toISOString();
     const ended = await records.update(record, { ...changes, completedTime });
     if (ended?.completedTime === completedTime && stage === "switching") {
@@ -122,22 +123,27 @@ export class Runner {
     return ended;
   }
 
+  /** One for each instance, so that a check that must be repeated is a small one. */
+  private async sendChecks({ id, taskHub }: OperationRecord, { switches }: Work): Promise<void> {
+    await forAll(switches, ({ instanceId, sentinel: { executionId }, letters }) => {
+      const check = { taskHub, instanceId, executionId, live: letters.length > 0 };
+      return this.send({ operationId: id, tries: 0, check }, checkSeconds);
+    });
+  }
+
   /** An official worker that was already under way can still overwrite the status, or swallow the wake-up. */
-  private async check(record: OperationRecord): Promise<void> {
-    const { journal, hubOf } = this.options;
-    const hub = hubOf(record.taskHub);
-    const switches = (await journal.read(record.journal))?.switches ?? [];
-    await forAll(
-      switches,
-      async ({ instanceId, sentinel, letters }) => {
-        await heal(hub, instanceId);
-        const current = await hub.histories.sentinel(instanceId);
-        const untouched = current?.executionId === sentinel.executionId && current.checkpoint !== undefined;
-        const wake = letters.find(({ message }) => message.event.type === "GenericEvent");
-        if (untouched && wake) await hub.mail.send(wake.message);
-      },
-      instancesAtOnce,
-    );
+  private async check({
+    taskHub,
+    instanceId,
+    executionId,
+    live,
+  }: z.infer<typeof checkSchema>): Promise<void> {
+    const { runtime, hubOf } = this.options;
+    const hub = hubOf(taskHub);
+    await heal(hub, instanceId);
+    const current = await hub.histories.sentinel(instanceId);
+    if (!live || current?.executionId !== executionId || !current.checkpoint) return;
+    await hub.mail.sendAll([wakeLetter(runtime.newId(), instanceId, executionId, runtime.now())]);
   }
 
   private send(message: Omit<OperationMessage, "format">, delaySeconds: number): Promise<void> {

@@ -234,3 +234,15 @@ test("an ended instance whose history is gone is refused as such", async () => {
   await hub.histories.table.delete({ partitionKey: "order", rowKey: "sentinel" });
   await expect(operations.planRewind(hub, "order", { reason })).rejects.toMatchObject({ code: "no-history" });
 });
+
+test("on an attached hub, a later check mends a swallowed wake-up and a late status", async () => {
+  const { rig, world, hub, operations, status } = await failedOrder({}, { kind: "attached" });
+  const old = (await hub.instances.get("order"))!;
+  await operations.rewind(hub, "order", { reason });
+  world.store.queues.get(hub.names.control(0))!.messages.clear();
+  await hub.instances.put(old, await hub.instances.get("order"));
+  await world.run(60_000);
+  expect(await status()).toBe("Failed");
+  await rig.rest();
+  expect(await status()).toBe("Completed");
+});
