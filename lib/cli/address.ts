@@ -6,7 +6,7 @@ export const localAddress = "http://127.0.0.1:7071/api";
 export interface Address {
   /** What the routes are under, with no final slash. */
   readonly base: string;
-  /** From `?code=`, as in the address that the portal copies. */
+  /** From `?code=`, as in the address that the portal copies. No key has a space, so a `+` is itself. */
   readonly key?: string;
 }
 
@@ -34,5 +34,5 @@ export function parseAddress(typed: string): Address {
   const origin = !hasScheme && isLoopback(url) ? `http://${url.host}` : url.origin;
   const path = url.pathname.replace(/\/(health|console|openapi\.json)?\/*$/i, "");
   const prefix = path || (text.endsWith("/.") ? "" : "/api");
-  return { base: origin + prefix, key: url.searchParams.get("code") ?? undefined };
+  return { base: origin + prefix, key: url.searchParams.get("code")?.replaceAll(" ", "+") };
 }

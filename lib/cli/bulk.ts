@@ -5,7 +5,7 @@ import { exitOf, finishScan, followScan, showScan } from "./jobs.js";
 import type { BulkOutcome, Scan } from "./replies.js";
 import { resultsOf, scanPath, showFirst, tuningOf, tuningOptions } from "./scans.js";
 import type { Session } from "./session.js";
-import { counted, tally } from "./text.js";
+import { counted, totals } from "./text.js";
 
 type Bulk = Scan & { readonly outcomes: readonly BulkOutcome[] };
 
@@ -18,23 +18,33 @@ export const bulkOptions = {
   ...tuningOptions,
 };
 
-const isTrouble = ({ outcome }: BulkOutcome): boolean => outcome === "skipped" || outcome === "failed";
+const isLeft = ({ outcome }: BulkOutcome): boolean => outcome === "skipped" || outcome === "failed";
+
+/** To reach the cap that was asked for is no finding. */
+const isTrouble = (each: BulkOutcome): boolean => isLeft(each) && each.code !== "over-limit";
+
+const rank = ({ outcome }: BulkOutcome): number => ({ failed: 0, skipped: 2 })[outcome] ?? 1;
+
+/** The app's messages name the API's fields. */
+function inFlags(message: string | undefined): string | undefined {
+  return message?.replace("filter.runtimeStatus", "--status").replace("maxInstances", "--max-instances");
+}
 
 async function ended(session: Session, started: Scan): Promise<Bulk> {
   const scan = await followScan(session, started);
   return { ...scan, outcomes: await resultsOf<BulkOutcome>(session, scan.id) };
 }
 
-/** What went wrong comes first, since the list may be cut short. */
+/** Failures come first and what was skipped last, since the list may be cut short. */
 function show({ terminal }: Session, bulk: Bulk): void {
-  const sorted = bulk.outcomes.toSorted((a, b) => Number(isTrouble(b)) - Number(isTrouble(a)));
+  const sorted = bulk.outcomes.toSorted((a, b) => rank(a) - rank(b));
   showFirst(terminal, bulk, sorted, (first) =>
     terminal.table(
       ["INSTANCE", "OUTCOME", "DETAIL"],
       first.map((each) => [
         each.instanceId,
         each.outcome,
-        each.message ?? each.point?.description ?? each.operationId,
+        inFlags(each.message) ?? each.point?.description ?? each.operationId,
       ]),
     ),
   );
@@ -47,7 +57,7 @@ function show({ terminal }: Session, bulk: Bulk): void {
   }
   if (bulk.state !== "completed") showScan(terminal, bulk);
   terminal.line(
-    `Scan ${bulk.id}: ${tally(bulk.outcomes.map(({ outcome }) => outcome)) || "no instance matches"}.`,
+    `Scan ${bulk.id}: ${totals(bulk.outcomes.map(({ outcome }) => outcome)) || "no instance matches"}.`,
   );
 }
 
@@ -76,7 +86,7 @@ async function carryOut(
   const done = await ended(session, scan);
   // What the plan skipped is still not done.
   const reported = new Set(done.outcomes.map(({ instanceId }) => instanceId));
-  const left = plan.outcomes.filter((each) => isTrouble(each) && !reported.has(each.instanceId));
+  const left = plan.outcomes.filter((each) => isLeft(each) && !reported.has(each.instanceId));
   const whole = { ...done, outcomes: [...done.outcomes, ...left] };
   show(session, whole);
   return finish(session, whole);

@@ -57,6 +57,15 @@ async function sayHowItEnded(session: Session, id: string): Promise<void> {
   else session.terminal.line(`It failed, and "respool rewind" can resume it: ${brief(output, 2000)}`);
 }
 
+const notJudged = " Changes within the grace time are not judged: --grace-seconds 0 includes them.";
+
+/** The official status object does not hold a scheduled start. */
+async function sayWhenItStarts({ client, terminal }: Session, id: string): Promise<void> {
+  const diagnosis = await client.onInstance<Diagnosis>("GET", id, "/diagnosis").catch(() => undefined);
+  const due = diagnosis?.waitingFor.find(({ type }) => type === "start")?.dueTime;
+  if (due !== undefined) terminal.line(`It starts at ${moment(due)}.`);
+}
+
 /** They mark episodes, and say nothing of what the orchestrator did. */
 const markers = ["OrchestratorStarted", "OrchestratorCompleted"];
 
@@ -92,6 +101,7 @@ export const instanceCommands: CommandSpec[] = [
       const watch = session.flags.has("--watch");
       const instance = await (watch ? followInstance : readInstance)(session, id);
       session.terminal.result(instance, () => showInstance(session.terminal, instance));
+      if (instance.runtimeStatus === "Pending") await sayWhenItStarts(session, id);
       return watch ? exitOf(instance.runtimeStatus) : exitCodes.success;
     },
   },
@@ -137,7 +147,7 @@ export const instanceCommands: CommandSpec[] = [
         );
         if (moreWaits) terminal.line(`and ${moreWaits} more`);
         showFindings(terminal, findings);
-        if (findings.length === 0) terminal.line("Nothing is stuck or damaged.");
+        if (findings.length === 0) terminal.line(`No finding.${query.graceSeconds === 0 ? "" : notJudged}`);
       });
       if (findings.length === 0 && waitingFor.length === 0) await sayHowItEnded(session, id);
       return findings.length > 0 ? exitCodes.findings : exitCodes.success;

@@ -1,6 +1,6 @@
 import { undoMany } from "./bulk.js";
 import { jobOptions, limitOption, type CommandSpec } from "./command.js";
-import { exitCodes } from "./failure.js";
+import { exitCodes, RequestError } from "./failure.js";
 import { exitOf, finishOperation, firstOf } from "./jobs.js";
 import { checkForce, showPlan, showRepairPlan } from "./plans.js";
 import type { Operation, RepairPlan, RewindPlan } from "./replies.js";
@@ -8,6 +8,13 @@ import type { Terminal } from "./terminal.js";
 import { brief, moment } from "./text.js";
 
 const pathOf = (id: string): string => `operations/${encodeURIComponent(id.trim())}`;
+
+/** It is easy to give an instance's id, or a scan's, where an operation's belongs. */
+function explainUnknown(error: unknown): never {
+  if (!(error instanceof RequestError) || error.status !== 404) throw error;
+  const remedy = 'Find its id with "respool operations --instance ID". For a bulk rewind, add --scan.';
+  throw new RequestError(error.status, error.code, error.message, remedy);
+}
 
 function showOperation(terminal: Terminal, operation: Operation): void {
   const { kind, plan, error } = operation;
@@ -40,10 +47,12 @@ export const operationCommands: CommandSpec[] = [
       const { client, flags, terminal } = session;
       const request = { force: flags.on("--force"), reason: flags.text("--reason") };
       if (flags.has("--scan")) return undoMany(session, id, request);
-      const planned = await client.post<{ plan: RewindPlan }>(`${pathOf(id)}/undo`, {
-        ...request,
-        dryRun: true,
-      });
+      const planned = await client
+        .post<{ plan: RewindPlan }>(`${pathOf(id)}/undo`, {
+          ...request,
+          dryRun: true,
+        })
+        .catch(explainUnknown);
       showPlan(terminal, planned.plan);
       checkForce(session, planned.plan);
       if (!(await session.agrees("Undo the rewind?", planned))) return;

@@ -126,6 +126,7 @@ export interface BulkOutcome {
   readonly instanceId: string;
   readonly outcome: string;
   readonly operationId?: string;
+  readonly code?: string;
   readonly message?: string;
   readonly point?: { readonly description: string };
   readonly warnings?: RewindPlan["warnings"];

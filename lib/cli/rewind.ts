@@ -13,7 +13,12 @@ function pointOf(flags: Flags): unknown {
   if (occurrence !== undefined) throw badUsage("--occurrence needs --to-activity.", "Name the activity.");
   if (flags.has("--to-time")) return { time: flags.time("--to-time") };
   if (/^\s*[+-]?\d/.test(flags.text("--to") ?? "")) return { index: flags.integer("--to", 0) };
-  return flags.choice("--to", ["failure", "start", "end"]);
+  const word = flags.text("--to")?.trim().toLowerCase();
+  if (word === undefined || ["failure", "start", "end"].includes(word)) return word;
+  throw badUsage(
+    '--to takes failure, start, end, or an index that "respool history" shows.',
+    "For an activity use --to-activity, and for a time --to-time.",
+  );
 }
 
 function requestOf(flags: Flags): object {

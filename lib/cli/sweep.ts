@@ -7,7 +7,7 @@ import { exitOf, finishScan, followScan, showScan } from "./jobs.js";
 import type { Scan, SweepResult } from "./replies.js";
 import { resultsOf, showFirst, tuningOf, tuningOptions } from "./scans.js";
 import type { Session } from "./session.js";
-import { counted, tally } from "./text.js";
+import { counted, tally, totals } from "./text.js";
 
 type Swept = Scan & { readonly findings: SweepResult[] };
 
@@ -30,7 +30,7 @@ function finish({ terminal }: Session, sweep: Swept): ExitCode {
   const outcomes = sweep.findings.map(({ repair }) => repair?.outcome ?? "left");
   const tried = outcomes.filter((outcome) => outcome !== "left");
   terminal.result(sweep, () => {
-    if (tried.length > 0) terminal.line(`Repairs: ${tally(tried)}.`);
+    if (tried.length > 0) terminal.line(`Repairs: ${totals(tried)}.`);
   });
   if (outcomes.includes("failed")) return exitCodes.failure;
   const remain = outcomes.some((outcome) => outcome !== "repaired" && outcome !== "not-needed");

@@ -27,6 +27,12 @@ export function moment(time: string | undefined): string {
   return time === undefined ? "" : `${time.slice(0, 19)}Z`;
 }
 
+/** Such as `3 planned, 1 skipped`. */
+export function totals(outcomes: readonly string[]): string {
+  const countOf = (outcome: string): number => outcomes.filter((each) => each === outcome).length;
+  return Array.from(new Set(outcomes), (outcome) => `${countOf(outcome)} ${outcome}`).join(", ");
+}
+
 /** Such as `charge ×3, ship`, with the commonest first. */
 export function tally(names: readonly string[], most = 12): string {
   const counts = new Map<string, number>();

@@ -1,5 +1,7 @@
 import { parseList } from "../basics/input.js";
 import { hubName } from "../basics/setting-lists.js";
+import { MissingResourceError } from "../storage/errors.js";
+import type { Storage } from "../storage/ports.js";
 import { cannotStart } from "./log.js";
 import { hasConnection } from "./settings.js";
 import { hostConnection } from "./triggers.js";
@@ -10,7 +12,7 @@ export const attachedConnection = "RESPOOL_CONNECTION";
  * Sets the app up as a repair tool that does nothing unasked. Whoever is on call may stand in the folder or
  * shell of the production app, so its storage must not become ours, and its timed repairs must not run.
  */
-export function attachHubs(list: string, writable: boolean, env: NodeJS.ProcessEnv): void {
+export function attachHubs(list: string, writable: boolean, env: NodeJS.ProcessEnv): string[] {
   const hubs = parseList("--attach", list).map((name) => hubName("--attach", name));
   if (hubs.length === 0) throw cannotStart("--attach names no hub.", "Give the task hub's name.");
   if (!hasConnection(attachedConnection, env)) {
@@ -26,4 +28,17 @@ export function attachHubs(list: string, writable: boolean, env: NodeJS.ProcessE
   env.RESPOOL_SWEEP_SCHEDULE = "off";
   // The hub to repair may itself be called Respool.
   env.RESPOOL_HUB = "RespoolLocal";
+  return hubs;
+}
+
+export async function checkHubExists(storage: Storage, hub: string): Promise<void> {
+  try {
+    await storage.table(`${hub}Instances`).query({ select: [], top: 1 });
+  } catch (error) {
+    if (!(error instanceof MissingResourceError)) throw error;
+    throw cannotStart(
+      `The account in ${attachedConnection} has no hub ${hub}: there is no table ${hub}Instances.`,
+      "Spell the hub as its History and Instances tables do.",
+    );
+  }
 }

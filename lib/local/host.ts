@@ -3,7 +3,7 @@ import type { Runtime } from "../basics/runtime.js";
 import { connectStorage } from "../storage/connect.js";
 import { MissingResourceError } from "../storage/errors.js";
 import type { Storage } from "../storage/ports.js";
-import { attachedConnection, attachHubs } from "./attach.js";
+import { attachedConnection, attachHubs, checkHubExists } from "./attach.js";
 import type { Azurite } from "./azurite.js";
 import { startEmbeddedStorage } from "./embedded-storage.js";
 import { readHostConfig } from "./host-config.js";
@@ -53,7 +53,8 @@ export class Host {
     for (const [name, value] of Object.entries(readLocalSettings(resolve("local.settings.json")))) {
       process.env[name] ??= value;
     }
-    if (options.attach !== undefined) attachHubs(options.attach, options.writable ?? false, process.env);
+    const { attach, writable = false } = options;
+    const attached = attach === undefined ? [] : attachHubs(attach, writable, process.env);
     const config = readHostConfig(process.cwd(), process.env);
     const appFile = options.app === undefined ? undefined : findAppFile(options.app);
     const http = new HttpListener(runtime.log);
@@ -63,7 +64,13 @@ export class Host {
 
     if (!hasConnection(hostConnection, process.env)) await this.embedStorage();
     await this.connect(hostConnection);
-    if (options.attach !== undefined) await this.connect(attachedConnection);
+    for (const hub of attached) {
+      await this.connect(attachedConnection);
+      await checkHubExists(this.account(attachedConnection), hub);
+      runtime.log.info(
+        `Attached: ${hub}, ${writable ? "writable" : "read-only"}. Name it with --hub ${hub}.`,
+      );
+    }
 
     const worker = new Worker(runtime);
     await loadApp(appFile);
@@ -98,6 +105,8 @@ export class Host {
     await this.withinGrace(this.listeners.map((listener) => listener.drain()));
     await this.withinGrace(this.listeners.map(async (listener) => listener.abandon?.()));
     await this.withinGrace(this.startedWorker ? [this.startedWorker.terminate()] : []);
+    // Invocations that were given up still run, and would each report that storage has gone.
+    console.log = console.info = console.warn = console.error = () => undefined;
     await this.azurite?.stop();
   }
 

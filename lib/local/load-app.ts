@@ -2,7 +2,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { createRequire, register } from "node:module";
 import { pathToFileURL } from "node:url";
 import { interceptRequire } from "./core.js";
-import { cannotStart, oneLine } from "./log.js";
+import { cannotStart, hasRemedy, oneLine } from "./log.js";
 import { isLent } from "./lend-packages.js";
 
 const ownRequire = createRequire(import.meta.url);
@@ -11,6 +11,9 @@ const ownRequire = createRequire(import.meta.url);
 export function findAppFile(path: string): string {
   if (!existsSync(path) || !statSync(path).isFile()) {
     throw cannotStart(`There is no app file at ${path}.`, "Give --app the path of a JavaScript file.");
+  }
+  if (/\.[cm]?ts$/.test(path)) {
+    throw cannotStart(`${path} is TypeScript.`, "Compile it, and give --app the JavaScript file.");
   }
   return realpathSync(path);
 }
@@ -48,6 +51,8 @@ async function load(file: string): Promise<void> {
   try {
     await import(pathToFileURL(file).href);
   } catch (error) {
+    // Such as a wrong setting, which is no fault of the file.
+    if (hasRemedy(error)) throw error;
     const reason = oneLine(error).replace(/\.$/, "");
     throw cannotStart(`Could not load ${file}: ${reason}${placeOf(error)}.`, "Fix it and start again.");
   }

@@ -20,7 +20,7 @@ export function maskedLog(key: string | undefined): Log {
 }
 
 /** The app can bring its own copy of Respool, so its errors are known by shape and not by class. */
-function hasRemedy(error: unknown): error is Error & Pick<RespoolError, "remedy"> {
+export function hasRemedy(error: unknown): error is Error & Pick<RespoolError, "remedy"> {
   return error instanceof Error && "remedy" in error && typeof error.remedy === "string";
 }
 

@@ -14,9 +14,9 @@ test.each([
 });
 
 test("the portal's address brings its key", () => {
-  expect(parseAddress("https://app.example/api/health?code=a-b%3D%3D")).toEqual({
+  expect(parseAddress("https://app.example/api/health?code=a+b%3D%3D")).toEqual({
     base: "https://app.example/api",
-    key: "a-b==",
+    key: "a+b==",
   });
 });
 

@@ -136,8 +136,20 @@ describe.concurrent("against the app", () => {
     await ok("show bulk-2 --watch");
     expect(await statusOf("bulk-3")).toBe("Failed");
 
-    expect((await ok(`undo --scan ${json.id} --force -y`)).out).toContain("undone ×2");
+    expect((await ok(`undo --scan ${json.id} --force -y`)).out).toContain("2 undone");
     expect(await statusOf("bulk-1")).toBe("Failed");
+  });
+
+  test("reaching --max-instances is no finding, and is told in the command's words", async () => {
+    await Promise.all([failed("cap-1"), failed("cap-2")]);
+    const { out } = await ok("rewind --prefix cap- --max-instances 1 --reason r -y");
+    expect(out).toMatch(/--max-instances of 1.*1 rewound, 1 skipped/s);
+  });
+
+  test("undo of an instance's id points to its operations, and show tells a scheduled start", async () => {
+    expect((await cli("undo story -y")).err).toContain("respool operations --instance");
+    await ok("run parcel --id scheduled --at 2099-01-01 -y");
+    expect((await ok("show scheduled")).out).toContain("It starts at 2099-01-01T00:00:00Z.");
   });
 
   test("a dry run by error text is carried out later", async () => {

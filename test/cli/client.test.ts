@@ -83,6 +83,7 @@ test.each<[string | string[], RegExp]>([
   ["rewind a --yes", /needs --reason/],
   ["rewind a --reason r --name order", /--name does not apply to one instance/],
   ["rewind a --reason r --to 3 --to-activity ship", /do not go together/],
+  ["rewind a --reason r --to ship", /or an index.*--to-activity/],
   ["rewind a b --reason r", /too many arguments/],
   ["purge --status completed --yes", /needs an id, or --created-from/],
   ["purge --created-from 7d --status running --yes", /"running", which is not one of Completed/],

@@ -38,9 +38,17 @@ describe.concurrent("start-up ends with one line", () => {
       /settings\.json is not JSON/,
       { cwd: folderWith({ "local.settings.json": '{"Values": {"a": s3cret}}' }) },
     ],
+    [/app\.ts is TypeScript\. Compile it/, { app: join(folderWith({ "app.ts": "" }), "app.ts") }],
+    [/^error: RESPOOL_PARTITIONS has "0"[^/]*$/, { app: undefined, env: { RESPOOL_PARTITIONS: "0" } }],
     [/AzureWebJobsStorage/, { storage: "s3cret" }],
     [/^error: The hub is wrong\. Correct it\.$/, { env: { REFUSAL: "The hub is wrong." } }],
   ])("%s", (line, options) => expectRefusal(options, line));
+
+  test("for a hub to attach that is not there", () =>
+    expectRefusal(
+      { args: ["--attach", "Ordres"], env: { RESPOOL_CONNECTION: storage.connectionString } },
+      /has no hub Ordres/,
+    ));
 
   test("for a port in use", async () => {
     const port = /BlobEndpoint=http:\/\/127.0.0.1:(\d+)/.exec(storage.connectionString)![1]!;

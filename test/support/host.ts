@@ -68,7 +68,7 @@ export async function failToStartHost(options: HostOptions): Promise<Exit & { ou
 }
 
 /** Loaded into the host: its input closes however the test process ends, so no host is left behind. */
-const endWithTests = `process.stdin.on("close", () => process.kill(process.pid, "SIGKILL")).resume()`;
+const endWithTests = `process.stdin.on("close", () => process.kill(process.pid, "SIGKILL")).resume().unref()`;
 
 export class TestHost {
   /** Such as `http://127.0.0.1:41234/api`. A restart changes it. */
