@@ -90,6 +90,9 @@ export function attachedHubs(
     }
   });
   const aliases = hubs.map(({ alias }) => alias);
+  if (hubs.length === 0 && writable.some((item) => !same(item, ownHub))) {
+    throw badSetting("RESPOOL_WRITABLE_HUBS", `names a hub that is not attached; add it to ${name}`);
+  }
   const changeable = writable.map((item) => aliasIn("RESPOOL_WRITABLE_HUBS", item, [ownHub, ...aliases]));
   return hubs.map((hub) => ({ ...hub, writable: changeable.includes(hub.alias) }));
 }

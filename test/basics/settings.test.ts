@@ -81,7 +81,7 @@ test.each([
   ["RESPOOL_ATTACHED_HUBS", "other:respool", /the hub that Respool runs/],
   ["RESPOOL_ATTACHED_PARTITIONS", "4,8", /two counts/],
   ["RESPOOL_ATTACHED_PARTITIONS", "Orders=4", /"Orders", which is not one of/],
-  ["RESPOOL_WRITABLE_HUBS", "Ordrs", /"Ordrs", which is not one of/],
+  ["RESPOOL_WRITABLE_HUBS", "Orders", /not attached; add it to RESPOOL_ATTACHED_HUBS/],
   ["RESPOOL_SCAN_TABLES", "*Logs", /followed by/],
   ["RESPOOL_COPY_DESTINATIONS", "Logs=A,logs=B", /two connections/],
   ["RESPOOL_SWEEP_SCHEDULE", "0 61 * * * *", /NCRONTAB/],
@@ -110,4 +110,9 @@ test("warns of a name that is nothing like a setting, but not of a connection or
 test("the manual has every setting", () => {
   const manual = readFileSync(new URL("../../docs/settings.md", import.meta.url), "utf8");
   expect(settingNames.filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
+});
+
+test("a mistyped writable hub is refused with the hubs that there are", () => {
+  const env = { RESPOOL_ATTACHED_HUBS: "Orders", RESPOOL_WRITABLE_HUBS: "Ordrs" };
+  expect(() => readSettings(env)).toThrow(/"Ordrs", which is not one of Respool, Orders/);
 });
