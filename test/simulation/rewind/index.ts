@@ -114,7 +114,9 @@ class Operator {
     for (const { instanceId, rerun } of plan.instances) {
       if (plan.warnings.some((w) => w.instanceId === instanceId && w.code === "stays-suspended")) continue;
       const made = callsIn(replayed.instances.find((other) => other.instanceId === instanceId)!.rerun);
-      for (const call of callsIn(rerun)) assert(made.includes(call), `${instanceId} does not call ${call}`);
+      // A long timer runs in hops, and whether another is due depends on the clock, which the rewind moves.
+      for (const call of callsIn(rerun.filter(({ type }) => type !== "timer")))
+        assert(made.includes(call), `${instanceId} does not call ${call}`);
     }
   }
 
