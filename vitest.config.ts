@@ -8,5 +8,7 @@ export default defineConfig(({ mode }) => ({
     exclude: ["test/interop/**", ...(mode === "slow" ? [] : [slow])],
     testTimeout: mode === "slow" ? 900_000 : 120_000,
     hookTimeout: mode === "slow" ? 900_000 : 120_000,
+    // Scenarios mostly wait for queues and timers, so two cores can serve more than the default one file.
+    maxWorkers: mode === "slow" ? 2 : 3,
   },
 }));

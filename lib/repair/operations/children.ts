@@ -1,18 +1,23 @@
+import { forAll } from "../../basics/concurrency.js";
 import { heal } from "../../engine/heal.js";
-import { reportLetter } from "../../engine/letters.js";
+import { childExecutionId, reportLetter } from "../../engine/letters.js";
 import { isTask } from "../../history/events.js";
-import type { HistoryEvent, ParentInstance } from "../../history/events.js";
+import type { ChildCreated, HistoryEvent, ParentInstance } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { nextRevision } from "../../history/projection.js";
 import { eventOf, eventRow } from "../../hub/event-rows.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { keyOf, rowKeyOf } from "../../hub/names.js";
+import { Receipts } from "../../hub/receipts.js";
 import { purgeHold } from "../../hub/sentinel.js";
 import type { Sentinel } from "../../hub/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { editedCells } from "../rewind/change.js";
 import type { Child, Tie } from "../rewind/change.js";
+import { instancesAtOnce, openChildren } from "../rewind/draft.js";
 import { checkAtRest } from "../rewind/kin.js";
+import { tasksOf } from "../rewind/tasks.js";
+import type { Task } from "../rewind/tasks.js";
 
 const attempts = 20;
 const startIndex = 1;
@@ -101,4 +106,29 @@ export async function stop(hub: TaskHub, child: Child, signalId: string, reason:
     );
   });
   await heal(hub, instanceId);
+  await stopDescendants(hub, instanceId, signalId, reason);
+}
+
+/** The child ran on after the plan was made, so only its final history tells which children it has. */
+async function stopDescendants(
+  hub: TaskHub,
+  parentId: string,
+  signalId: string,
+  reason: string,
+): Promise<void> {
+  const history = await hub.histories.read(parentId);
+  if (!history || Progress.of(history.events).termination?.signalId !== signalId) return;
+  const { executionId } = history.sentinel;
+  const caller = { InstanceId: parentId, ExecutionId: executionId };
+  const stopOne = async ({ event: { instanceId, taskId } }: Task<ChildCreated>): Promise<void> => {
+    // Its start may still be on its way, and would take the id from the child that replaces it.
+    if (hub.kind === "own") await new Receipts(hub).keep(instanceId, [childExecutionId(executionId, taskId)]);
+    await stop(
+      hub,
+      { instanceId, parent: { OrchestrationInstance: caller, TaskScheduleId: taskId } },
+      signalId,
+      reason,
+    );
+  };
+  await forAll(openChildren({ tasks: tasksOf(history.events, "linked") }), stopOne, instancesAtOnce);
 }

@@ -53,7 +53,7 @@ async function restoreOf(hub: TaskHub, { instanceId, before, sentinel, rows }: S
 }
 
 /** A terminated child only gained an episode, so its own rows are the original. */
-async function reopeningOf(hub: TaskHub, { instanceId }: Child, stopId: string): Promise<Restore[]> {
+async function reopeningOf(hub: TaskHub, instanceId: string, stopId: string): Promise<Restore[]> {
   const instance = await readInstance(hub, instanceId);
   const termination = instance?.progress.termination;
   if (termination?.signalId !== stopId || !instance || isBeingReplaced(instance)) return [];
@@ -67,7 +67,13 @@ async function reopeningOf(hub: TaskHub, { instanceId }: Child, stopId: string):
     executionId: hub.runtime.newId(),
     since: events.length,
   };
-  return [restore];
+  // It may have started some of these after the plan was made.
+  const below = await forAll(
+    openChildren(instance),
+    ({ event }) => reopeningOf(hub, event.instanceId, stopId),
+    instancesAtOnce,
+  );
+  return [restore, ...below.flat()];
 }
 
 function newRows({ instance, since }: Restore): number[] {
@@ -221,6 +227,10 @@ class FamilyUndo {
 /** Without `force`, each instance that has moved on gets a `needs-force` warning. It writes nothing. */
 export async function planFamilyUndo(hub: TaskHub, done: Done, force: boolean): Promise<FamilyChange> {
   const restores = await forAll(done.switches, (change) => restoreOf(hub, change), instancesAtOnce);
-  const reopened = await forAll(done.stops, (child) => reopeningOf(hub, child, done.stopId), instancesAtOnce);
+  const reopened = await forAll(
+    done.stops,
+    (child) => reopeningOf(hub, child.instanceId, done.stopId),
+    instancesAtOnce,
+  );
   return new FamilyUndo(hub, [...restores, ...reopened.flat()]).plan(done.instanceId, force);
 }
