@@ -78,9 +78,11 @@ function survivors(request: CutRequest): Map<number, HistoryEvent> {
   return kept;
 }
 
-function restarted(timer: TimerCreated, { options, now }: CutRequest): TimerCreated {
+function restarted({ event: timer, result }: Task<TimerCreated>, { options, now }: CutRequest): TimerCreated {
   const length = Date.parse(timer.fireAt) - Date.parse(timer.timestamp);
-  if (options.timers === "keep" || dueTimeOf(timer) > now || length <= 0) return timer;
+  // The official runtime fires up to a second early, so a firing counts whatever the clock says.
+  const passed = result !== undefined || dueTimeOf(timer) <= now;
+  if (options.timers === "keep" || !passed || length <= 0) return timer;
   return { ...timer, dueAt: new Date(now.getTime() + length).toISOString() };
 }
 
@@ -110,7 +112,7 @@ export function cutHistory(request: CutRequest): Cut {
   const children: Task<ChildCreated>[] = [];
   for (const task of tasks.values()) {
     if (task.index >= point.index || answered.has(task.event.taskId)) continue;
-    if (isTimer(task)) timers.push((events[task.index] = restarted(task.event, request)));
+    if (isTimer(task)) timers.push((events[task.index] = restarted(task, request)));
     else if (isAwaitedChild(task)) children.push(task);
     else if (task.event.type === "TaskScheduled") events[task.index] = blankToReissue(task.event);
   }

@@ -110,6 +110,11 @@ test("a timer keeps a deadline that is still ahead, and otherwise runs its lengt
   });
 });
 
+test("a timer that fired before its deadline runs its length again too", () => {
+  const events = history([timer(0, day + 1)], [fire(0), end("Failed")]);
+  expect(cut(events, "TimerFired 0").timers).toMatchObject([{ dueAt: at(2 * day + 1) }]);
+});
+
 test("events stay until something that they may be about is discarded", () => {
   const events = history(
     [call(0, "A"), call(1, "Quote")],
