@@ -118,7 +118,9 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
   }
   // Sending again must die out, and without a fault there is nothing to send again.
   const scheduled = counts["row TaskScheduled"] ?? 0;
-  const most = faultless ? scheduled : 20 + 8 * scheduled;
+  // Each copy of a message that the queue itself made may run once too.
+  const copies = (counts.duplicate ?? 0) + (counts.lapsedLease ?? 0);
+  const most = faultless ? scheduled : 20 + 8 * scheduled + copies;
   assert(activityRuns <= most, `${scheduled} activities ran ${activityRuns} times`);
   return counts;
 }
