@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { get } from "node:http";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { connectStorage } from "../../lib/storage/connect.js";
 import { startAzurite } from "../support/azurite.js";
@@ -66,10 +68,11 @@ test("it calls back around a write, and drops the response so that the SDK tries
 });
 
 test("it forwards nothing for a sender that a callback ended", async () => {
-  const sender = new AbortController();
-  const rule = proxy.before({ resource: "unsent" }, () => sender.abort());
   const endpoint = /QueueEndpoint=([^;]+)/.exec(proxy.connectionString)![1];
-  await expect(fetch(`${endpoint}/unsent`, { signal: sender.signal })).rejects.toThrow();
+  const sender = get(`${endpoint}/unsent`);
+  const ended = once(sender, "error");
+  const rule = proxy.before({ resource: "unsent" }, () => (sender.destroy(), ended));
+  await ended;
   const request = await rule.reached();
   await put("later");
   expect(request.status).toBeUndefined();

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { Agent, createServer, request, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Readable } from "node:stream";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { StorageRequest, type Service } from "./storage-request.js";
 import { Rule, type Matcher, type RuleAction, type RuleOptions } from "./storage-rule.js";
 
@@ -180,6 +180,8 @@ function refuse(
 /** A dead process's exit can be heard of a moment before its connections' end. */
 async function senderIsGone(incoming: IncomingMessage): Promise<boolean> {
   await sleep(10);
+  // On a busy machine the timer is due before the sockets have been polled.
+  await setImmediate();
   return !incoming.socket.readable;
 }
 
