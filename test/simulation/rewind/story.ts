@@ -16,6 +16,7 @@ type Signal = Parameters<typeof sendSignal>[2];
 /** The life of one root instance, as those who use it make it. */
 export class Story {
   private readonly interpreter = new Interpreter({ takeEvent: () => undefined, mended: true, lost: true });
+  private endedChildAlone = false;
 
   constructor(
     private readonly rig: Rig,
@@ -43,7 +44,9 @@ export class Story {
     if (roll < 0.75)
       return this.send(root, { type: random.pick(["ExecutionSuspended", "ExecutionResumed"]) });
     const id = random.chance(0.5) ? root : await this.someChild();
-    await this.send(id, { type: "ExecutionTerminated", reason: "by hand", recursive: random.chance(0.5) });
+    const recursive = random.chance(0.5);
+    this.endedChildAlone ||= id !== root && !recursive;
+    await this.send(id, { type: "ExecutionTerminated", reason: "by hand", recursive });
   }
 
   /** A descendant that has a history, or else the root. */
@@ -82,6 +85,8 @@ export class Story {
     const output = (await own.payloads.read(row.output)) ?? "";
     // A terminated child gives its parent an error that no program foresees.
     if (row.runtimeStatus === "Terminated" || /by hand|was terminated|was discarded/.test(output)) return;
+    // Its own children run on, and keep the ids that its retry asks for.
+    if (this.endedChildAlone && output.includes("InstanceExistsError")) return;
     if (row.runtimeStatus === "Failed") this.interpreter.checkFailed(this.program, root, keyInError(output));
     else this.interpreter.checkCompleted(this.program, root, JSON.parse(output).seen);
   }
