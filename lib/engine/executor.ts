@@ -31,8 +31,6 @@ import {
 import type { Action, RetryTask, Task } from "./internals.js";
 import { retryPause } from "./retries.js";
 
-export { callableActivity, callableOrchestration } from "./internals.js";
-
 /** How the code ended. For ContinuedAsNew, `result` is the next input. */
 export type Outcome = Pick<Ending, "status" | "result" | "failure" | "causeTaskId">;
 

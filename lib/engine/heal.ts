@@ -40,7 +40,6 @@ export function unknownInstance(hub: TaskHub, instanceId: string): RespoolError 
  * runtime keeps the custom status in that row alone, so there it stays as it is.
  */
 export function truthOf(
-  _hub: TaskHub,
   { sentinel, events }: Pick<History, "sentinel" | "events">,
   row: InstanceState | undefined,
 ): InstanceState | undefined {
@@ -72,7 +71,7 @@ async function mend(hub: TaskHub, instanceId: string, dryRun: boolean, refine?: 
   for (let attempt = 1; ; attempt++) {
     const before = await hub.instances.get(instanceId);
     const history = await hub.histories.read(instanceId);
-    const projected = history && truthOf(hub, history, before);
+    const projected = history && truthOf(history, before);
     if (!projected || (before && awaitsStart(before, projected)))
       return { changed: false, before, after: before };
     try {

@@ -1,4 +1,4 @@
-import { answers, dueTimeOf, isResult, isSignal, startIdOf } from "../history/events.js";
+import { answers, dueTimeOf, isResult, isSignal, sameCaller, startIdOf } from "../history/events.js";
 import type { ExecutionStarted, HistoryEvent, ResultEvent, SignalEvent } from "../history/events.js";
 import type { OpenTask, Progress } from "../history/progress.js";
 import type { Sentinel } from "../hub/sentinel.js";
@@ -31,19 +31,12 @@ export interface Standing {
 
 const drop: Verdict = { kind: "drop" };
 
-/** Whether both are the start of the child that one task of one execution asked for. */
-export function sameCaller({ parent: a }: ExecutionStarted, { parent: b }: ExecutionStarted): boolean {
-  return (
-    a !== undefined &&
-    a.TaskScheduleId === b?.TaskScheduleId &&
-    a.OrchestrationInstance.InstanceId === b.OrchestrationInstance.InstanceId &&
-    a.OrchestrationInstance.ExecutionId === b.OrchestrationInstance.ExecutionId
-  );
-}
-
 export function hasStarted(progress: Progress, start: ExecutionStarted): boolean {
   const recorded = progress.start;
-  return recorded !== undefined && (startIdOf(recorded) === startIdOf(start) || sameCaller(recorded, start));
+  return (
+    recorded !== undefined &&
+    (startIdOf(recorded) === startIdOf(start) || sameCaller(recorded.parent, start.parent))
+  );
 }
 
 function isCurrent({ message }: Delivery, { sentinel, progress }: Standing): boolean {
@@ -70,7 +63,9 @@ function judgeStart(
   if (found.begin) return { kind: "record", event: termination };
   if (found.wait) return { kind: "later", ...found.wait };
   const running = progress.isLive && !progress.termination ? progress.start : undefined;
-  return termination && running && sameCaller(running, start) ? { kind: "record", event: termination } : drop;
+  return termination && running && sameCaller(running.parent, start.parent)
+    ? { kind: "record", event: termination }
+    : drop;
 }
 
 function judgeSignal(event: SignalEvent, { progress }: Standing, found: Findings): Verdict {

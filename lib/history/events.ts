@@ -206,6 +206,16 @@ export function startIdOf(start: ExecutionStarted): string {
   return start.startId ?? start.instance.ExecutionId;
 }
 
+/** Whether both name the same task of the same execution. */
+export function sameCaller(a: ParentInstance | undefined, b: ParentInstance | undefined): boolean {
+  return (
+    a !== undefined &&
+    a.TaskScheduleId === b?.TaskScheduleId &&
+    a.OrchestrationInstance.InstanceId === b.OrchestrationInstance.InstanceId &&
+    a.OrchestrationInstance.ExecutionId === b.OrchestrationInstance.ExecutionId
+  );
+}
+
 export function dueTimeOf(timer: TimerCreated): Date {
   return new Date(timer.dueAt ?? timer.fireAt);
 }

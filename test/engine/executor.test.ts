@@ -1,6 +1,6 @@
 import { EntityId, RetryOptions } from "durable-functions";
 import { describe, expect, test } from "vitest";
-import { callableActivity, callableOrchestration } from "../../lib/engine/executor.js";
+import { callableActivity, callableOrchestration } from "../../lib/engine/internals.js";
 import { Run, startTime } from "./run.js";
 
 const after = (milliseconds) => new Date(startTime + milliseconds).toISOString();

@@ -67,7 +67,7 @@ async function asLead(
   row?: InstanceRow,
   history?: History,
 ): Promise<Lead | undefined> {
-  const truth = history && truthOf(hub, history, row);
+  const truth = history && truthOf(history, row);
   if (!history || !truth || (row && awaitsStart(row, truth))) {
     // The rewind itself will say why it cannot be done.
     return row && (await selects(hub, filter, row)) ? { instanceId: row.instanceId } : undefined;

@@ -59,7 +59,7 @@ async function truthFor(
   row?: InstanceRow,
 ): Promise<InstanceState | undefined> {
   // A checkpoint that stopped for good has to be judged by the rows that it left.
-  const truth = truthOf(hub, { ...history, sentinel: { ...history.sentinel, complete: true } }, row);
+  const truth = truthOf({ ...history, sentinel: { ...history.sentinel, complete: true } }, row);
   if (!truth || typeof row?.output !== "object" || agrees(row, truth)) return truth;
   // The official runtime may hold one large output in two blobs, and only their contents tell.
   const sameOutput = { ...truth, output: row.output };

@@ -1,8 +1,8 @@
 import { forAll } from "../../basics/concurrency.js";
 import { heal } from "../../engine/heal.js";
 import { childExecutionId, reportLetter } from "../../engine/letters.js";
-import { isTask } from "../../history/events.js";
-import type { ChildCreated, HistoryEvent, ParentInstance } from "../../history/events.js";
+import { isTask, sameCaller } from "../../history/events.js";
+import type { ChildCreated, HistoryEvent } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { nextRevision } from "../../history/projection.js";
 import { eventOf, eventRow } from "../../hub/event-rows.js";
@@ -21,14 +21,6 @@ import type { Task } from "../rewind/tasks.js";
 
 const attempts = 20;
 const startIndex = 1;
-
-function same(a: ParentInstance | undefined, b: ParentInstance): boolean {
-  return (
-    a?.TaskScheduleId === b.TaskScheduleId &&
-    a.OrchestrationInstance.InstanceId === b.OrchestrationInstance.InstanceId &&
-    a.OrchestrationInstance.ExecutionId === b.OrchestrationInstance.ExecutionId
-  );
-}
 
 /** These children go on running meanwhile, so each edit reads afresh and tries again when it loses. */
 async function edit(
@@ -55,7 +47,7 @@ export async function retie(hub: TaskHub, { instanceId, parent, to }: Tie): Prom
   await edit(hub, instanceId, async (sentinel) => {
     const row = await histories.table.get(keyOf(instanceId), rowKeyOf(startIndex));
     const start = row && eventOf(row);
-    if (!row || start?.type !== "ExecutionStarted" || !same(start.parent, parent)) return;
+    if (!row || start?.type !== "ExecutionStarted" || !sameCaller(start.parent, parent)) return;
     const cells = editedCells(row.cells, start, { ...start, parent: to }, sentinel.executionId);
     const write = {
       kind: "upsert",
@@ -64,7 +56,7 @@ export async function retie(hub: TaskHub, { instanceId, parent, to }: Tie): Prom
     await histories.commit(instanceId, [write], sentinel, { ...sentinel, edition: runtime.newId() });
   });
   const { start, ending } = Progress.of((await histories.read(instanceId))?.events ?? []);
-  if (!start || !ending || !same(start.parent, to)) return;
+  if (!start || !ending || !sameCaller(start.parent, to)) return;
   const letter = reportLetter(runtime.newId(), start, await hub.payloads.load(ending));
   await hub.mail.sendAll(letter ? [letter] : []);
 }
@@ -80,7 +72,7 @@ export async function stop(hub: TaskHub, child: Child, signalId: string, reason:
     const history = await histories.readFrom(instanceId, sentinel, 0);
     if (!history) throw new WriteConflictError(histories.table.name);
     const { start, isLive, length } = Progress.of(history.events);
-    if (!isLive || !same(start?.parent, child.parent)) return;
+    if (!isLive || !sameCaller(start?.parent, child.parent)) return;
     const timestamp = runtime.now().toISOString();
     const taskId = history.events.reduce(
       (next, event) =>

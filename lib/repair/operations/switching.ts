@@ -82,7 +82,7 @@ export class Switching {
       const row = await hub.instances.get(instanceId);
       const history = await hub.histories.read(instanceId);
       if (!history || history.sentinel.checkpoint?.heldBy !== undefined) return;
-      const truth = truthOf(hub, history, row);
+      const truth = truthOf(history, row);
       if (!truth) throw midCheckpoint(instanceId);
       if (row && awaitsStart(row, truth)) return;
       const revision = Math.max(truth.revision, row?.revision ?? 0);
