@@ -94,24 +94,19 @@ class Client implements DurableClient {
     const hub = await hubOf();
     // The official client puts the id in an address, so a number will do, and an empty one is none.
     const given = options.instanceId as string | number | undefined;
-    const instanceId = given ? String(given) : hub.runtime.newId();
-    await startInstance(hub, {
+    return startInstance(hub, {
       name,
-      instanceId,
+      instanceId: given ? String(given) : undefined,
       input: JSON.stringify(options.input),
       version: options.version,
     });
-    return instanceId;
   }
 
   async restart(instanceId: string, how: boolean | RestartOptions = true): Promise<string> {
     requireText("instanceId", instanceId);
-    const hub = await hubOf();
-    const request: RestartOptions =
-      typeof how === "boolean" ? { newInstanceId: how ? hub.runtime.newId() : instanceId } : how;
-    requireText("newInstanceId", request.newInstanceId);
-    await restartInstance(hub, instanceId, request);
-    return request.newInstanceId;
+    if (typeof how !== "boolean") requireText("newInstanceId", how.newInstanceId);
+    const request = typeof how === "boolean" ? { newInstanceId: how ? undefined : instanceId } : how;
+    return restartInstance(await hubOf(), instanceId, request);
   }
 
   async getStatus(

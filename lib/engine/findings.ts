@@ -74,6 +74,11 @@ export class Finder {
     if (start.parent) return this.openChild(message, start, start.parent);
     const seen = await this.readRow();
     const claimed = seen?.startId === startIdOf(start);
+    // Only its own Pending row lets a start go ahead with the history unread.
+    if (!this.session.isLoaded && !(claimed && seen.runtimeStatus === "Pending")) {
+      await this.session.refresh();
+      throw new HistoryMoved();
+    }
     if (this.session.progress.isLive) return claimed ? this.withdraw(seen) : {};
     // The Pending row of a first start is proof enough that it has not run.
     const ran = claimed && !this.session.sentinel ? [] : [startIdOf(start)];

@@ -11,8 +11,9 @@ const quietMilliseconds = 10_000;
 
 /** Whether a commit changed what a reader of the row sees. Otherwise only its time is renewed, now and then. */
 export function needsProjection(before: InstanceState | undefined, after: InstanceState): boolean {
-  const period = (state: InstanceState): number =>
-    Math.floor(Date.parse(state.lastUpdatedTime) / quietMilliseconds);
+  // Counted from the start, so that a short instance never pays for a renewal.
+  const period = ({ createdTime, lastUpdatedTime }: InstanceState): number =>
+    Math.floor((Date.parse(lastUpdatedTime) - Date.parse(createdTime)) / quietMilliseconds);
   return !before || !agrees(before, after) || period(before) !== period(after);
 }
 

@@ -4,27 +4,27 @@ import { unknownInstance } from "./heal.js";
 import { startInstance } from "./starts.js";
 
 export interface RestartRequest {
-  /** Its own id to start it over, which needs it to have ended. */
-  readonly newInstanceId: string;
+  /** By default a new one. Its own id starts it over, which needs it to have ended. */
+  readonly newInstanceId?: string;
   /** By default, the version that it had. */
   readonly version?: string;
   /** The same id again starts nothing more. */
   readonly startId?: string;
 }
 
-/** Starts an orchestration with the stored name, input and tags of an instance. */
+/** Starts an orchestration with the stored name, input and tags of an instance, and gives its id. */
 export async function restartInstance(
   hub: TaskHub,
   instanceId: string,
   request: RestartRequest,
-): Promise<void> {
+): Promise<string> {
   const row = await hub.instances.get(instanceId);
   if (!row) {
     // The official route answers 400 here, and runbooks expect it.
     const { code, message, remedy } = unknownInstance(hub, instanceId);
     throw new RespoolError("invalid", code, message, remedy);
   }
-  await startInstance(hub, {
+  return startInstance(hub, {
     name: row.name,
     instanceId: request.newInstanceId,
     input: await hub.instances.inputOf(row),

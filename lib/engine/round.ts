@@ -16,6 +16,7 @@ import { carriedBy, endingLetters, openFrom, owedLetters } from "./owed.js";
 import { needsProjection } from "./projector.js";
 import type { Registry } from "./registry.js";
 import type { Session } from "./session.js";
+import { expectsNoHistory } from "./starts.js";
 import { grantInline, triage } from "./triage.js";
 import type { Findings, Verdict } from "./triage.js";
 
@@ -50,7 +51,8 @@ export class Round {
   async run(): Promise<RoundResult> {
     const { session } = this;
     const { runtime, payloads } = this.options.hub;
-    let fresh = !session.isLoaded || session.contended;
+    const unread = this.deliveries.every(({ message }) => expectsNoHistory(message, runtime.now()));
+    let fresh = session.isLoaded ? session.contended : !unread;
     if (fresh) session.contended = (await session.refresh()) && session.contended;
     for (let attempt = 1; attempt <= attempts; attempt++, fresh = true) {
       try {

@@ -67,6 +67,7 @@ export class Session {
   }
 
   committed(sentinel: Sentinel, events: readonly HistoryEvent[]): void {
+    this.loaded = true;
     this.sentinel = sentinel;
     for (const event of events) {
       this.events.push(event);

@@ -1,10 +1,12 @@
 import { RespoolError } from "../basics/errors.js";
+import { derivedId } from "../basics/runtime.js";
 import { hasEnded, startIdOf } from "../history/events.js";
 import type { ExecutionStarted, Tags } from "../history/events.js";
 import { nextRevision, pendingState, sameText } from "../history/projection.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { InstanceRow } from "../hub/instances.js";
 import type { Letter } from "../hub/mail.js";
+import type { Message } from "../hub/messages.js";
 import { checkNewInstanceId } from "../hub/names.js";
 import { blobsIn, checkPayloadSize } from "../hub/payloads.js";
 import { Receipts } from "../hub/receipts.js";
@@ -13,7 +15,8 @@ import { heal } from "./heal.js";
 
 export interface StartRequest {
   readonly name: string;
-  readonly instanceId: string;
+  /** By default a new one, which follows from `startId`. */
+  readonly instanceId?: string;
   /** As JSON. */
   readonly input?: string;
   readonly version?: string;
@@ -25,7 +28,16 @@ export interface StartRequest {
 
 const claimAttempts = 8;
 const lateClaimMilliseconds = 2000;
+const recentStartMilliseconds = 30_000;
 const inUseCode = "instance-exists";
+
+/**
+ * Whether this start may skip reading the history, and leave the check to its commit, which inserts the sentinel.
+ * An old one may not: it could have run, and be purged between the look at its Pending row and that insert.
+ */
+export function expectsNoHistory({ event, notes }: Message, now: Date): boolean {
+  return notes?.replaces === "" && now.getTime() - Date.parse(event.timestamp) < recentStartMilliseconds;
+}
 
 /**
  * `replaces` is the execution id in the row that the sender saw. A purge changes it before deleting blobs,
@@ -106,20 +118,22 @@ function checkStartTime(startAt: Date | undefined): void {
   );
 }
 
-/** Throws a conflict if the id is in use. */
-export async function startInstance(hub: TaskHub, request: StartRequest): Promise<void> {
-  const { instanceId, startId = hub.runtime.newId() } = request;
+/** Gives the instance id. Throws a conflict if that is in use. */
+export async function startInstance(hub: TaskHub, request: StartRequest): Promise<string> {
+  const { startId = hub.runtime.newId(), instanceId = derivedId(startId, "instance") } = request;
+  const ids = { instanceId, startId };
   checkNewInstanceId(instanceId);
   checkPayloadSize("The input", request.input);
   checkStartTime(request.startAt);
   try {
     // What took the row may have been a purge, which leaves the id free.
-    if (await tryStart(hub, request, startId)) return;
-    if (await tryStart(hub, { ...request, startId }, startId)) return;
+    if (await tryStart(hub, request, ids)) return instanceId;
+    if (await tryStart(hub, { ...request, ...ids }, ids)) return instanceId;
     throw idInUse(instanceId, "was started at the same moment");
   } catch (error) {
     const refused = error instanceof RespoolError && error.code === inUseCode;
     if (!refused || !(await hasRun(hub, instanceId, startId))) throw error;
+    return instanceId;
   }
 }
 
@@ -147,11 +161,16 @@ async function confirmLateClaim(hub: TaskHub, row: InstanceRow, letter: Letter):
  * False if the row changed under it. The message goes first: a crash then leaves a start that runs, never a
  * Pending row that waits for ever.
  */
-async function tryStart(hub: TaskHub, request: StartRequest, startId: string): Promise<boolean> {
+async function tryStart(
+  hub: TaskHub,
+  request: StartRequest,
+  { instanceId, startId }: { readonly instanceId: string; readonly startId: string },
+): Promise<boolean> {
   const { runtime } = hub;
-  const { instanceId } = request;
   const began = runtime.now().getTime();
-  const seen = await hub.instances.get(instanceId);
+  // Storage knows nothing of ids that were made just now.
+  const isNew = request.instanceId === undefined && request.startId === undefined;
+  const seen = isNew ? undefined : await hub.instances.get(instanceId);
   if (seen?.startId === startId) return true;
   const row = seen && (await replaceableRow(hub, instanceId, seen, startId));
   if (row?.startId === startId) return true;

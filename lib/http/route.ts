@@ -36,6 +36,8 @@ export interface Call<Query = unknown, Body = unknown> {
   readonly code: string | undefined;
   /** Who the platform says is calling. */
   readonly caller: string | undefined;
+  /** Whether the request has an `Idempotency-Key`. */
+  readonly keyed: boolean;
   /** Makes a change, or recalls its outcome if this request's `Idempotency-Key` has made it before. */
   readonly once: <T extends object>(change: Change<T>) => Promise<T>;
 }

@@ -100,6 +100,7 @@ async function readCall(
       0,
       256,
     ),
+    keyed: key !== undefined,
     once: (change) =>
       key === undefined
         ? change(services.runtime.newId())

@@ -1,6 +1,7 @@
 import { AzureNamedKeyCredential, AzureSASCredential, TableServiceClient } from "@azure/data-tables";
 import { BlobServiceClient, StorageSharedKeyCredential as BlobKey } from "@azure/storage-blob";
 import { QueueServiceClient, StorageSharedKeyCredential as QueueKey } from "@azure/storage-queue";
+import type { QueueClient } from "@azure/storage-queue";
 import type { Pipeline } from "@azure/core-rest-pipeline";
 import { connectionError, readConnection, type Environment, type Service } from "../basics/connection.js";
 import { defaultTimeoutMilliseconds, retries, type Target } from "./azure-call.js";
@@ -54,6 +55,8 @@ export function connectStorage(setting: string, env: Environment, options: Conne
   let tables: Pipeline | undefined;
   let queues: QueueServiceClient | undefined;
   let blobs: BlobServiceClient | undefined;
+  // Every message asks for its queue anew, and the SDK is slow to build a client.
+  const queueClients = new Map<string, QueueClient>();
   return {
     account,
     table(name) {
@@ -67,7 +70,9 @@ export function connectStorage(setting: string, env: Environment, options: Conne
         access.kind === "key" ? new QueueKey(access.accountName, access.key) : token,
         { retryOptions },
       );
-      return azureQueue(name, target(`queue ${name}`), queues.getQueueClient(name));
+      const client = queueClients.get(name) ?? queues.getQueueClient(name);
+      queueClients.set(name, client);
+      return azureQueue(name, target(`queue ${name}`), client);
     },
     container(name) {
       checkLowerCaseName("container", name);

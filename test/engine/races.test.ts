@@ -1,6 +1,6 @@
 // Faults that the simulation found, staged call by call, since a seed's story changes with the code.
 import { expect, test } from "vitest";
-import { forceReplay } from "../../lib/engine/heal.js";
+import { forceReplay, heal } from "../../lib/engine/heal.js";
 import { PurgeRun } from "../../lib/engine/purge-instance.js";
 import { Registry } from "../../lib/engine/registry.js";
 import { sendSignal } from "../../lib/engine/signals.js";
@@ -132,7 +132,26 @@ test("a start that has run is not refused when it is repeated under a later star
   await startInstance(hub, first);
   await work();
   await startInstance(hub, echo("2"));
-  await expect(startInstance(hub, first)).resolves.toBeUndefined();
+  await expect(startInstance(hub, first)).resolves.toBe("a");
+});
+
+test("a start that is redelivered during a purge, long after its commit, does not run again", async () => {
+  const { world, hub, work, after, purge } = await stage();
+  await startInstance(hub, echo("1"));
+  world.script = ({ method }) => (method === "transact" ? "crashAfter" : undefined);
+  await work(5000);
+  world.calm();
+  expect((await hub.instances.get("a"))?.runtimeStatus).toBe("Pending");
+  after(
+    ({ resource }) => resource === hub.names.instances,
+    async () => {
+      await heal(hub, "a");
+      expect(await purge()).toBe("purged");
+    },
+  );
+  await world.run();
+  expect(await hub.histories.sentinel("a")).toBeUndefined();
+  expect(await hub.instances.get("a")).toBeUndefined();
 });
 
 test("a forced replay reads again when a new start deletes the blobs that it was about to load", async () => {

@@ -43,6 +43,10 @@ df.app.orchestration("echoes", function* (context) {
   return yield echo(context.df.getInput());
 });
 
+df.app.orchestration("counts", function* (context) {
+  for (let count = 0; count < context.df.getInput(); count++) yield echo(count);
+});
+
 df.app.orchestration("fanOut", function* (context) {
   return yield context.df.Task.all(context.df.getInput().map((input) => step(input)));
 });

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { derivedId } from "../../basics/runtime.js";
 import { restartInstance } from "../../engine/restart.js";
 import { startInstance } from "../../engine/starts.js";
 import { hasEnded } from "../../history/events.js";
@@ -55,17 +54,15 @@ function waitOf({ wait, timeout, pollingInterval }: StartCall["query"]): number 
   );
 }
 
-/** `start` gets a start id, and an instance id for when the request names none. It gives the one it used. */
+/** `start` gives the instance id. It gets a start id only if this may be a repeat, since checking one costs a read. */
 async function started(
   call: StartCall,
-  start: (startId: string, newId: string) => Promise<string>,
+  start: (startId: string | undefined) => Promise<string>,
 ): Promise<Reply> {
   const { hub, base, code, query } = call;
   const wait = waitOf(query);
   checkWritable(hub);
-  const { id } = await call.once(async (startId) => ({
-    id: await start(startId, derivedId(startId, "instance")),
-  }));
+  const { id } = await call.once(async (startId) => ({ id: await start(call.keyed ? startId : undefined) }));
   const strict = query.returnInternalServerErrorOnFailure;
   if (wait !== undefined) {
     const status = await statusAfter(call, id, wait);
@@ -109,11 +106,10 @@ export const startRoutes = [
       const { hub, params, query, payload: input } = call;
       const name = orchestratorName(call, param(call, "name"));
       if (params.instanceId) checkNewInstanceId(params.instanceId);
-      return started(call, async (startId, newId) => {
-        const instanceId = params.instanceId || newId;
+      return started(call, (startId) => {
+        const instanceId = params.instanceId || undefined;
         const startAt = toDate(query.startAt);
-        await startInstance(hub, { name, instanceId, input, version: query.version, startAt, startId });
-        return instanceId;
+        return startInstance(hub, { name, instanceId, input, version: query.version, startAt, startId });
       });
     },
   }),
@@ -132,11 +128,10 @@ export const startRoutes = [
     },
     replies,
     handle: (call) =>
-      started(call, async (startId, newId) => {
+      started(call, (startId) => {
         const instanceId = param(call, "instanceId");
-        const newInstanceId = call.query.restartWithNewInstanceId === false ? instanceId : newId;
-        await restartInstance(call.hub, instanceId, { newInstanceId, version: call.query.version, startId });
-        return newInstanceId;
+        const newInstanceId = call.query.restartWithNewInstanceId === false ? instanceId : undefined;
+        return restartInstance(call.hub, instanceId, { newInstanceId, version: call.query.version, startId });
       }),
   }),
 ];
