@@ -5,7 +5,7 @@ import type { TaskHub } from "../hub/hub.js";
 import { blobsOf } from "../hub/payloads.js";
 import { Receipts } from "../hub/receipts.js";
 import type { Checkpoints } from "./checkpoints.js";
-import { dueOutcome, runEpisode } from "./episode.js";
+import { dueOutcome, quietEpisode, runEpisode } from "./episode.js";
 import { logHandlerFor } from "./logs.js";
 import type { Registry } from "./registry.js";
 import { Replay } from "./replay.js";
@@ -66,11 +66,22 @@ async function runAndCommit(
   else await catchUp(tools, (begin ?? progress.start)?.name ?? "", executionId);
 
   const { replay } = session;
-  const events = runEpisode({ progress, replay, inputs, carriers, now: hub.runtime.now() });
+  const episode = { progress, replay, inputs, carriers, now: hub.runtime.now() };
+  const takeovers = (sentinel?.takeovers ?? 0) + (step.takesOver ? 1 : 0);
+  const quiet = sentinel?.checkpoint && quietEpisode(episode);
+  if (quiet) {
+    await checkpoints.commit({ executionId, events: quiet, customStatus: keptStatus, takeovers, replaced });
+    for (const event of quiet) {
+      progress.add(event);
+      replay?.feed(event, false);
+    }
+    return;
+  }
+
+  const events = runEpisode(episode);
   const trusted = replay !== undefined && replay.mismatch === undefined;
   const customStatus = trusted ? await checkpoints.storeStatus(replay.executor.customStatus()) : keptStatus;
   if (events.length === 0 && !step.takesOver && sameText(customStatus, keptStatus)) return;
-  const takeovers = (sentinel?.takeovers ?? 0) + (step.takesOver ? 1 : 0);
   await checkpoints.commit({ executionId, events, customStatus, carried, takeovers, replaced });
 }
 

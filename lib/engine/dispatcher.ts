@@ -52,18 +52,23 @@ export class Dispatcher {
 
   private async drain(instanceId: string, mailbox: Waiting[]): Promise<void> {
     this.mailboxes.set(instanceId, mailbox);
-    while (mailbox.length > 0) await this.runRound(instanceId, nextRound(mailbox));
+    while (mailbox.length > 0) await this.runRound(instanceId, mailbox);
     this.mailboxes.delete(instanceId);
   }
 
-  private async runRound(instanceId: string, round: readonly Waiting[]): Promise<void> {
+  private async runRound(instanceId: string, mailbox: Waiting[]): Promise<void> {
+    let round: Waiting[] = [];
+    const gather = (): Delivery[] => {
+      mailbox.unshift(...round);
+      round = nextRound(mailbox);
+      return round.map(({ delivery }) => delivery);
+    };
     const fail = (error: unknown): void => round.forEach(({ reject }) => reject(error));
     // Out of the cache while it is fed: after an error, nobody knows how far it ran ahead.
     const session = this.sessions.get(instanceId) ?? new Session(this.options.hub, instanceId);
     this.sessions.delete(instanceId);
     try {
-      const deliveries = round.map(({ delivery }) => delivery);
-      const { answers, handOn } = await new Round(this.options, session, deliveries).run();
+      const { answers, handOn } = await new Round(this.options, session, gather).run();
       if (session.progress.ending) session.replay = undefined;
       this.sessions.set(instanceId, session);
       // The next round need not wait for this one's sends.

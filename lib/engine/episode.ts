@@ -1,4 +1,4 @@
-import { failureText } from "../history/events.js";
+import { failureText, isSuccess } from "../history/events.js";
 import type { HistoryEvent } from "../history/events.js";
 import type { Progress } from "../history/progress.js";
 import type { Outcome } from "./executor.js";
@@ -41,6 +41,29 @@ export function dueOutcome(progress: Progress, replay: Replay | undefined): Outc
 
 function endsHere(outcome: Outcome | undefined): outcome is Outcome {
   return outcome !== undefined && outcome.status !== "ContinuedAsNew";
+}
+
+/**
+ * The rows of an episode that only notes results of a fan-out; nothing for any other. They are made without
+ * feeding anything, so losing their commit to another process does not cost a replay of the whole history.
+ */
+export function quietEpisode(episode: EpisodeInput): HistoryEvent[] | undefined {
+  const { progress, replay, inputs, carriers, now } = episode;
+  const settled = replay && replay.mismatch === undefined && replay.unrecorded.size === 0;
+  if (!settled || progress.suspension || inputs.length === 0 || !inputs.every(isSuccess)) return undefined;
+  const taskIds = inputs.map(({ taskId }) => taskId);
+  // An open timer would not hold up an ending.
+  const staysOpen = (taskId: number): boolean => {
+    const task = progress.open.get(taskId)?.event;
+    return task !== undefined && task.type !== "TimerCreated" && !taskIds.includes(taskId);
+  };
+  if (!replay.executor.onlyFillsIn(taskIds, staysOpen)) return undefined;
+  const timestamp = now.toISOString();
+  return [
+    { type: "OrchestratorStarted", timestamp, carriers },
+    ...inputs,
+    { type: "OrchestratorCompleted", timestamp },
+  ];
 }
 
 /**

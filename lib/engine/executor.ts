@@ -132,6 +132,21 @@ export class Executor extends TaskOrchestrationExecutor {
     return task !== undefined && outlivesCode(task);
   }
 
+  /** Whether each of these tasks is part of a `Task.all` with a task that stays open, so that its success runs no code. */
+  onlyFillsIn(taskIds: readonly number[], staysOpen: (taskId: number) => boolean): boolean {
+    const parts = taskIds.map((id) => {
+      const task = this.tasks.get(id);
+      return task?.parent instanceof RetryableTask ? task.parent : task;
+    });
+    const waits = (part: Task): boolean => {
+      const { id } = (part instanceof RetryableTask && part.children.at(-1)) || part;
+      return typeof id === "number" && staysOpen(id);
+    };
+    const wholes = new Set(parts.map((part) => (part === this.currentTask ? undefined : part?.parent)));
+    // From the end, since results tend to come in order.
+    return [...wholes].every((whole) => whole instanceof WhenAllTask && whole.children?.findLast(waits));
+  }
+
   /** A wait that lost a race is still there, but nothing hangs on it. */
   awaitedEvents(): string[] {
     return this.outcome ? [] : this.events.names((wait) => ![...ancestorsOf(wait)].some((t) => t.hasResult));

@@ -49,6 +49,8 @@ export interface Context extends DurableOrchestrationContext {
 export declare class BaseExecutor {
   protected context: Context;
   protected generator: Generator;
+  /** What the code last yielded. */
+  protected currentTask: Task;
   protected sequenceNumber: number;
   protected output: unknown;
   protected exception: unknown;

@@ -33,18 +33,21 @@ export interface RoundResult {
   readonly handOn: () => Promise<void>;
 }
 
-const attempts = 6;
-const backOffMilliseconds = 20;
+const attempts = 12;
+const backOffMilliseconds = 5;
 
 /** Takes the deliveries that have gathered for one instance through one commit. */
 export class Round {
   private readonly checkpoints: Checkpoints;
+  private deliveries: readonly Delivery[];
 
   constructor(
     private readonly options: RoundOptions,
     private readonly session: Session,
-    private readonly deliveries: readonly Delivery[],
+    /** Asked again after each lost commit, so that what has arrived meanwhile shares the next. */
+    private readonly gather: () => readonly Delivery[],
   ) {
+    this.deliveries = gather();
     this.checkpoints = new Checkpoints(options.hub, session);
   }
 
@@ -63,6 +66,8 @@ export class Round {
         session.abandonEpisode();
         session.contended = true;
         if (attempt > 1) await runtime.sleep(runtime.random() * backOffMilliseconds * attempt);
+        // Before the look: what arrives after it may come from a commit that the look has missed.
+        this.deliveries = this.gather();
         const etag = session.sentinel?.etag;
         await session.refresh();
         // A blob also goes when another process replaces the execution that named it.
@@ -70,8 +75,10 @@ export class Round {
           throw error;
       }
     }
+    // At once: each conflict was another process's progress, and that process may well get the messages.
+    const later = { kind: "later", at: runtime.now() } as const;
     const unused = this.checkpoints.unused();
-    return { answers: this.deliveries.map(() => ({ kind: "later" })), handOn: () => payloads.remove(unused) };
+    return { answers: this.deliveries.map(() => later), handOn: () => payloads.remove(unused) };
   }
 
   private async attempt(fresh: boolean): Promise<RoundResult> {

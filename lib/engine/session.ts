@@ -2,7 +2,7 @@ import { Progress } from "../history/progress.js";
 import type { HistoryEvent } from "../history/events.js";
 import type { History } from "../hub/histories.js";
 import type { TaskHub } from "../hub/hub.js";
-import { onlyGrew } from "../hub/sentinel.js";
+import { onlyAppended } from "../hub/sentinel.js";
 import type { Sentinel } from "../hub/sentinel.js";
 import { Projector } from "./projector.js";
 import type { Replay } from "./replay.js";
@@ -48,20 +48,23 @@ export class Session {
   /** Catches up with storage, and tells whether anything had changed. */
   async refresh(): Promise<boolean> {
     const { histories } = this.hub;
-    const known = this.sentinel;
+    const { instanceId, sentinel: known } = this;
+    const { length } = this.events;
     if (!known) {
-      this.adopt(await histories.read(this.instanceId));
+      this.adopt(await histories.read(instanceId));
       return this.sentinel !== undefined;
     }
-    const current = await histories.sentinel(this.instanceId);
+    // The sooner a commit follows this look, the better its chance against the other process's next.
+    let tail = this.contended ? await histories.readAppended(instanceId, known, length) : undefined;
+    const current = tail?.sentinel ?? (await histories.sentinel(instanceId));
     if (current?.etag === known.etag) return false;
-    const grew = current?.checkpoint && known.checkpoint && onlyGrew(known, current);
-    const tail = grew ? await histories.readFrom(this.instanceId, current, this.events.length) : undefined;
+    if (current && onlyAppended(known, current))
+      tail ??= await histories.readFrom(instanceId, current, length);
     if (tail) {
       for (const event of tail.events) this.progress.add(event);
       this.committed(tail.sentinel, tail.events);
     } else {
-      this.adopt(current && (await histories.read(this.instanceId)));
+      this.adopt(current && (await histories.read(instanceId)));
     }
     return true;
   }
@@ -96,8 +99,10 @@ export class Session {
 
   /** Drops whatever ran ahead of the committed rows. A generator cannot be wound back. */
   abandonEpisode(): void {
-    this.progress = Progress.of(this.events);
-    this.replay = undefined;
+    if (this.progress.length !== this.events.length) {
+      this.progress = Progress.of(this.events);
+      this.replay = undefined;
+    }
     // After `clear`, the rows of the old execution have to be read again.
     if (this.events.length === 0) this.sentinel = undefined;
   }

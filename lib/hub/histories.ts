@@ -4,12 +4,12 @@ import type { Runtime } from "../basics/runtime.js";
 import type { ExecutionStarted, HistoryEvent } from "../history/events.js";
 import { WriteConflictError } from "../storage/errors.js";
 import { packTransactions, requestBytes } from "../storage/limits.js";
-import type { Condition, StoredRow, Table, TransactionWrite } from "../storage/ports.js";
+import type { Query, StoredRow, Table, TransactionWrite } from "../storage/ports.js";
 import { eachRow, equals } from "../storage/rows.js";
 import { eventOf, UnreadableHistoryError } from "./event-rows.js";
 import { keyOf, rowKeyOf, sentinelKey } from "./names.js";
 import { longestCellText } from "./payloads.js";
-import { onlyGrew, sentinelOf, sentinelRow } from "./sentinel.js";
+import { onlyAppended, onlyGrew, sentinelOf, sentinelRow } from "./sentinel.js";
 import type { Sentinel, SentinelState } from "./sentinel.js";
 
 /** The current execution, exactly as it stood under `sentinel.etag`. Large values are not loaded. */
@@ -51,6 +51,13 @@ function liveRows(instanceId: string, rows: StoredRow[], sentinel: Sentinel, fro
     throw new UnreadableHistoryError(instanceId, `row ${from + (gap >= 0 ? gap : live.length)} is missing`);
   }
   return live;
+}
+
+/** The sentinel is among them, since it sorts last. */
+function rowsFrom(instanceId: string, from: number): Query {
+  return {
+    where: [equals("PartitionKey", keyOf(instanceId)), { column: "RowKey", is: "ge", value: rowKeyOf(from) }],
+  };
 }
 
 /** The History table. */
@@ -96,17 +103,23 @@ export class Histories {
   /** The rows from `from` on, as they stood under `sentinel`; nothing if that can no longer be told. */
   async readFrom(instanceId: string, sentinel: Sentinel, from: number): Promise<History | undefined> {
     if (sentinel.checkpoint?.heldBy !== undefined) return this.historyOf(instanceId, [], sentinel, from);
-    const where: Condition[] = [
-      equals("PartitionKey", keyOf(instanceId)),
-      { column: "RowKey", is: "ge", value: rowKeyOf(from) },
-    ];
     const rows: StoredRow[] = [];
-    for await (const row of eachRow(this.table, { where })) rows.push(row);
+    for await (const row of eachRow(this.table, rowsFrom(instanceId, from))) rows.push(row);
     const last = rows.findLast((row) => row.rowKey === sentinelKey);
     const after = last && sentinelOf(last);
     const sound =
       after && (after.etag === sentinel.etag || (sentinel.checkpoint && onlyGrew(sentinel, after)));
     return sound ? this.historyOf(instanceId, rows, sentinel, from) : undefined;
+  }
+
+  /** What Respool has appended since `known`, in one request; nothing if one page cannot show that this is all. */
+  async readAppended(instanceId: string, known: Sentinel, from: number): Promise<History | undefined> {
+    const { rows } = await this.table.query(rowsFrom(instanceId, from));
+    const last = rows.find((row) => row.rowKey === sentinelKey);
+    const current = last && sentinelOf(last);
+    return current && onlyAppended(known, current)
+      ? this.historyOf(instanceId, [...rows], current, from)
+      : undefined;
   }
 
   /** Writes rows and the sentinel at once, if the sentinel is still `previous`. Throws `WriteConflictError`. */

@@ -104,3 +104,8 @@ export function onlyGrew(earlier: SentinelState, later: SentinelState): boolean 
     later.checkpoint?.heldBy === undefined
   );
 }
+
+/** Whether it only grew, with Respool the last to write both times, so that both lengths can be trusted. */
+export function onlyAppended(earlier: SentinelState, later: SentinelState): boolean {
+  return earlier.checkpoint !== undefined && later.checkpoint !== undefined && onlyGrew(earlier, later);
+}

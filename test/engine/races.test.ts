@@ -17,6 +17,11 @@ registry.addOrchestration("echo", function* ({ df }) {
 registry.addOrchestration("parent", function* ({ df }) {
   yield df.callSubOrchestrator("echo", df.getInput(), "child");
 });
+registry.addOrchestration("waits", function* ({ df }) {
+  yield df.waitForExternalEvent("go");
+  return yield df.callActivity("step");
+});
+registry.addActivity("step", () => "done");
 
 async function stage() {
   const world = new World(1, noFaults);
@@ -152,6 +157,38 @@ test("a start that is redelivered during a purge, long after its commit, does no
   await world.run();
   expect(await hub.histories.sentinel("a")).toBeUndefined();
   expect(await hub.instances.get("a")).toBeUndefined();
+});
+
+test("an activity that arrives while a round looks at the history is not judged by that look", async () => {
+  const { world, hub, output } = await stage();
+  const [slow, other] = [boot(world.process("slow"), registry), boot(world, registry).engine];
+  const [control, activities] = [hub.names.control(0), hub.names.activities];
+  async function take(queue: string) {
+    const [message] = await hub.storage.queue(queue).receive(1, 600);
+    await hub.storage.queue(queue).delete(message!);
+    return [JSON.parse(atob(message!.body)), { queue, dequeueCount: 1 }] as const;
+  }
+  const raise = (name: string) =>
+    sendSignal(hub, "a", { type: "EventRaised", name }).then(() => take(control));
+
+  await startInstance(hub, { name: "waits", instanceId: "a" });
+  await world.drive(slow.engine.handleControl(...(await take(control))));
+  const twice = await raise("noise");
+  await other.handleControl(...twice);
+  const { histories } = slow.hub;
+  const read = histories.readAppended.bind(histories);
+  histories.readAppended = async (...values) => {
+    histories.readAppended = read;
+    const seen = await read(...values);
+    await other.handleControl(...(await raise("go")));
+    const activity = await take(activities);
+    world.spawn(() => slow.engine.handleActivity(...activity));
+    await world.runtime.sleep(10);
+    return seen;
+  };
+  await world.drive(slow.engine.handleControl(...twice));
+  await world.run();
+  expect(await output()).toBe('"done"');
 });
 
 test("a forced replay reads again when a new start deletes the blobs that it was about to load", async () => {

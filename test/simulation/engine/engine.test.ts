@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { simulateFanIn } from "./fan-in.js";
 import { simulate } from "./index.js";
 
 test("the engine keeps its promises on 300 seeds, which between them meet every fault and every kind of row", async () => {
@@ -19,4 +20,16 @@ test("the engine keeps its promises on 300 seeds, which between them meet every 
 
 test("a seed gives the same run twice", async () => {
   expect(await simulate(7)).toEqual(await simulate(7));
+});
+
+test("hosts that contend for one fan-in keep their live code, and more of them finish sooner", async () => {
+  const fanIn = { width: 1500, activityMs: 1000, requestMs: 10 };
+  const [one, four] = [
+    await simulateFanIn({ ...fanIn, hosts: 1 }),
+    await simulateFanIn({ ...fanIn, hosts: 4 }),
+  ];
+  expect(four.conflicts).toBeGreaterThan(100);
+  expect(four.runsFromTheStart).toBe(4);
+  expect(four.activityRuns).toBe(1500);
+  expect(four.seconds).toBeLessThan(one.seconds / 2.5);
 });

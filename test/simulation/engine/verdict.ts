@@ -1,8 +1,8 @@
 // What must hold once the faults have stopped and nothing is left to happen.
 import assert from "node:assert/strict";
-import { replayHistory } from "../../../lib/engine/replay.js";
+import { Replay, replayHistory } from "../../../lib/engine/replay.js";
 import type { Registry } from "../../../lib/engine/registry.js";
-import { isEnding, startIdOf } from "../../../lib/history/events.js";
+import { isEnding, startIdOf, type HistoryEvent } from "../../../lib/history/events.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
 import { instanceIdOf } from "../../../lib/hub/names.js";
 import { blobsIn, blobsOf } from "../../../lib/hub/payloads.js";
@@ -74,6 +74,17 @@ export async function checkBlobs(hub: TaskHub): Promise<void> {
   }
 }
 
+/** The engine commits some episodes before it runs the code, on its own word that the code will ask for nothing. */
+function checkEpisodes(registry: Registry, { instanceId, start }: Execution, events: HistoryEvent[]): void {
+  const replay = Replay.of(registry, start!.name, start!.instance.ExecutionId, () => undefined)!;
+  for (const [index, event] of events.entries()) {
+    if (event.type === "ExecutionTerminated") return;
+    replay.feed(event, true);
+    const leavesOut = event.type === "OrchestratorCompleted" && replay.unrecorded.size > 0;
+    assert(!leavesOut, `The episode of ${instanceId} that ends at row ${index} leaves out a task`);
+  }
+}
+
 async function checkInstance(
   hub: TaskHub,
   registry: Registry,
@@ -92,6 +103,7 @@ async function checkInstance(
 
   const replay = replayHistory(registry, events)!;
   assert.equal(replay.mismatch, undefined, `${instanceId} does not replay: ${replay.mismatch}`);
+  checkEpisodes(registry, seen!, events);
   const terminated = ending.status === "Terminated";
   assert(terminated || replay.finished, `${instanceId} ended, and its replay does not`);
 
