@@ -37,6 +37,16 @@ import { createServer } from "node:net";
 createServer((socket) => socket.destroy()).listen(${JSON.stringify(address)}).unref();`;
 }
 
+/**
+ * In memory, each message has an extent of its own, and the queue's collector sorts all extents again for each one
+ * that it frees. After a few thousand messages that stops every service for a minute, so it is kept from running.
+ */
+function withoutQueueCollector(): string {
+  return `
+import { createRequire } from "node:module";
+createRequire(${JSON.stringify(azuriteScript())})("./queue/utils/constants.js").DEFAULT_GC_INTERVAL_MS = 2 ** 31 - 1;`;
+}
+
 export interface AzuriteDisk {
   readonly folder: string;
   /** A local socket for Azurite's process to listen on for as long as it lives. */
@@ -45,7 +55,7 @@ export interface AzuriteDisk {
 
 /** Starts Azurite on free loopback ports. Without a disk its data lives in memory. */
 export async function launchAzurite(disk?: AzuriteDisk): Promise<Azurite> {
-  const preload = followParent + (disk ? holdLock(disk.lock) : "");
+  const preload = followParent + (disk ? holdLock(disk.lock) : withoutQueueCollector());
   const child = spawn(
     process.execPath,
     [
