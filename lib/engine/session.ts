@@ -8,7 +8,7 @@ import { Projector } from "./projector.js";
 import type { Replay } from "./replay.js";
 
 const bytesPerEvent = 600;
-const bytesPerSession = 8192;
+const bytesPerSession = 10_240;
 
 // The code holds a parsed copy of each value, and strings take up to two bytes a character.
 function weigh(event: HistoryEvent): number {
