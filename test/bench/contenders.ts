@@ -43,11 +43,13 @@ export class Respool implements Contender {
   }
 }
 
-/** With the host.json that we ship. */
+export const pollingSetting = "AzureFunctionsJobHost__extensions__queues__maxPollingInterval";
+
+/** With the host.json that we ship. The hourly sweep is off, since it would fall into some runs only. */
 export function respool({ processes = 1, env = {} } = {}): Launch<Respool> {
-  const withoutTestPolling = { AzureFunctionsJobHost__extensions__queues__maxPollingInterval: undefined };
+  const withoutTestPolling = { [pollingSetting]: undefined };
   return async (storage, hub) => {
-    const settings = { ...withoutTestPolling, RESPOOL_HUB: hub, ...env };
+    const settings = { ...withoutTestPolling, RESPOOL_HUB: hub, RESPOOL_SWEEP_SCHEDULE: "off", ...env };
     const hosts = [];
     for (let count = 0; count < processes; count++) {
       hosts.push(await startHost({ storage, app: "test/bench/app.js", env: settings }));
@@ -56,10 +58,15 @@ export function respool({ processes = 1, env = {} } = {}): Launch<Respool> {
   };
 }
 
-/** The bare framework, which is lighter than the Functions extension on top of it. */
+/**
+ * For the bare framework, which is lighter than the Functions extension on top of it. It never polls faster
+ * than this, and with room for every instance no extended session has to read its history again.
+ */
 export const officialTuning = {
   extendedSessions: true,
-  maxPollingMs: 100,
+  maxPollingMs: 50,
+  maxActivities: 1000,
+  maxOrchestrations: 1000,
   controlQueueBufferThreshold: 1000,
 };
 

@@ -1,24 +1,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { startAzurite } from "../support/azurite.js";
-import { official, officialTuning, respool } from "./contenders.js";
-import { figure, median, percentile, printTable, verdict, type BenchOptions } from "./report.js";
-import { chain, Track } from "./track.js";
+import { launchAzurite } from "../../lib/local/azurite.js";
+import { official, officialTuning, pollingSetting, respool } from "./contenders.js";
+import { figure, percentile, printTable, spread, verdict, type BenchOptions } from "./report.js";
+import { addedMs, chain, Track } from "./track.js";
 
 /** Long enough for both runtimes to reach their longest polling interval. */
 const pauseMs = 2000;
 
 /** Start to finish of one short orchestration at a time. */
 export async function latency({ repeats, small }: BenchOptions): Promise<void> {
-  const storage = await startAzurite();
-  const samples = small ? 2 : 7 * repeats;
-  const rows: { Runtime: string; "Added ms": number; Runs: number; median: number; p95: number }[] = [];
+  const storage = await launchAzurite();
+  const count = small ? 2 : 10 * repeats;
+  const rows: { Runtime: string; latencyMs: number; all: number[] }[] = [];
 
   await Track.with(storage, respool(), 0, (ours) =>
     Track.with(storage, official(), 0, async (theirs) => {
-      for (const [latencyMs, count] of [
-        [10, samples],
-        [0, Math.ceil(samples / 3)],
-      ] as const) {
+      for (const latencyMs of [addedMs, 0]) {
         const times = { Respool: [] as number[], Official: [] as number[] };
         ours.proxy.latencyMs = theirs.proxy.latencyMs = latencyMs;
         for (let sample = 0; sample < count; sample++) {
@@ -27,38 +24,38 @@ export async function latency({ repeats, small }: BenchOptions): Promise<void> {
           times.Respool.push((await ours.run(chain(5))).seconds * 1000);
           times.Official.push((await theirs.run(chain(5))).seconds * 1000);
         }
-        for (const [Runtime, all] of Object.entries(times)) {
-          rows.push({
-            Runtime,
-            "Added ms": latencyMs,
-            Runs: count,
-            median: median(all),
-            p95: percentile(all, 0.95),
-          });
-        }
+        for (const [Runtime, all] of Object.entries(times)) rows.push({ Runtime, latencyMs, all });
       }
     }),
   );
   await storage.stop();
 
   printTable(
-    "One orchestration of 5 steps on an idle hub",
-    rows.map(({ median, p95, ...row }) => ({ ...row, "Median ms": median, "95th percentile ms": p95 })),
+    `One orchestration of 5 steps on an idle hub, ${count} runs each`,
+    rows.map(({ Runtime, latencyMs, all }) => ({
+      Runtime,
+      "Added ms": latencyMs,
+      Milliseconds: spread(all),
+      "95th percentile": percentile(all, 0.95),
+    })),
   );
-  const [atMedian, atP95] = (["median", "p95"] as const).map((at) => rows[1]![at] / rows[0]![at]);
+  const [atMedian, atP95] = [0.5, 0.95].map(
+    (at) => percentile(rows[1]!.all, at) / percentile(rows[0]!.all, at),
+  );
   console.log(
-    `\nWith 10 ms added, Respool is ${figure(atMedian!)} times as fast at the median and ${figure(atP95!)} ` +
+    `\nWith ${addedMs} ms added, Respool is ${figure(atMedian!)} times as fast at the median and ${figure(atP95!)} ` +
       `times at the 95th percentile (target above 1: ${verdict(atMedian! > 1 && atP95! > 1)}).`,
   );
 }
 
 /** Polling is billed too. The runtimes idle side by side, each on its own hub. */
 export async function idleRequests({ small }: BenchOptions): Promise<void> {
-  const storage = await startAzurite();
-  // The official default backs off to 30 s, which takes it most of a minute.
-  const [backOffSeconds, seconds] = small ? [2, 3] : [45, 60];
+  const storage = await launchAzurite();
+  // Backing off to 30 s takes a minute. Whole minutes count Respool's minute timer fairly.
+  const [backOffSeconds, seconds] = small ? [2, 3] : [60, 180];
   const launches = {
-    "Respool, polling up to 1 s": respool(),
+    "Respool as shipped, polling up to 1 s": respool(),
+    "Respool, polling up to 30 s": respool({ env: { [pollingSetting]: "00:00:30" } }),
     [`Official as tuned here, polling up to ${officialTuning.maxPollingMs} ms`]: official(),
     "Official by default, polling up to 30 s": official({ maxPollingMs: 30_000 }),
   };

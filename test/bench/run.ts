@@ -2,8 +2,9 @@ import { cpus, totalmem } from "node:os";
 import { Argument, InvalidArgumentError, program } from "commander";
 import buildPeers from "../interop/build.js";
 import { officialTuning } from "./contenders.js";
-import { growth, memory } from "./growth.js";
+import { growth } from "./growth.js";
 import { idleRequests, latency } from "./idle.js";
+import { memory } from "./memory.js";
 import { figure, type BenchOptions } from "./report.js";
 import { scaleOut } from "./scale.js";
 import { longChain, shortChains, wideFanOut } from "./speed.js";
@@ -36,7 +37,7 @@ program
   .addArgument(
     new Argument("[names...]", "the benchmarks to run; all by default").choices(Object.keys(benchmarks)),
   )
-  .option("--repeats <count>", "runs of each timed workload", count, 3)
+  .option("--repeats <count>", "runs of each timed workload", count, 4)
   .option("--small", "sizes that take seconds, to check the benchmarks themselves", false)
   .parse();
 const options = program.opts<BenchOptions>();

@@ -1,10 +1,10 @@
-import { readFileSync } from "node:fs";
 import { launchAzurite } from "../../lib/local/azurite.js";
 import { type KeyShape, keyShapes } from "../scan/key-shapes.js";
 import { ok } from "../support/api.js";
 import { startHost } from "../support/host.js";
 import { startStorageProxy } from "../support/storage-proxy.js";
 import { waitFor } from "../support/wait.js";
+import { cpuSecondsOf, peakMegabytesOf } from "./machine.js";
 import { type BenchOptions, figure, median, printTable, verdict } from "./report.js";
 import { type ScanRun, secondsOf, simulatedCounts } from "./scan-simulated.js";
 import { azuriteWith } from "./scan-source.js";
@@ -24,16 +24,6 @@ interface Measured extends ScanRun {
     readonly host: number;
     readonly proxy: number;
   };
-}
-
-// Both from Linux's /proc, which counts CPU time in hundredths of a second.
-function cpuSecondsOf(pid: number): number {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]!.split(" ").slice(11);
-  return (Number(user) + Number(system)) / 100;
-}
-
-function peakMegabytesOf(pid: number): number {
-  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) / 1024;
 }
 
 /** Counts the table once with each strategy given, each time in a new host. */

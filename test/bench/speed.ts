@@ -1,81 +1,99 @@
-import { startAzurite } from "../support/azurite.js";
-import { official, respool, type Launch } from "./contenders.js";
+import { launchAzurite } from "../../lib/local/azurite.js";
+import { official, respool } from "./contenders.js";
 import { figure, median, printTable, spread, verdict, type BenchOptions } from "./report.js";
-import { chain, fanOut, titleOf, Track, type Measurement, type Workload } from "./track.js";
+import { addedMs, chain, fanOut, titleOf, Track, type Measurement, type Workload } from "./track.js";
 
-interface Race {
-  workload: Workload;
-  /** With latency added. */
-  target: { timesAsFast: number; requestsPerStep?: number };
+const contenders = { Respool: respool(), Official: official() };
+const names = ["Respool", "Official"] as const;
+
+type Runs = Record<(typeof names)[number], Measurement[]>;
+
+/** With latency added. */
+interface Target {
+  timesAsFast: number;
+  requestsPerStep?: number;
 }
-
-const contenders: Record<string, Launch> = { Respool: respool(), Official: official() };
-const addedMs = 10;
 
 const perStep = ({ requests, steps }: Measurement) => requests.length / steps;
+const msPerStep = (runs: Measurement[]) => median(runs.map((run) => (run.seconds * 1000) / run.steps));
 
-async function takeTurns({ workload }: Race, { repeats }: BenchOptions) {
-  const storage = await startAzurite();
-  // The bare run is there for comparison, and has no target, so it gets fewer repeats.
-  const rounds = { [addedMs]: repeats, 0: Math.ceil(repeats / 3) };
-  const results = [];
-  for (const latencyMs of [addedMs, 0] as const) {
-    const runs = Object.keys(contenders).map((name) => ({ name, latencyMs, all: [] as Measurement[] }));
-    for (let round = 0; round < rounds[latencyMs]; round++) {
-      for (const { name, all } of round % 2 === 0 ? runs : runs.toReversed()) {
-        all.push(await Track.with(storage, contenders[name]!, latencyMs, (track) => track.run(workload)));
-      }
+/** Azurite slows down as it fills, so each repeat gets an empty one, and the two take turns at going first. */
+async function takeTurns(workload: Workload, latencyMs: number, repeats: number): Promise<Runs> {
+  const runs: Runs = { Respool: [], Official: [] };
+  for (let repeat = 0; repeat < repeats; repeat++) {
+    const storage = await launchAzurite();
+    for (const name of repeat % 2 === 0 ? names.toReversed() : names) {
+      runs[name].push(await Track.with(storage, contenders[name], latencyMs, (track) => track.run(workload)));
     }
-    results.push(...runs);
+    await storage.stop();
   }
-  await storage.stop();
-  return results;
+  return runs;
 }
 
-async function race(race: Race, options: BenchOptions): Promise<void> {
-  const results = await takeTurns(race, options);
-  printTable(
-    titleOf(race.workload),
-    results.map(({ name, latencyMs, all }) => ({
-      Runtime: name,
-      "Added ms": latencyMs,
-      Runs: all.length,
-      Seconds: spread(all.map((run) => run.seconds)),
-      "Steps a second": median(all.map((run) => run.steps / run.seconds)),
-      "Requests a step": median(all.map(perStep)),
-      "CPU seconds": median(all.map((run) => run.cpuSeconds)),
-      "Peak MiB": median(all.map((run) => run.peakMegabytes)),
-      "Machine busy %": median(all.map((run) => run.machineBusy * 100)),
-    })),
-  );
+async function race(workload: Workload, target: Target, { repeats }: BenchOptions) {
+  const slowed = await takeTurns(workload, addedMs, repeats);
+  const bare = await takeTurns(workload, 0, repeats);
+  const rowsOf = (runs: Runs, latencyMs: number) =>
+    names.map((Runtime) => {
+      const of = (value: (run: Measurement) => number) => runs[Runtime].map(value);
+      return {
+        Runtime,
+        "Added ms": latencyMs,
+        Seconds: spread(of((run) => run.seconds)),
+        "Requests a step": spread(of(perStep)),
+        "CPU s": spread(of((run) => run.cpuSeconds)),
+        "Peak MiB": spread(of((run) => run.peakMegabytes)),
+        "Azurite's CPU s": median(of((run) => run.azuriteCpuSeconds)),
+        "Machine busy %": median(of((run) => run.machineBusy * 100)),
+      };
+    });
+  printTable(`${titleOf(workload)}, median of ${repeats}`, [...rowsOf(slowed, addedMs), ...rowsOf(bare, 0)]);
 
-  const [ours, theirs, oursBare, theirsBare] = results.map(({ all }) =>
-    median(all.map((run) => run.seconds)),
-  );
-  const { timesAsFast, requestsPerStep } = race.target;
-  const ratio = theirs! / ours!;
+  const ratio = (runs: Runs) => msPerStep(runs.Official) / msPerStep(runs.Respool);
+  const { timesAsFast, requestsPerStep } = target;
   console.log(
-    `\nRespool is ${figure(ratio)} times as fast with ${addedMs} ms added ` +
-      `(target ${timesAsFast}: ${verdict(ratio >= timesAsFast)}), and ${figure(theirsBare! / oursBare!)} times bare.`,
+    `\nRespool is ${figure(ratio(slowed))} times as fast with ${addedMs} ms added ` +
+      `(target ${timesAsFast}: ${verdict(ratio(slowed) >= timesAsFast)}), and ${figure(ratio(bare))} times bare.`,
   );
-  if (requestsPerStep === undefined) return;
-  const made = median(results[0]!.all.map(perStep));
+  if (requestsPerStep !== undefined) {
+    const made = median(slowed.Respool.map(perStep));
+    console.log(
+      `It makes ${figure(made)} requests a step (target ${requestsPerStep}: ${verdict(made <= requestsPerStep)}).`,
+    );
+  }
+  return { slowed, bare };
+}
+
+/** Respool's steps wait for one request at a time, so their parts add up. */
+function printStepProfile(slowed: Runs, bare: Runs): void {
+  const perStepOf = (part: "addedMs" | "azuriteMs") =>
+    median(slowed.Respool.map((run) => run.requests.reduce((sum, each) => sum + each[part], 0) / run.steps));
+  const [whole, added, azurite] = [msPerStep(slowed.Respool), perStepOf("addedMs"), perStepOf("azuriteMs")];
+  printTable(`Milliseconds in one of Respool's steps, ${addedMs} ms added`, [
+    {
+      Step: whole,
+      Added: added,
+      "In Azurite": azurite,
+      "In the host and the proxy": whole - added - azurite,
+    },
+  ]);
+  const trips = (name: keyof Runs) => figure((msPerStep(slowed[name]) - msPerStep(bare[name])) / addedMs);
   console.log(
-    `It makes ${figure(made)} requests a step (target ${requestsPerStep}: ${verdict(made <= requestsPerStep)}).`,
+    `\nAn engine that took no time at all would be ${figure(msPerStep(slowed.Official) / (added + azurite))} times as fast. ` +
+      `A step pays the added time ${trips("Respool")} times on Respool, and ${trips("Official")} times on the official runtime.`,
   );
 }
 
-export const longChain = (options: BenchOptions) =>
-  race(
-    { workload: chain(options.small ? 50 : 1000), target: { timesAsFast: 5, requestsPerStep: 1.2 } },
-    options,
-  );
+export async function longChain(options: BenchOptions): Promise<void> {
+  const workload = chain(options.small ? 50 : 1000);
+  const { slowed, bare } = await race(workload, { timesAsFast: 5, requestsPerStep: 1.2 }, options);
+  printStepProfile(slowed, bare);
+}
 
-export const shortChains = (options: BenchOptions) =>
-  race(
-    { workload: chain(5, options.small ? 20 : 500), target: { timesAsFast: 2, requestsPerStep: 4 } },
-    options,
-  );
+export async function shortChains(options: BenchOptions): Promise<void> {
+  await race(chain(5, options.small ? 20 : 500), { timesAsFast: 2, requestsPerStep: 4 }, options);
+}
 
-export const wideFanOut = (options: BenchOptions) =>
-  race({ workload: fanOut(options.small ? 50 : 1000), target: { timesAsFast: 1.5 } }, options);
+export async function wideFanOut(options: BenchOptions): Promise<void> {
+  await race(fanOut(options.small ? 50 : 1000), { timesAsFast: 1.5 }, options);
+}

@@ -1,12 +1,15 @@
-import { cpus } from "node:os";
 import { forAll } from "../../lib/basics/concurrency.js";
+import type { Azurite } from "../../lib/local/azurite.js";
 import { openHub } from "../interop/hubs.js";
 import type { WorkloadName } from "../interop/program.js";
-import type { TestStorage } from "../support/azurite.js";
 import { startStorageProxy, type StorageProxy, type StorageRequest } from "../support/storage-proxy.js";
 import { waitFor } from "../support/wait.js";
 import type { Contender, Launch } from "./contenders.js";
+import { cpuSecondsOf, machineTimes } from "./machine.js";
 import { figure } from "./report.js";
+
+/** To each storage request, which is nearer to Azure than a bare Azurite. */
+export const addedMs = 10;
 
 export interface Workload {
   name: WorkloadName;
@@ -32,14 +35,9 @@ export interface Measurement {
   rowsWritten: number;
   cpuSeconds: number;
   peakMegabytes: number;
+  azuriteCpuSeconds: number;
   /** The share of all cores that was in use: Azurite and the proxy need theirs too. */
   machineBusy: number;
-}
-
-function machineTimes() {
-  const times = cpus().map((cpu) => cpu.times);
-  const busy = times.reduce((sum, { user, nice, sys, irq }) => sum + user + nice + sys + irq, 0);
-  return { busy, all: busy + times.reduce((sum, { idle }) => sum + idle, 0) };
 }
 
 let hubsMade = 0;
@@ -49,7 +47,7 @@ export class Track<C extends Contender = Contender> {
   private idsMade = 0;
 
   private constructor(
-    private readonly storage: TestStorage,
+    private readonly storage: Azurite,
     private readonly hub: string,
     readonly proxy: StorageProxy,
     readonly contender: C,
@@ -57,7 +55,7 @@ export class Track<C extends Contender = Contender> {
 
   /** Warms the contender up, adds the latency, and lends out the track. */
   static async with<C extends Contender, T>(
-    storage: TestStorage,
+    storage: Azurite,
     launch: Launch<C>,
     latencyMs: number,
     use: (track: Track<C>) => Promise<T>,
@@ -67,8 +65,8 @@ export class Track<C extends Contender = Contender> {
     const contender = await launch(proxy.connectionString, hub);
     try {
       const track = new Track(storage, hub, proxy, contender);
-      await track.run(chain(5, 10));
-      await track.run(fanOut(30));
+      await track.run(chain(5, 30));
+      await track.run(fanOut(50));
       proxy.latencyMs = latencyMs;
       return await use(track);
     } finally {
@@ -111,6 +109,7 @@ export class Track<C extends Contender = Contender> {
 
   async run({ name, size, instances }: Workload): Promise<Measurement> {
     const { proxy, contender } = this;
+    const { pid } = this.storage;
     const ids = this.newIds(instances);
     let rowsWritten = 0;
     proxy.reset();
@@ -120,9 +119,10 @@ export class Track<C extends Contender = Contender> {
       { times: Infinity },
     );
 
-    const [before, machineBefore, began] = [await contender.usage(), machineTimes(), performance.now()];
+    const before = await contender.usage();
+    const [azuriteBefore, machineBefore, began] = [cpuSecondsOf(pid), machineTimes(), performance.now()];
     const ended = await this.reach("Completed|Failed", ids, (id) => contender.start(name, size, id));
-    const machine = machineTimes();
+    const [azuriteAfter, machine] = [cpuSecondsOf(pid), machineTimes()];
     await this.settle();
     const after = await contender.usage();
     const requests = proxy.matching((request) => !request.emptyPoll && request.status !== undefined);
@@ -134,12 +134,13 @@ export class Track<C extends Contender = Contender> {
       rowsWritten,
       cpuSeconds: (after.cpuMs - before.cpuMs) / 1000,
       peakMegabytes: after.peakMemoryBytes / 2 ** 20,
+      azuriteCpuSeconds: azuriteAfter - azuriteBefore,
       machineBusy: (machine.busy - machineBefore.busy) / (machine.all - machineBefore.all),
     };
   }
 
   /** Messages are deleted after the last status is written, and those requests count too. */
-  private async settle(): Promise<void> {
+  async settle(): Promise<void> {
     let seen = -1;
     await waitFor(() => seen === (seen = this.proxy.count({ writes: true })), { intervalMs: 200 });
   }

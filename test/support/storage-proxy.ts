@@ -128,14 +128,18 @@ export class StorageProxy {
     this.requests.push(seen);
     const rules = [...this.rules].filter((rule) => rule.claims(seen));
     if (!this.keepBodies && rules.length === 0) seen.forgetBody();
+    const arrived = performance.now();
     if (this.latencyMs > 0) await sleep(this.latencyMs);
+    seen.addedMs = performance.now() - arrived;
 
     for (const rule of rules) {
       await rule.beforeStorage(seen);
       if (rule.action.fail) return refuse(response, seen, rule.action.fail);
       if (rule.action.before && (await senderIsGone(incoming))) return;
     }
+    const forwarded = performance.now();
     const answer = await this.forward(port, incoming, body);
+    seen.azuriteMs = performance.now() - forwarded;
     if (answer) seen.noteAnswer(answer.head.statusCode!, answer.body);
     for (const rule of rules) await rule.afterStorage(seen);
     if (!answer || rules.some((rule) => rule.action.dropResponse)) response.destroy();

@@ -18,6 +18,9 @@ export class StorageRequest {
   /** A table write that lost a race. A transaction says so inside its 202. */
   conflict = false;
   status: number | undefined;
+  /** How long the proxy really held it for its latency, and how long Azurite then took. */
+  addedMs = 0;
+  azuriteMs = 0;
 
   constructor(
     readonly service: Service,
