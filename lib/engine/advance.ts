@@ -67,22 +67,17 @@ async function runAndCommit(
 
   const { replay } = session;
   const episode = { progress, replay, inputs, carriers, now: hub.runtime.now() };
-  const takeovers = (sentinel?.takeovers ?? 0) + (step.takesOver ? 1 : 0);
-  const quiet = sentinel?.checkpoint && quietEpisode(episode);
-  if (quiet) {
-    await checkpoints.commit({ executionId, events: quiet, customStatus: keptStatus, takeovers, replaced });
-    for (const event of quiet) {
-      progress.add(event);
-      replay?.feed(event, false);
-    }
-    return;
-  }
-
-  const events = runEpisode(episode);
+  const quiet = quietEpisode(episode);
+  const events = quiet ?? runEpisode(episode);
   const trusted = replay !== undefined && replay.mismatch === undefined;
   const customStatus = trusted ? await checkpoints.storeStatus(replay.executor.customStatus()) : keptStatus;
   if (events.length === 0 && !step.takesOver && sameText(customStatus, keptStatus)) return;
+  const takeovers = (sentinel?.takeovers ?? 0) + (step.takesOver ? 1 : 0);
   await checkpoints.commit({ executionId, events, customStatus, carried, takeovers, replaced });
+  for (const event of quiet ?? []) {
+    progress.add(event);
+    replay?.feed(event, false);
+  }
 }
 
 function nextGeneration({ hub, session }: AdvanceTools): ExecutionStarted | undefined {

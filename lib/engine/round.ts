@@ -1,4 +1,4 @@
-import { startIdOf } from "../history/events.js";
+import { isResult, startIdOf } from "../history/events.js";
 import type { OpenTask } from "../history/progress.js";
 import { project } from "../history/projection.js";
 import type { InstanceState } from "../history/projection.js";
@@ -67,7 +67,7 @@ export class Round {
         session.contended = true;
         if (attempt > 1) await runtime.sleep(runtime.random() * backOffMilliseconds * attempt);
         // Before the look: what arrives after it may come from a commit that the look has missed.
-        this.deliveries = this.gather();
+        if (error instanceof WriteConflictError) this.deliveries = this.gather();
         const etag = session.sentinel?.etag;
         await session.refresh();
         // A blob also goes when another process replaces the execution that named it.
@@ -75,10 +75,13 @@ export class Round {
           throw error;
       }
     }
-    // At once: each conflict was another process's progress, and that process may well get the messages.
-    const later = { kind: "later", at: runtime.now() } as const;
+    // A result goes on at once, since the process that keeps winning may well get it. The rest back off.
+    const answers = this.deliveries.map(({ message }): Answer => ({
+      kind: "later",
+      at: isResult(message.event) ? runtime.now() : undefined,
+    }));
     const unused = this.checkpoints.unused();
-    return { answers: this.deliveries.map(() => later), handOn: () => payloads.remove(unused) };
+    return { answers, handOn: () => payloads.remove(unused) };
   }
 
   private async attempt(fresh: boolean): Promise<RoundResult> {

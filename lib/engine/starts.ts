@@ -205,7 +205,9 @@ async function tryStart(
     return false;
   }
   if (!row && runtime.now().getTime() - began > lateClaimMilliseconds) {
-    await confirmLateClaim(hub, claimed, { message, dueAt: request.startAt });
+    // Under the first message's id it would pass for a redelivery, and send the first activities again.
+    const again = { ...message, id: runtime.newId() };
+    await confirmLateClaim(hub, claimed, { message: again, dueAt: request.startAt });
   }
   return true;
 }

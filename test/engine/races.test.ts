@@ -21,6 +21,9 @@ registry.addOrchestration("waits", function* ({ df }) {
   yield df.waitForExternalEvent("go");
   return yield df.callActivity("step");
 });
+registry.addOrchestration("calls", function* ({ df }) {
+  return yield df.callActivity("step");
+});
 registry.addActivity("step", () => "done");
 
 async function stage() {
@@ -47,6 +50,12 @@ async function stage() {
         world.afterCall = undefined;
         await act();
       };
+    },
+    /** The next message, as a trigger would hand it over. */
+    async take(queue: string) {
+      const [message] = await hub.storage.queue(queue).receive(1, 600);
+      await hub.storage.queue(queue).delete(message!);
+      return [JSON.parse(atob(message!.body)), { queue, dequeueCount: 1 }] as const;
     },
     output: async (id = "a") => hub.payloads.read((await hub.instances.get(id))?.output),
   };
@@ -131,6 +140,17 @@ test.each([
   },
 );
 
+test("a start whose Pending row was slow to land sends its first activity once", async () => {
+  const { world, client, work, output } = await stage();
+  const put = client.instances.put.bind(client.instances);
+  client.instances.put = (...values) => world.runtime.sleep(3000).then(() => put(...values));
+  await world.drive(startInstance(client, { name: "calls", instanceId: "a" }));
+  let sent = 0;
+  world.afterCall = (call) => void (sent += Number(isSend(call) && call.subject!.includes("TaskScheduled")));
+  await work();
+  expect([await output(), sent]).toEqual(['"done"', 1]);
+});
+
 test("a start that has run is not refused when it is repeated under a later start's Pending row", async () => {
   const { world, hub, work } = await stage();
   const first = echo("1", world.runtime.newId());
@@ -160,14 +180,9 @@ test("a start that is redelivered during a purge, long after its commit, does no
 });
 
 test("an activity that arrives while a round looks at the history is not judged by that look", async () => {
-  const { world, hub, output } = await stage();
+  const { world, hub, take, output } = await stage();
   const [slow, other] = [boot(world.process("slow"), registry), boot(world, registry).engine];
   const [control, activities] = [hub.names.control(0), hub.names.activities];
-  async function take(queue: string) {
-    const [message] = await hub.storage.queue(queue).receive(1, 600);
-    await hub.storage.queue(queue).delete(message!);
-    return [JSON.parse(atob(message!.body)), { queue, dequeueCount: 1 }] as const;
-  }
   const raise = (name: string) =>
     sendSignal(hub, "a", { type: "EventRaised", name }).then(() => take(control));
 
@@ -189,6 +204,21 @@ test("an activity that arrives while a round looks at the history is not judged 
   await world.drive(slow.engine.handleControl(...twice));
   await world.run();
   expect(await output()).toBe('"done"');
+});
+
+test("a terminate is not parked with a message that cannot be run for a missing blob", async () => {
+  const { world, hub, take } = await stage();
+  const control = hub.names.control(0);
+  await startInstance(hub, { name: "waits", instanceId: "a", input: large });
+  await boot(world, registry).engine.handleControl(...(await take(control)));
+  const { blobs } = await hub.payloads.container.list("a/");
+  await hub.payloads.remove(blobs.map(({ name }) => name));
+  await sendSignal(hub, "a", { type: "EventRaised", name: "go" });
+  await sendSignal(hub, "a", { type: "ExecutionTerminated" });
+  const { engine } = boot(world.process("cold"), registry);
+  const messages = [await take(control), await take(control)];
+  await world.drive(Promise.all(messages.map((message) => engine.handleControl(...message))));
+  expect((await hub.instances.get("a"))?.runtimeStatus).toBe("Terminated");
 });
 
 test("a forced replay reads again when a new start deletes the blobs that it was about to load", async () => {

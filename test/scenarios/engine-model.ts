@@ -43,6 +43,7 @@ export function modelTests(rig: Rig) {
     );
     expect(output).toEqual(values);
     expect(await rig.events("wide", "TaskCompleted")).toHaveLength(40);
+    expect(rig.runs("wide")).toBe(40);
   });
 
   test("a failed fan-out ends only once its other activities have", async () => {
