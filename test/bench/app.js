@@ -22,11 +22,6 @@ df.app.orchestration("Waiter", function* ({ df: context }) {
   return context.getInput() + (yield context.waitForExternalEvent("Go"));
 });
 
-app.get("benchUsage", () => {
-  const { userCPUTime, systemCPUTime, maxRSS } = process.resourceUsage();
-  return { jsonBody: { cpuMs: (userCPUTime + systemCPUTime) / 1000, peakMemoryBytes: maxRSS * 1024 } };
-});
-
 app.get("benchHeap", () => {
   setFlagsFromString("--expose-gc");
   runInNewContext("gc")();

@@ -2,6 +2,7 @@ import type { PeerSettings } from "../interop/peer-settings.js";
 import { startPeer } from "../interop/peer.js";
 import type { WorkloadName } from "../interop/program.js";
 import { startHost, type TestHost } from "../support/host.js";
+import { cpuSecondsOf, peakMegabytesOf } from "./machine.js";
 
 export interface Usage {
   cpuMs: number;
@@ -33,9 +34,8 @@ export class Respool implements Contender {
   }
 
   async usage(): Promise<Usage> {
-    const replies = await Promise.all(this.hosts.map((host) => host.get("benchUsage")));
-    const sum = (field: keyof Usage) => replies.reduce((total, { body }) => total + body[field], 0);
-    return { cpuMs: sum("cpuMs"), peakMemoryBytes: sum("peakMemoryBytes") };
+    const sum = (of: (pid: number) => number) => this.hosts.reduce((total, { pid }) => total + of(pid), 0);
+    return { cpuMs: sum(cpuSecondsOf) * 1000, peakMemoryBytes: sum(peakMegabytesOf) * 2 ** 20 };
   }
 
   stop(): Promise<unknown> {

@@ -4,6 +4,8 @@ import { figure, printTable, verdict, type BenchOptions } from "./report.js";
 import { Track } from "./track.js";
 
 const shares = 5;
+/** For the compiled code and the open connections that any load brings. */
+const besidesMegabytes = 4;
 
 /** In MiB: at rest, and then each time another share of the instances has begun to wait. */
 async function fill(cacheMegabytes: number, share: number) {
@@ -42,8 +44,7 @@ export async function memory({ small }: BenchOptions): Promise<void> {
   const rows = [];
   for (const cacheMegabytes of [128, 16]) {
     const readings = await fill(cacheMegabytes, share);
-    // The first share also brings compiled code and open connections.
-    const growth = readings.at(-1)!.heap - readings[1]!.heap;
+    const growth = readings.at(-1)!.heap - readings[0]!.heap;
     const cells = readings.map(({ heap, resident }, n) => [
       `${figure(n * share)} waiting`,
       `${figure(heap)} (${figure(resident)})`,
@@ -51,7 +52,7 @@ export async function memory({ small }: BenchOptions): Promise<void> {
     rows.push({
       RESPOOL_CACHE_MEGABYTES: cacheMegabytes,
       ...Object.fromEntries(cells),
-      "Later growth fits the cache": verdict(growth <= cacheMegabytes),
+      [`Grows by at most that and ${besidesMegabytes}`]: verdict(growth <= cacheMegabytes + besidesMegabytes),
     });
   }
   printTable("MiB of heap after a collection (and resident), with instances waiting for an event", rows);

@@ -68,7 +68,10 @@ async function printSimulated(width: number): Promise<void> {
       });
     }
   }
-  printTable(`A fan-out of ${figure(width)} on the simulated clock, ${addedMs} ms a request`, rows);
+  printTable(
+    `A fan-out of ${figure(width)} on the simulated clock: ${addedMs} ms for any request, free CPU and no throttling`,
+    rows,
+  );
 }
 
 export async function scaleOut({ repeats, small }: BenchOptions): Promise<void> {

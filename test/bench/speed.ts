@@ -77,10 +77,10 @@ function printStepProfile(slowed: Runs, bare: Runs): void {
       "In the host and the proxy": whole - added - azurite,
     },
   ]);
-  const trips = (name: keyof Runs) => figure((msPerStep(slowed[name]) - msPerStep(bare[name])) / addedMs);
+  const longer = (name: keyof Runs) => figure(msPerStep(slowed[name]) - msPerStep(bare[name]));
   console.log(
     `\nAn engine that took no time at all would be ${figure(msPerStep(slowed.Official) / (added + azurite))} times as fast. ` +
-      `A step pays the added time ${trips("Respool")} times on Respool, and ${trips("Official")} times on the official runtime.`,
+      `The added time makes a step ${longer("Respool")} ms longer on Respool, and ${longer("Official")} ms on the official runtime.`,
   );
 }
 
