@@ -24,6 +24,11 @@ registry.addOrchestration("waits", function* ({ df }) {
 registry.addOrchestration("calls", function* ({ df }) {
   return yield df.callActivity("step");
 });
+registry.addOrchestration("gathers", function* ({ df }) {
+  df.setCustomStatus("gathering");
+  yield df.Task.all([0, 1, 2, 3].map(() => df.callActivity("step")));
+  df.setCustomStatus("gathered");
+});
 registry.addActivity("step", () => "done");
 
 async function stage() {
@@ -204,6 +209,19 @@ test("an activity that arrives while a round looks at the history is not judged 
   await world.drive(slow.engine.handleControl(...twice));
   await world.run();
   expect(await output()).toBe('"done"');
+});
+
+test("results that run no code keep the custom status, whichever process records them", async () => {
+  const { world, hub, take } = await stage();
+  const [first, cold] = [boot(world, registry).engine, boot(world, registry).engine];
+  await startInstance(hub, { name: "gathers", instanceId: "a" });
+  await world.drive(first.handleControl(...(await take(hub.names.control(0)))));
+  const seen = [];
+  for (const engine of [first, cold, first, cold]) {
+    await world.drive(engine.handleActivity(...(await take(hub.names.activities))));
+    seen.push((await hub.histories.sentinel("a"))?.checkpoint?.customStatus);
+  }
+  expect(seen).toEqual(['"gathering"', '"gathering"', '"gathering"', '"gathered"']);
 });
 
 test("a terminate is not parked with a message that cannot be run for a missing blob", async () => {
