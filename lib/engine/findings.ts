@@ -7,6 +7,7 @@ import type { TaskHub } from "../hub/hub.js";
 import type { InstanceRow } from "../hub/instances.js";
 import type { Message } from "../hub/messages.js";
 import { Receipts } from "../hub/receipts.js";
+import { purgeHold } from "../hub/sentinel.js";
 import { plainFailure } from "./failures.js";
 import { putProjection } from "./heal.js";
 import { failureLetter } from "./letters.js";
@@ -44,7 +45,7 @@ export class Finder {
     const received = new Set<string>();
     const [first] = messages;
     if (sentinel?.checkpoint?.heldBy !== undefined) {
-      if (first?.event.type === "ExecutionStarted") await this.outlastPurge();
+      if (sentinel.checkpoint.heldBy === purgeHold) await this.outlastPurge();
       return { received };
     }
     const signals = messages.flatMap(({ event }) => (isSignal(event) ? [event] : []));
@@ -63,6 +64,7 @@ export class Finder {
     };
   }
 
+  /** Any message may end the hold: the start that won can be scheduled for much later. */
   private async outlastPurge(): Promise<void> {
     if (!(await dropOvertakenHold(this.hub, this.session.sentinel, await this.readRow()))) return;
     await this.session.refresh();

@@ -1,5 +1,5 @@
 // Faults that the simulation found, staged call by call, since a seed's story changes with the code.
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { forceReplay, heal } from "../../lib/engine/heal.js";
 import { PurgeRun } from "../../lib/engine/purge-instance.js";
 import { Registry } from "../../lib/engine/registry.js";
@@ -31,18 +31,19 @@ registry.addOrchestration("gathers", function* ({ df }) {
 });
 registry.addActivity("step", () => "done");
 
+const purging = { recursive: false, removeJournals: async () => {}, overdue: () => false };
+
 async function stage() {
   const world = new World(1, noFaults);
   const { hub, engine } = boot(world, registry);
   await engine.prepare();
   const client = boot(world.process("client"), registry).hub;
-  const purging = { recursive: false, filter: {}, removeJournals: async () => {}, overdue: () => false };
   return {
     world,
     hub,
     /** Unlike `hub`, its calls take time and reach the hooks. */
     client,
-    purge: (from = hub) => new PurgeRun({ ...purging, hub: from }).purge("a"),
+    purge: (from = hub) => new PurgeRun({ ...purging, filter: {}, hub: from }).purge("a"),
     /** Starts a worker, and runs for that long or until all is done. */
     work(milliseconds?: number) {
       world.host("worker", (process) => boot(process, registry));
@@ -123,6 +124,47 @@ test.each(["repeated", "never repeated"])(
     expect(await output()).toBe(large);
   },
 );
+
+test("a terminate cancels a scheduled start that won the row from a purge that died", async () => {
+  const { world, hub, client, work, after, purge } = await stage();
+  await startInstance(hub, echo('"old"'));
+  await work();
+  const startAt = new Date(world.clock.now + 86_400_000);
+  after(
+    ({ resource }) => resource.endsWith("Receipts"),
+    () => startInstance(hub, { ...echo('"new"'), startAt }),
+  );
+  world.script = ({ method, resource }) =>
+    method === "transact" && resource === hub.names.history ? "crashAfter" : undefined;
+  void purge(client);
+  await world.run();
+  world.script = undefined;
+  expect((await hub.histories.sentinel("a"))?.checkpoint?.heldBy).toBe("purge");
+  await sendSignal(hub, "a", { type: "ExecutionTerminated", reason: "not needed" });
+  await world.run(60_000);
+  expect(await hub.instances.get("a")).toMatchObject({ runtimeStatus: "Terminated", input: '"new"' });
+});
+
+test.each([
+  ["a new start", (hub: TaskHub) => startInstance(hub, echo('"new"')), '"new"'],
+  ["a purge by id", (hub: TaskHub) => new PurgeRun({ ...purging, hub }).purge("a"), undefined],
+])("a hold that lands after its purge has been repeated gives way to %s", async (_, act, expected) => {
+  const { world, hub, client, work, purge, output } = await stage();
+  await startInstance(hub, echo('"old"'));
+  await work();
+  vi.spyOn(hub.instances, "remove").mockRejectedValueOnce(new Error("The purge is cut short."));
+  await expect(purge()).rejects.toThrow("cut short");
+  world.script = ({ method }) => (method === "transact" ? "landsLate" : undefined);
+  await expect(world.drive(purge(client))).rejects.toThrow("landsLate");
+  world.script = undefined;
+  expect(await purge()).toBe("purged");
+  await world.run();
+  expect((await hub.histories.sentinel("a"))?.checkpoint?.heldBy).toBe("purge");
+  await act(hub);
+  await world.run();
+  expect((await hub.histories.sentinel("a"))?.checkpoint?.heldBy).toBeUndefined();
+  expect(await output()).toBe(expected);
+});
 
 test.each([
   ["its own start", async () => {}, undefined],
