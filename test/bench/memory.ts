@@ -52,7 +52,9 @@ export async function memory({ small }: BenchOptions): Promise<void> {
     rows.push({
       RESPOOL_CACHE_MEGABYTES: cacheMegabytes,
       ...Object.fromEntries(cells),
-      [`Grows by at most that and ${besidesMegabytes}`]: verdict(growth <= cacheMegabytes + besidesMegabytes),
+      [`Heap grows by at most the limit + ${besidesMegabytes}`]: verdict(
+        growth <= cacheMegabytes + besidesMegabytes,
+      ),
     });
   }
   printTable("MiB of heap after a collection (and resident), with instances waiting for an event", rows);

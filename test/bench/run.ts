@@ -46,6 +46,13 @@ const names = program.args.length > 0 ? program.args : Object.keys(benchmarks);
 console.log(
   `${cpus().length} cores of ${cpus()[0]!.model}, ${figure(totalmem() / 2 ** 30)} GiB, Node ${process.version}.`,
 );
+// npm keeps the flags for itself if the "--" is forgotten, so say what is about to run.
+console.log(
+  `Running ${names.join(", ")}, with --repeats ${options.repeats}, ` +
+    (options.small
+      ? "at small sizes. These check the benchmarks themselves: the targets are for full size."
+      : "at full size. Each can take many minutes; for a quick check, use: npm run bench -- --small"),
+);
 if (names.some((name) => name in besideOfficial)) {
   buildPeers();
   console.log(`The official runtime is a release build with ${JSON.stringify(officialTuning)}.`);

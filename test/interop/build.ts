@@ -22,6 +22,7 @@ export default function buildPeers(): void {
     encoding: "utf8",
   });
   if (build.status === 0) return;
+  if (build.signal) throw new Error(`The build of the official runtime was stopped by ${build.signal}.`);
   throw new Error(
     "The official runtime could not be built. These tests need the .NET 10 SDK, with dotnet on the PATH " +
       `(https://dotnet.microsoft.com/download), and NuGet.\n${build.error?.message ?? build.stdout + build.stderr}`,
