@@ -107,8 +107,11 @@ export function heal(
   return mend(hub, instanceId, options.dryRun ?? false);
 }
 
-/** Heals, and also runs the code, to recover the custom status and to tell whether the two still fit. */
-export async function forceReplay(
+/**
+ * Heals, and also runs the code, to recover the custom status and to tell whether the two still fit. An instance
+ * that is not there is no error, since a purge may pass at any time.
+ */
+export async function healByReplay(
   hub: TaskHub,
   registry: Registry,
   instanceId: string,
@@ -130,7 +133,6 @@ export async function forceReplay(
       : await hub.payloads.store(instanceId, "status", run.customStatus);
     return { ...truth, customStatus };
   });
-  if (!healed.after && !(await hub.histories.sentinel(instanceId))) throw unknownInstance(hub, instanceId);
   if (healed.changed && !dryRun) {
     hub.runtime.telemetry.event("respool.operation", {
       kind: "replay",
@@ -140,4 +142,16 @@ export async function forceReplay(
     });
   }
   return { ...healed, replayed, mismatch };
+}
+
+/** The replay that a caller asks for by id, which must name an instance. */
+export async function forceReplay(
+  hub: TaskHub,
+  registry: Registry,
+  instanceId: string,
+  options: { readonly dryRun?: boolean } = {},
+): Promise<ForcedReplay> {
+  const replay = await healByReplay(hub, registry, instanceId, options);
+  if (!replay.after && !(await hub.histories.sentinel(instanceId))) throw unknownInstance(hub, instanceId);
+  return replay;
 }

@@ -10,7 +10,7 @@ import { advance } from "./advance.js";
 import { Checkpoints } from "./checkpoints.js";
 import type { Answer, Delivery } from "./deliveries.js";
 import { Finder, HistoryMoved } from "./findings.js";
-import { forceReplay } from "./heal.js";
+import { healByReplay } from "./heal.js";
 import { wakeLetter } from "./letters.js";
 import { carriedBy, endingLetters, openFrom, owedLetters } from "./owed.js";
 import { needsProjection } from "./projector.js";
@@ -162,7 +162,7 @@ export class Round {
     );
     if (!replaysEnded || !forces || truth.completedTime === undefined)
       return this.session.projector.check(truth);
-    const { mismatch } = await forceReplay(hub, registry, truth.instanceId);
+    const { mismatch } = await healByReplay(hub, registry, truth.instanceId);
     if (mismatch !== undefined)
       hub.runtime.log.warn(`The replay of "${truth.instanceId}" does not fit. ${mismatch}`);
   }

@@ -226,6 +226,34 @@ test("a start that is redelivered during a purge, long after its commit, does no
   expect(await hub.instances.get("a")).toBeUndefined();
 });
 
+test.each([false, true])(
+  "an event for an ended instance is finished whichever call a purge follows (forcing a replay: %s)",
+  async (allowReplayingTerminalInstances) => {
+    let purges = 0;
+    for (let calls = 1; calls === purges + 1; calls++) {
+      const { world, hub, after, purge, take } = await stage();
+      const control = hub.names.control(0);
+      await startInstance(hub, echo("1"));
+      const start = await take(control);
+      await sendSignal(hub, "a", { type: "EventRaised", name: "go" });
+      const event = await take(control);
+      await world.drive(boot(world, registry).engine.handleControl(...start));
+      let left = calls;
+      after(
+        () => --left === 0,
+        async () => {
+          expect(await purge()).toBe("purged");
+          purges++;
+        },
+      );
+      const settings = { allowReplayingTerminalInstances, cacheMegabytes: 128 };
+      await world.drive(boot(world.process("cold"), registry, settings).engine.handleControl(...event));
+      expect((await hub.instances.get("a"))?.runtimeStatus).toBe(purges === calls ? undefined : "Completed");
+    }
+    expect(purges).toBeGreaterThan(1);
+  },
+);
+
 test("an activity that arrives while a round looks at the history is not judged by that look", async () => {
   const { world, hub, take, output } = await stage();
   const [slow, other] = [boot(world.process("slow"), registry), boot(world, registry).engine];
