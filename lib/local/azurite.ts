@@ -54,12 +54,13 @@ export interface AzuriteDisk {
 }
 
 /** Starts Azurite on free loopback ports. Without a disk its data lives in memory. */
-export async function launchAzurite(disk?: AzuriteDisk): Promise<Azurite> {
+export async function launchAzurite(disk?: AzuriteDisk, nodeFlags: readonly string[] = []): Promise<Azurite> {
   const preload = followParent + (disk ? holdLock(disk.lock) : withoutQueueCollector());
   const child = spawn(
     process.execPath,
     [
       `--import=data:text/javascript,${encodeURIComponent(preload)}`,
+      ...nodeFlags,
       azuriteScript(),
       ...["--disableTelemetry", "--skipApiVersionCheck", "--silent"],
       ...services.flatMap((service) => listenFlags(service.toLowerCase())),

@@ -42,16 +42,24 @@ const largeMark = "<large text>";
 
 const fileOf = (name: RecordingName) => new URL(`${name}.json`, import.meta.url);
 
-export function loadRecording(name: RecordingName): Recording {
-  return JSON.parse(readFileSync(fileOf(name), "utf8").replaceAll(largeMark, largeText));
+export function readRecords<T>(file: URL): T {
+  return JSON.parse(readFileSync(file, "utf8").replaceAll(largeMark, largeText));
 }
 
-export function saveRecording(name: RecordingName, recording: Recording): void {
-  const oneRecordALine = JSON.stringify(recording).replace(
+export function writeRecords(file: URL, records: object): void {
+  const oneRecordALine = JSON.stringify(records).replace(
     /(?<=[[,])(?=\{")|(?="(client|state|blobs)":)/g,
     "\n",
   );
-  writeFileSync(fileOf(name), `${oneRecordALine.replaceAll(largeText, largeMark)}\n`);
+  writeFileSync(file, `${oneRecordALine.replaceAll(largeText, largeMark)}\n`);
+}
+
+export function loadRecording(name: RecordingName): Recording {
+  return readRecords(fileOf(name));
+}
+
+export function saveRecording(name: RecordingName, recording: Recording): void {
+  writeRecords(fileOf(name), recording);
 }
 
 /** The 2.x storage provider writes plain JSON, and 1.x base64. */
