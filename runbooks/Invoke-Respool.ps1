@@ -41,13 +41,15 @@ function Write-Note([string] $Text) {
 }
 
 # Every try has the same Idempotency-Key, so a change is made once.
-function Invoke-Api([string] $Method, [string] $PathAndQuery, [string] $Json) {
+function Invoke-Api([string] $Method, [string] $PathAndQuery, [string] $Json, [switch] $AsText) {
     $request = @{
         Method             = $Method
         Uri                = "$($Url.TrimEnd('/'))/$PathAndQuery"
         Headers            = @{}
         TimeoutSec         = 150
         SkipHttpErrorCheck = $true
+        # A redirect would take the key along to wherever it leads.
+        MaximumRedirection = 0
     }
     if ($TaskHub) { $request.Uri += "&taskHub=$([uri]::EscapeDataString($TaskHub))" }
     if ($Key) { $request.Headers['x-functions-key'] = $Key.Trim() }
@@ -63,7 +65,7 @@ function Invoke-Api([string] $Method, [string] $PathAndQuery, [string] $Json) {
         catch [Net.Http.HttpRequestException], [OperationCanceledException], [IO.IOException] { Write-Note $_.Exception.Message }
         $status = [int] $response.StatusCode
         $reply = if ("$($response.Headers.'Content-Type')" -match 'json') { $response.Content | ConvertFrom-Json }
-        if ($status -in 200..299) { return $reply }
+        if ($status -in 200..299) { return $AsText ? $response.Content : $reply }
         if ($status -eq 401) { throw 'The app refused the key. Check -Key or RESPOOL_KEY.' }
 
         $passing = $status -in 0, 408, 429 -or $status -ge 500
@@ -93,10 +95,16 @@ function Invoke-Scan([string] $Route, [string] $Json) {
 function Get-Outcome($Scan) {
     $more = ''
     do {
-        $page = Invoke-Api GET "scans/$($Scan.id)/results?top=1000$more"
-        $page.results | Select-Object instanceId, outcome, operationId, message
-        $more = "&continuationToken=$([uri]::EscapeDataString("$($page.continuationToken)"))"
-    } while ($page.continuationToken)
+        # ConvertFrom-Json would turn an id that reads as a time into a date.
+        $page = [Text.Json.Nodes.JsonNode]::Parse((Invoke-Api GET "scans/$($Scan.id)/results?top=1000$more" -AsText))
+        foreach ($result in $page['results']) {
+            $outcome = [ordered] @{}
+            foreach ($name in 'instanceId', 'outcome', 'operationId', 'message') { $outcome[$name] = ($result[$name])?.ToString() }
+            [pscustomobject] $outcome
+        }
+        $token = ($page['continuationToken'])?.ToString()
+        $more = "&continuationToken=$([uri]::EscapeDataString("$token"))"
+    } while ($token)
 }
 
 # An option of another action must not be passed over: -DryRun would then be no dry run.
@@ -132,7 +140,7 @@ switch ($Action) {
     }
     'Scan' {
         $body = [Text.Json.Nodes.JsonNode]::Parse((ConvertTo-Json @{ table = $Table; driver = $Driver }))
-        # ConvertFrom-Json would turn some of the driver's strings into dates.
+        # ConvertFrom-Json would round the driver's numbers, and turn some of its strings into dates.
         if ($Parameters) { $body.Add('parameters', [Text.Json.Nodes.JsonNode]::Parse($Parameters)) }
         Invoke-Scan scans $body.ToJsonString()
     }

@@ -98,8 +98,10 @@ replay() {
 
 scan() {
   jq -n --argjson parameters "${3:-null}" 0 >/dev/null 2>&1 || die "The parameters are not JSON." 2
-  run_scan scans "$(jq -n --arg table "$1" --arg driver "$2" --argjson parameters "${3:-null}" \
-    '{table: $table, driver: $driver, parameters: $parameters} | del(.[] | nulls)')"
+  local fields
+  fields=$(jq -cn --arg table "$1" --arg driver "$2" '{table: $table, driver: $driver}')
+  # The parameters go in as text, since jq would round a long number.
+  run_scan scans "${fields%\}},\"parameters\":${3:-null}}"
   jq -c . <<<"$scan"
 }
 

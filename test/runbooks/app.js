@@ -20,3 +20,5 @@ df.app.scanDriver("refuses", {
     throw new Error(`It refuses ${parameters.since}.`);
   },
 });
+
+df.app.scanDriver("idle", { segment() {} });

@@ -28,9 +28,11 @@ afterAll(async () => {
 /** Passes each call on, but cuts the connection in place of the first answer to each change, then answers 503. */
 async function flakyFront() {
   const tries = new Map();
+  const bodies = [];
   const server = createServer(async (request, response) => {
     const key = request.headers["idempotency-key"];
     const body = Buffer.concat(await request.toArray());
+    bodies.push(body.toString());
     const headers = { "idempotency-key": key };
     const reply = await host.request(request.method, new URL(request.url, host.url).href, {
       headers,
@@ -42,13 +44,13 @@ async function flakyFront() {
     else response.writeHead(reply.status, { "content-type": "application/json" }).end(reply.text);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  return { server, url: `http://127.0.0.1:${server.address().port}/api` };
+  return { server, bodies, url: `http://127.0.0.1:${server.address().port}/api` };
 }
 
 describe.concurrent.for(Object.entries(runbooks))("the %s runbook", ([kind, runbook]) => {
   test("rewinds just what failed with the error, after a dry run that changes nothing", async () => {
     const error = `${kind} "é" $HOME & 100%`;
-    const ids = [`${kind} 1`, `${kind} ü`];
+    const ids = [`2030-01-02T03:04:05.${kind.length}000001+01:00`, `${kind} ü`];
     await Promise.all([
       ...ids.map((id) => api.run("order", error, id)),
       api.run("order", "other", `${kind}-other`),
@@ -98,6 +100,30 @@ describe.concurrent.for(Object.entries(runbooks))("the %s runbook", ([kind, runb
     expect(scans.filter(({ driver }) => driver === "copy").length).toBeLessThanOrEqual(
       Object.keys(runbooks).length,
     );
+  });
+
+  test("sends a driver's parameters digit for digit", async () => {
+    const { server, bodies, url } = await flakyFront();
+    const parameters = '{"id":9007199254740993,"price":1.10,"note":"$x }"}';
+    const ran = await runbook.scan({ ...env, RESPOOL_URL: url }, "Source", "idle", parameters);
+    server.close();
+    expect(ran.code, ran.said).toBe(0);
+    expect(bodies[0]).toContain(`"parameters":${parameters}`);
+  });
+
+  test("takes the key to no address that the app's answer names", async () => {
+    const paths = [];
+    const server = createServer((request, response) => {
+      paths.push(request.url.split("?")[0]);
+      response.writeHead(302, { location: "/sign-in" }).end();
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const ran = await runbook.replay(
+      { ...env, RESPOOL_URL: `http://127.0.0.1:${server.address().port}` },
+      "a",
+    );
+    server.close();
+    expect([ran.code, paths], ran.said).toEqual([1, ["/api/instances/-/replay"]]);
   });
 
   test("fails when the job fails, or a call is refused, and says why", async () => {
