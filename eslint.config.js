@@ -16,7 +16,7 @@ const mayImport = {
   http: [...foundation, "hub", "scan", "engine", "repair", "console"],
   app: [...foundation, "hub", "scan", "engine", "repair", "http"],
   local: ["basics", "storage"],
-  console: [],
+  console: ["basics"],
   cli: ["basics", "local"],
 };
 

@@ -1,4 +1,5 @@
 import { messageOf } from "../basics/errors.js";
+import { parseExact, stringifyExact } from "../basics/json.js";
 import type { Runtime } from "../basics/runtime.js";
 import type { Address } from "./address.js";
 import { badUsage, RequestError } from "./failure.js";
@@ -78,7 +79,7 @@ export class Client {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
     const { key } = this.address;
-    const body = request.payload ?? (request.body && JSON.stringify(request.body));
+    const body = request.payload ?? (request.body && stringifyExact(request.body));
     const headers = {
       ...(key !== undefined && { "x-functions-key": key }),
       ...(method !== "GET" && { "idempotency-key": this.runtime.newId() }),
@@ -125,7 +126,7 @@ interface Try<T> {
 
 function jsonIn(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExact(text);
   } catch {
     return undefined;
   }

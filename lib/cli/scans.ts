@@ -1,3 +1,4 @@
+import { JsonText } from "../basics/json.js";
 import { changeOptions, jobOptions, limitOption, type CommandSpec } from "./command.js";
 import { badUsage, exitCodes } from "./failure.js";
 import { jsonFlag } from "./files.js";
@@ -6,7 +7,7 @@ import { exitOf, finishScan, firstOf, followScan, showScan } from "./jobs.js";
 import type { Scan } from "./replies.js";
 import type { Session } from "./session.js";
 import type { Terminal } from "./terminal.js";
-import { brief, moment } from "./text.js";
+import { brief, jsonLine, moment } from "./text.js";
 
 export const tuningOptions = {
   "--serial": "read one key range after another",
@@ -50,7 +51,7 @@ function driverOf(flags: Flags): { driver: string; parameters: unknown } {
   const parameters = jsonFlag(flags, "--parameters");
   return {
     driver: flags.text("--driver") ?? "count",
-    parameters: parameters && (JSON.parse(parameters) as unknown),
+    parameters: parameters && new JsonText(parameters),
   };
 }
 
@@ -122,7 +123,7 @@ export const scanCommands: CommandSpec[] = [
     async run(session, id) {
       const results = await resultsOf(session, id, session.flags.limit);
       session.terminal.result(results, () => {
-        for (const result of results) session.terminal.line(JSON.stringify(result));
+        for (const result of results) session.terminal.line(jsonLine(result));
       });
       return exitCodes.success;
     },

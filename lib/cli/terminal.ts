@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import { getBorderCharacters, table } from "table";
+import { indented, stringifyExact } from "../basics/json.js";
 import { harmless } from "./text.js";
 
 export interface Streams {
@@ -67,7 +68,7 @@ export class Terminal {
   /** A command's one result: as JSON, or as `show` writes it. */
   result(value: unknown, show: () => void): void {
     if (this.wantsJson) {
-      const lines = JSON.stringify(value, undefined, 2).split("\n");
+      const lines = indented(stringifyExact(value)).split("\n");
       this.streams.stdout.write(`${lines.map(harmless).join("\n")}\n`);
     } else show();
   }

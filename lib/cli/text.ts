@@ -1,3 +1,5 @@
+import { inOneLine, stringifyExact } from "../basics/json.js";
+
 /** What a terminal would obey: controls, line separators, and the marks that reorder text. */
 const obeyed = /[\p{Cc}\u2028\u2029\p{Bidi_Control}]/gu;
 
@@ -11,10 +13,14 @@ export function harmless(text: string): string {
   return text.replace(obeyed, escaped);
 }
 
+export function jsonLine(value: unknown): string {
+  return inOneLine(stringifyExact(value));
+}
+
 /** Any value, as text of at most that many characters. */
 export function brief(value: unknown, most = 80): string {
   if (value === undefined || value === null) return "";
-  const text = typeof value === "string" ? value : JSON.stringify(value);
+  const text = typeof value === "string" ? value : jsonLine(value);
   return text.length > most ? `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
 }
 

@@ -16,6 +16,7 @@ import type {
 import { currentApp } from "../app/current.js";
 import { registry } from "../app/registries.js";
 import { RespoolError } from "../basics/errors.js";
+import { plainOf, stringifyExact } from "../basics/json.js";
 import { readSettings } from "../basics/settings.js";
 import { listInstances } from "../engine/listing.js";
 import type { InstancePage } from "../engine/listing.js";
@@ -74,7 +75,7 @@ async function purgeResult({ instancesDeleted, scan }: PurgeResult): Promise<Pur
 function jsonResponse(status: number, body: unknown, headers?: Record<string, string>): HttpResponse {
   return new azure.HttpResponse({
     status,
-    body: JSON.stringify(body),
+    body: stringifyExact(body),
     headers: { "Content-Type": "application/json", ...headers },
   });
 }
@@ -115,7 +116,7 @@ class Client implements DurableClient {
   ): Promise<DurableOrchestrationStatus> {
     requireText("instanceId", instanceId);
     try {
-      return clientStatus(await getStatus(await hubOf(options), instanceId, options));
+      return clientStatus(plainOf(await getStatus(await hubOf(options), instanceId, options)));
     } catch (error) {
       // Apps tell an unknown instance from trouble by these words in the official client's message.
       if (error instanceof RespoolError && error.code === "unknown-instance") {
@@ -136,7 +137,7 @@ class Client implements DurableClient {
     let continuationToken: string | undefined;
     do {
       const page: InstancePage = await listInstances(hub, { filter, top: 1000, continuationToken });
-      statuses.push(...page.instances.map(clientStatus));
+      statuses.push(...plainOf(page.instances).map(clientStatus));
       continuationToken = page.continuationToken;
     } while (continuationToken !== undefined);
     return statuses;

@@ -6,6 +6,7 @@ import type { InstanceFilter } from "../engine/listing-filter.js";
 import type { InstanceStatus } from "../engine/status.js";
 import { runtimeStatuses } from "../history/events.js";
 
+/** Payloads stay as they are given: exact for a reply, or after `plainOf` for the user's code. */
 export function clientStatus(status: InstanceStatus): DurableOrchestrationStatus {
   const { name, version, instanceId, input, output, customStatus, historyEvents } = status;
   return {

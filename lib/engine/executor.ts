@@ -5,6 +5,7 @@ import type {
   OrchestrationContext,
   OrchestrationHandler,
 } from "durable-functions";
+import { plainOf } from "../basics/json.js";
 import { isFailure } from "../history/events.js";
 import type {
   Ending,
@@ -114,7 +115,7 @@ export class Executor extends TaskOrchestrationExecutor {
       if (isFailure(result)) {
         const failure = result.failure ?? plainFailure("Error", result.reason ?? "");
         const name = (task.parent instanceof RetryableTask ? task.parent : task).action.functionName;
-        const error = taskFailedError(failure, name, result.taskId);
+        const error = taskFailedError(plainOf(failure), name, result.taskId);
         this.taskErrors.set(error, { taskId: result.taskId, failure });
         return task.setValue(true, error, this);
       }

@@ -13,9 +13,10 @@ import { purgeHold } from "../hub/sentinel.js";
 import type { Condition } from "../storage/ports.js";
 import { eachRow, equals, numberIn, textIn } from "../storage/rows.js";
 import { unknownInstance } from "./heal.js";
-import { cursorOf, pageCharacters, tokenOf, valueOf } from "./status-values.js";
+import { argumentOf, cursorOf, pageCharacters, tokenOf, valueOf } from "./status-values.js";
+import type { Payload } from "./status-values.js";
 
-/** The event's own fields follow, with `input` and `result` as values rather than JSON text. */
+/** The event's own fields follow, with `input` and `result` as payloads, which a reply shows as values. */
 export interface ShownEvent extends Readonly<Fields> {
   readonly index: number;
   readonly type: EventType;
@@ -155,8 +156,7 @@ function show(event: HistoryEvent, index: number, names: ReadonlyMap<number, str
     if (value === undefined) continue;
     fields[field] = field === "input" || field === "result" ? valueOf(value as string) : value;
   }
-  // An activity's input is stored as its list of arguments, and there is only one.
-  if (event.type === "TaskScheduled" && Array.isArray(fields.input)) fields.input = fields.input[0] ?? null;
+  if (event.type === "TaskScheduled" && fields.input) fields.input = argumentOf(fields.input as Payload);
   return { index, type: event.type, timestamp: event.timestamp, ...fields };
 }
 

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { RespoolError } from "../basics/errors.js";
+import { JsonText, parseExact, plainOf } from "../basics/json.js";
 import type { TaskHub } from "../hub/hub.js";
 import { MissingBlobError } from "../hub/payloads.js";
 
@@ -7,13 +8,22 @@ import { MissingBlobError } from "../hub/payloads.js";
 export const pageCharacters = 16 * 1024 * 1024;
 
 /** Payloads are JSON, but a failure's output and the reason for terminating are bare text. */
-export function valueOf(text: string | undefined): unknown {
+export type Payload = JsonText | string | null;
+
+/** Parses only to tell which of the two it is: what goes on is the stored text. */
+export function valueOf(text: string | undefined): Payload {
   if (text === undefined || text === "") return null;
   try {
-    return JSON.parse(text);
+    return JSON.parse(text) === null ? null : new JsonText(text);
   } catch {
     return text;
   }
+}
+
+/** An activity's input is stored as its list of arguments, and there is only one. */
+export function argumentOf(input: Payload): unknown {
+  if (!(input instanceof JsonText && input.text.startsWith("["))) return input;
+  return (parseExact(input.text, 1) as unknown[])[0] ?? null;
 }
 
 /** A damaged instance must still be seen and listed, so a missing blob shows as its address. */
@@ -34,7 +44,7 @@ export function tokenOf(cursor: object): string {
 }
 
 export function cursorOf<T>(token: string, schema: z.ZodType<T>): T {
-  const cursor = schema.safeParse(valueOf(Buffer.from(token, "base64url").toString()));
+  const cursor = schema.safeParse(plainOf(valueOf(Buffer.from(token, "base64url").toString())));
   if (cursor.success) return cursor.data;
   throw new RespoolError(
     "invalid",

@@ -7,6 +7,7 @@ import { digestOf } from "./status-digest.js";
 import type { DigestEvent } from "./status-digest.js";
 import { loadForShow } from "./status-history.js";
 import { orAddress, pageCharacters, valueOf } from "./status-values.js";
+import type { Payload } from "./status-values.js";
 
 /** The official status object. */
 export interface InstanceStatus {
@@ -14,9 +15,9 @@ export interface InstanceStatus {
   readonly instanceId: string;
   readonly version?: string;
   readonly runtimeStatus: RuntimeStatus;
-  readonly input: unknown;
-  readonly customStatus: unknown;
-  readonly output: unknown;
+  readonly input: Payload;
+  readonly customStatus: Payload;
+  readonly output: Payload;
   readonly createdTime: string;
   readonly lastUpdatedTime: string;
   /** Not in the official object. Present once the instance has ended. */
@@ -67,7 +68,7 @@ export async function describeRow(
   showInput: boolean,
 ): Promise<{ status: InstanceStatus; characters: number }> {
   const { row, texts } = await loadRow(hub, seen, showInput);
-  const [input, customStatus, output] = texts.map(valueOf);
+  const [input = null, customStatus = null, output = null] = texts.map(valueOf);
   const status = {
     name: row.name,
     instanceId: row.instanceId,

@@ -1,5 +1,7 @@
 import { messageOf, RespoolError } from "../basics/errors.js";
+import { parseExact } from "../basics/json.js";
 import { invalid } from "./errors.js";
+import { isRecord } from "./fields.js";
 import { httpLimits } from "./limits.js";
 
 export interface JsonBody {
@@ -81,4 +83,13 @@ export function readJson(bytes: Uint8Array, headers: Headers, mostBytes: number)
     );
   }
   return { text, value: parse(text) };
+}
+
+/** The body's value, in which those fields that hold a payload keep every digit. Names match in any letter case. */
+export function fieldsOf(body: JsonBody | undefined, payloads: readonly string[] = []): unknown {
+  if (!body || payloads.length === 0 || !isRecord(body.value)) return body?.value ?? {};
+  const exact = Object.entries(parseExact(body.text, 1) as object).filter(([given]) =>
+    payloads.some((name) => name.toLowerCase() === given.toLowerCase()),
+  );
+  return { ...body.value, ...Object.fromEntries(exact) };
 }

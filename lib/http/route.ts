@@ -11,7 +11,7 @@ export type Group = (typeof groups)[number];
 export interface Reply {
   readonly status: number;
   readonly headers?: Readonly<Record<string, string>>;
-  /** Sent as JSON. */
+  /** Sent as JSON, with each `JsonText` to the letter. */
   readonly body?: unknown;
   /** Sent as it is, under the `content-type` in `headers`. */
   readonly text?: string;
@@ -54,6 +54,8 @@ export interface RouteSpec<Query extends Shape, Body> {
   readonly query?: Query;
   /** A missing body reads as `{}`. */
   readonly body?: z.ZodType<Body>;
+  /** The fields of `body` that hold a value of the user's. Each can come as a `JsonText`. */
+  readonly payloadFields?: readonly string[];
   /** Says what the body is, if it is any JSON value of the user's. */
   readonly payload?: string;
   /** Headers that the handler reads, with what each means. */

@@ -1,9 +1,10 @@
 import type { HttpRequest, HttpResponseInit, InvocationContext } from "@azure/functions";
 import { z } from "zod";
 import { RespoolError } from "../basics/errors.js";
+import { stringifyExact } from "../basics/json.js";
 import { derivedId } from "../basics/runtime.js";
 import type { TaskHub } from "../hub/hub.js";
-import { readJson } from "./body.js";
+import { fieldsOf, readJson } from "./body.js";
 import { errorReply, faultReply, invalid } from "./errors.js";
 import { exactText, fields, parseFields, trimmedText } from "./fields.js";
 import type { Shape } from "./fields.js";
@@ -83,7 +84,9 @@ async function readCall(
   const json = readJson(bytes, headers, isPayload ? httpLimits.payloadBytes : httpLimits.bodyBytes);
   const payload = isPayload ? json?.text : undefined;
   // A route without a body refuses one too: a `dryRun` sent to it must not be passed over.
-  const body = isPayload ? undefined : parseFields(route.body ?? noFields, json?.value ?? {}, "The body");
+  const body = isPayload
+    ? undefined
+    : parseFields(route.body ?? noFields, fieldsOf(json, route.payloadFields), "The body");
 
   const key = parseFields(keySchema, headers.get("idempotency-key") ?? undefined, "Idempotency-Key");
   const options = Object.entries(own).filter(([name]) => !howToAnswer.includes(name));
@@ -118,7 +121,7 @@ function responseOf({ status, headers, body, text }: Reply): HttpResponseInit {
   return {
     status,
     headers: { ...all, "content-type": "application/json; charset=utf-8" },
-    body: JSON.stringify(body),
+    body: stringifyExact(body),
   };
 }
 

@@ -1,4 +1,5 @@
 import { RespoolError } from "../basics/errors.js";
+import { parseExact, stringifyExact } from "../basics/json.js";
 import { isResult, isSignal } from "../history/events.js";
 import type { HistoryEvent } from "../history/events.js";
 import type { Cell, Cells, Row } from "../storage/ports.js";
@@ -26,7 +27,7 @@ export class UnreadableHistoryError extends RespoolError {
 /** A field as its column holds it, before any move to a blob. */
 export function cellOf(event: HistoryEvent, column: Column): Cell | undefined {
   const value = (event as unknown as Fields)[column.field];
-  if (column.kind === "json") return JSON.stringify(value ?? null);
+  if (column.kind === "json") return stringifyExact(value ?? null);
   if (value === undefined) return undefined;
   return column.kind === "time" ? dateCell(value as string) : (value as Cell);
 }
@@ -43,7 +44,9 @@ export function fieldOf(cells: Cells, column: Column): unknown {
       return cells[column.name] === true || undefined;
     case "json": {
       const text = textIn(cells, column.name);
-      return text ? (JSON.parse(text) ?? undefined) : undefined;
+      if (!text) return undefined;
+      // A failure's properties are the user's values.
+      return (column.field === "failure" ? parseExact(text) : JSON.parse(text)) ?? undefined;
     }
   }
 }

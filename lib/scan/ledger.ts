@@ -1,5 +1,6 @@
 import { RespoolError } from "../basics/errors.js";
 import { checkFormat } from "../basics/format.js";
+import { stringifyExact } from "../basics/json.js";
 import type { Runtime } from "../basics/runtime.js";
 import { WriteConflictError } from "../storage/errors.js";
 import { limits } from "../storage/limits.js";
@@ -106,8 +107,10 @@ export class Ledger {
 
   /** A blob has a name of its own, and means nothing until a committed row names it. */
   async put<T>(value: T): Promise<Body<T>> {
-    const json = JSON.stringify({ format: formatVersion, value });
-    if (json.length <= inlineCharacters) return { value };
+    const stored = { format: formatVersion, value };
+    const json = stringifyExact(stored);
+    // A row is parsed and written again as the scan goes on, so it holds only what that leaves unchanged.
+    if (json.length <= inlineCharacters && json === JSON.stringify(stored)) return { value };
     const blob = `${this.partition}/${this.store.runtime.newId()}.json`;
     await this.store.container.put(blob, Buffer.from(json));
     return { blob };

@@ -15,7 +15,7 @@ import type { Labels, ScanFailure } from "./types.js";
 
 export const formatVersion = 1;
 
-/** A JSON value: in its row when small, otherwise in a blob. */
+/** A JSON value: in its row when small and plain, otherwise in a blob. */
 export type Body<T> = { readonly value: T } | { readonly blob: string };
 
 export interface RangeWork {

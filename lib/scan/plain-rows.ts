@@ -2,11 +2,25 @@ import { unreachable } from "../basics/errors.js";
 import type { Cell, StoredRow } from "../storage/ports.js";
 import type { ScanRow } from "./drivers.js";
 
+/** A table's times have seven decimals, and a `Date` holds three. One that is emitted or deferred keeps all. */
+class StoredDate extends Date {
+  readonly #stored: string;
+
+  constructor(stored: string) {
+    super(stored);
+    this.#stored = stored;
+  }
+
+  override toJSON(): string {
+    return this.getTime() === Date.parse(this.#stored) ? this.#stored : super.toJSON();
+  }
+}
+
 function plainValue(cell: Cell): unknown {
   if (typeof cell !== "object") return cell;
   switch (cell.type) {
     case "DateTime":
-      return new Date(cell.value);
+      return /\.\d{3}0*[1-9]/.test(cell.value) ? new StoredDate(cell.value) : new Date(cell.value);
     case "Int64":
       return BigInt(cell.value);
     case "Double":

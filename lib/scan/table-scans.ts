@@ -1,6 +1,7 @@
 /** The scans that a request can start: which tables they may touch, and their drivers. */
 import { z } from "zod";
 import { RespoolError } from "../basics/errors.js";
+import { plainOf } from "../basics/json.js";
 import { MissingResourceError } from "../storage/errors.js";
 import type { Storage, Table } from "../storage/ports.js";
 import { copyRows } from "./copy.js";
@@ -34,7 +35,7 @@ function notAllowed(table: string, verb: string, setting: string): RespoolError 
 }
 
 function parametersOf<T>(schema: z.ZodType<T>, { driver, parameters }: ScanRequest, remedy: string): T {
-  const parsed = schema.safeParse(parameters ?? {});
+  const parsed = schema.safeParse(plainOf(parameters) ?? {});
   if (parsed.success) return parsed.data;
   const faults = parsed.error.issues.map(
     (issue) => `${["parameters", ...issue.path].join(".")}: ${issue.message}`,

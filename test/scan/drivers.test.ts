@@ -55,6 +55,14 @@ test("a user's driver gets plain values, and no column hides a key", () => {
   });
 });
 
+test("a time keeps its seven decimals in JSON, until the driver changes it", () => {
+  const value = "2024-01-02T03:04:05.6789012Z";
+  const when = plainRow(row("p", "r", { When: { type: "DateTime", value } })).When as Date;
+  expect(JSON.stringify(when)).toBe(`"${value}"`);
+  when.setUTCFullYear(2025);
+  expect(JSON.stringify(when)).toBe('"2025-01-02T03:04:05.678Z"');
+});
+
 test("a copy packs transactions by partition, by count and by size, in key order", () => {
   const wide = Object.fromEntries(Array.from({ length: 15 }, (_, n) => [`C${n}`, "x".repeat(32_000)]));
   const rows = [

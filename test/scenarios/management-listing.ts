@@ -135,7 +135,7 @@ export function listingTests(newHub: ReturnType<typeof useHubs>) {
       if (resource === hub.names.payloads) await hub.instances.put(stateOf("a", { customStatus: "2" }), old);
       return proceed();
     });
-    expect((await getStatus(racing, "a")).customStatus).toBe(2);
+    expect((await getStatus(racing, "a")).customStatus).toEqual({ text: "2" });
   });
 
   test("an instance whose blobs are lost can still be seen", async () => {

@@ -1,3 +1,4 @@
+import { parseExact } from "../../basics/json.js";
 import { currentHub, queryText } from "./place.js";
 import type { Query } from "./place.js";
 import type { Refusal } from "./shapes.js";
@@ -50,7 +51,7 @@ export async function request<T>(
     headers,
   });
   const isJson = response.headers.get("content-type")?.includes("json");
-  const body = (isJson ? await response.json() : {}) as T & { error?: Refusal };
+  const body = (isJson ? parseExact(await response.text()) : {}) as T & { error?: Refusal };
   if (!response.ok) throw new ApiError(response.status, body.error ?? refusalFor(response.status), body);
   return { body, headers: response.headers };
 }

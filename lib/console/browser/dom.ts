@@ -1,3 +1,5 @@
+import { indented, inOneLine, stringifyExact } from "../../basics/json.js";
+
 export type Content = Node | string | number | false | null | undefined | readonly Content[];
 
 type Properties<Tag extends keyof HTMLElementTagNameMap> = Partial<
@@ -100,11 +102,10 @@ const longCharacters = 100_000;
 /** A user's value: on one line if it is short, and otherwise folded. */
 export function value(data: unknown): Content {
   if (data === undefined || data === null) return undefined;
-  const text = typeof data === "string" ? data : JSON.stringify(data);
+  const text = typeof data === "string" ? data : inOneLine(stringifyExact(data));
   if (text.length <= shortCharacters) return h("code", {}, text);
-  const whole = typeof data === "string" ? data : JSON.stringify(data, null, 2);
-  const rest =
-    whole.length > longCharacters ? `\n… and ${whole.length - longCharacters} more characters` : "";
+  const start = text.slice(0, longCharacters);
+  const rest = text.length > longCharacters ? `\n… and ${text.length - longCharacters} more characters` : "";
   const summary = h("summary", {}, h("code", {}, `${text.slice(0, shortCharacters)}…`));
-  return h("details", {}, summary, h("pre", {}, whole.slice(0, longCharacters), rest));
+  return h("details", {}, summary, h("pre", {}, typeof data === "string" ? start : indented(start), rest));
 }

@@ -1,4 +1,5 @@
 // Parts of a page that fill themselves from the API, and show its errors in their place.
+import { stringifyExact } from "../../basics/json.js";
 import { ApiError } from "./api.js";
 import { button, fill, h, table } from "./dom.js";
 import type { Content } from "./dom.js";
@@ -30,8 +31,9 @@ export function live<T>(
   const update = async (): Promise<void> => {
     try {
       const data = await read();
-      if (JSON.stringify(data) !== drawn) fill(content, await draw(data));
-      drawn = JSON.stringify(data);
+      const text = stringifyExact(data);
+      if (text !== drawn) fill(content, await draw(data));
+      drawn = text;
       fill(notice);
       if (isFinal(data)) return;
     } catch (error) {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { plainOf } from "../../basics/json.js";
 import { limits } from "../../storage/limits.js";
 import { columnsSchema, scanLimits, scanRequestSchema, tableNameSchema } from "../../scan/types.js";
 import { choice, fields, flag, list, numeric, parseFields, spelled, trimmedText, whole } from "../fields.js";
@@ -86,11 +87,14 @@ export const scanRoutes = [
     summary: "Starts a scan of a table.",
     query: pollingQuery,
     body: scanBody,
+    payloadFields: ["parameters"],
     replies: jobReplies(scanSchema),
     handle(call) {
       const { body } = call;
       const request =
-        body.driver.toLowerCase() === "copy" ? { ...body, ...parseFields(copyBody, body, "") } : body;
+        body.driver.toLowerCase() === "copy"
+          ? { ...body, ...parseFields(copyBody, plainOf(body), "") }
+          : body;
       return scanAccepted(call, (id) => call.services.scans.start(request, { id }));
     },
   }),
