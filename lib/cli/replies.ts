@@ -86,6 +86,8 @@ export interface Scan {
   readonly table?: string;
   readonly taskHub?: string;
   readonly dryRun?: boolean;
+  readonly partial?: boolean;
+  readonly graceSeconds?: number;
   readonly rows: number;
   readonly results: number;
   readonly counters: Readonly<Record<string, number>>;

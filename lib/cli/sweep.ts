@@ -1,4 +1,5 @@
 import { findingKinds } from "../basics/finding-kinds.js";
+import { gapsOf } from "../basics/sweep-gaps.js";
 import { graceOption, jobOptions, type CommandSpec } from "./command.js";
 import { exitCodes, type ExitCode } from "./failure.js";
 import { bulkFilterOf, bulkFilterOptions } from "./filter.js";
@@ -23,6 +24,7 @@ async function swept(session: Session, started: Scan): Promise<Swept> {
   terminal.line(
     `Sweep ${scan.id} read ${counted(scan.rows, "row")}, with ${counted(findings.length, "finding")}${kinds}.`,
   );
+  for (const gap of gapsOf(scan)) terminal.line(gap);
   return { ...scan, findings };
 }
 

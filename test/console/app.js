@@ -10,6 +10,10 @@ df.app.orchestration("hostile", function* ({ df }) {
   yield df.callActivity(df.getInput(), df.getInput());
 });
 
+df.app.orchestration("waits", function* ({ df }) {
+  yield df.waitForExternalEvent("go");
+});
+
 let release;
 const released = new Promise((resolve) => (release = resolve));
 df.app.activity("release", { handler: () => release() });

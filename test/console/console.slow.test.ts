@@ -55,6 +55,36 @@ test("the page opens without a key, holds no data, and says when a key is wrong"
   expect(await page.getByRole("alert").innerText()).toBe("The app refused that key.");
 });
 
+test("a key in the address is used, and taken out of it", async () => {
+  const { page, faults } = await visit(browser, `${host.url}/console?code=${key}#instance?id=order-1042`);
+  await shows(page, "Completed");
+  expect([page.url(), faults]).toEqual([`${host.url}/console#instance?id=order-1042`, []]);
+  await page.close();
+});
+
+test("values show digit for digit, on one line and unfolded", async () => {
+  const short = '{"id":9007199254740993,"price":1.10}';
+  const long = `{"2":1.0,"1":1e400,"pad":"${"x".repeat(200)}","id":9007199254740995}`;
+  await ok(host.request("POST", "orchestrators/waits/digits", { body: short }));
+  await api.reaches("digits", "Running");
+  await ok(host.request("POST", "instances/digits/raiseEvent/go", { body: long }));
+  await api.ended("digits");
+  const page = await signIn("#instance?id=digits");
+  await page.locator("td summary").first().click();
+  expect(await page.locator("dd code").first().innerText()).toBe(short);
+  expect(await page.locator("td code").first().innerText()).toBe(short);
+  expect(await page.locator("td pre").first().innerText()).toBe(
+    `{\n  "2": 1.0,\n  "1": 1e400,\n  "pad": "${"x".repeat(200)}",\n  "id": 9007199254740995\n}`,
+  );
+});
+
+test("a sweep without findings says what it has not judged", async () => {
+  await api.job("sweeps", { filter: { instanceIdPrefix: "nobody" } });
+  const page = await signIn("#findings");
+  await page.getByText("It has no findings.").waitFor();
+  expect(await page.getByRole("main").innerText()).toMatch(/only at some instances.* last 900 seconds/);
+});
+
 test("a failed order is found, previewed, rewound and undone by keyboard alone", async () => {
   const page = await signIn();
   await page.getByRole("link", { name: "order-1042" }).waitFor();

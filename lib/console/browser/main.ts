@@ -111,6 +111,17 @@ async function open(): Promise<void> {
   }
 }
 
+/** The portal's addresses end in `?code=`. It must not reach a bookmark, or the colleague who is sent the link. */
+function takeKeyFromAddress(): void {
+  if (location.search === "") return;
+  const [, code] = [...new URLSearchParams(location.search)].find(([name]) => /^code$/i.test(name)) ?? [];
+  // No key has a space, so a `+` is itself.
+  const given = code?.replaceAll(" ", "+") ?? "";
+  if (/^[!-~]+$/.test(given)) key.set(given);
+  history.replaceState(null, "", location.pathname + location.hash);
+}
+
+takeKeyFromAddress();
 fill(header, brand);
 document.body.append(header, main);
 void open();

@@ -1,3 +1,4 @@
+import { gapsOf } from "../../basics/sweep-gaps.js";
 import { get, post } from "./api.js";
 import { badge, facts, h, row, table, time, value } from "./dom.js";
 import type { Content } from "./dom.js";
@@ -40,7 +41,7 @@ function results({ id, driver }: Scan): Promise<Content> {
   const finds = driver === "sweep";
   return paged(
     finds ? findingHeadings : ["Result"],
-    finds ? "Nothing is wrong." : "It has no results.",
+    finds ? "It has no findings." : "It has no results.",
     async (continuationToken) => {
       const page = await get<{ results: unknown[]; continuationToken?: string }>(pathOf(id, "/results"), {
         top: 100,
@@ -65,6 +66,7 @@ function scanPage(scan: Scan): Content {
       Counts: counts.length > 0 && counts.join(", "),
     }),
     scan.failures.map(({ step, error }) => h("p", { className: "problem" }, `${step}: ${error}`)),
+    scan.driver === "sweep" && isOver(scan) && h("p", {}, gapsOf(scan).join(" ")),
     !isOver(scan) && control("Cancel the scan", "/cancel"),
     scan.state === "failed" && control("Retry the failed steps", "/retry"),
     isOver(scan)

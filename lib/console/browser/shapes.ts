@@ -104,6 +104,8 @@ export interface Scan {
   readonly table?: string;
   readonly taskHub?: string;
   readonly dryRun?: boolean;
+  readonly partial?: boolean;
+  readonly graceSeconds?: number;
   readonly rows: number;
   readonly requests: number;
   readonly results: number;

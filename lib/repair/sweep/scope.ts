@@ -88,7 +88,7 @@ export function inFollowUps(instanceIds: Iterable<string>): string[][] {
 
 /** The passes that find the kinds asked for. No instance is examined by more than one of them. */
 export function sweepScan(parameters: SweepParameters): SystemScanRequest {
-  const { taskHubs, kinds, filter, dryRun, timed } = parameters;
+  const { taskHubs, kinds, filter, dryRun, timed, graceSeconds } = parameters;
   const aboutInstances = kinds.some((kind) => !hubKinds.includes(kind) && kind !== "orphan-blobs");
   const passes = filter.instanceIds
     ? []
@@ -106,11 +106,14 @@ export function sweepScan(parameters: SweepParameters): SystemScanRequest {
     ),
   ]);
   const prefix = keyPrefixOf(filter);
+  const partial =
+    Object.values(filter).some((value) => value !== undefined) ||
+    kindsOf(undefined, [], {}).some((kind) => !kinds.includes(kind));
   return {
     driver: sweepDriverName,
     parameters,
     tables: taskHubs.flatMap((taskHub) => passes.map((table) => ({ source: `${table}:${taskHub}`, prefix }))),
     followUps,
-    labels: { taskHub: taskHubs.join(","), dryRun, timed },
+    labels: { taskHub: taskHubs.join(","), dryRun, timed, graceSeconds, partial },
   };
 }
