@@ -50,7 +50,7 @@ async function flakyFront() {
 describe.concurrent.for(Object.entries(runbooks))("the %s runbook", ([kind, runbook]) => {
   test("rewinds just what failed with the error, after a dry run that changes nothing", async () => {
     const error = `${kind} "é" $HOME & 100%`;
-    const ids = [`2030-01-02T03:04:05.${kind.length}000001+01:00`, `${kind} ü`];
+    const ids = [`2030-01-02T03:04:${10 + kind.length}+01:00`, `${kind} ü`];
     await Promise.all([
       ...ids.map((id) => api.run("order", error, id)),
       api.run("order", "other", `${kind}-other`),
