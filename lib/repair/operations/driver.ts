@@ -2,13 +2,15 @@ import { forAll } from "../../basics/concurrency.js";
 import { isPassing, messageOf, RespoolError, unreachable } from "../../basics/errors.js";
 import { derivedId } from "../../basics/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
+import type { Child } from "../rewind/change.js";
 import { instancesAtOnce } from "../rewind/draft.js";
 import { busy } from "../rewind/refusals.js";
-import { retie, stop } from "./children.js";
+import { retie } from "./children.js";
 import { instancesOf, outlineOf } from "./journal.js";
 import type { Journal, Work } from "./journal.js";
 import type { OperationError, RepairStep } from "./operation.js";
 import type { Entry, OperationRecord, Records } from "./records.js";
+import { Stopping } from "./stopping.js";
 import { Switching } from "./switching.js";
 
 const longestMessage = 2000;
@@ -39,6 +41,7 @@ export interface DriverOptions {
   readonly journal: Journal;
   readonly work: Work;
   readonly repair?: RepairStep;
+  readonly settleLater: (child: Child) => Promise<void>;
 }
 
 /** Carries out an operation's stages. Each can be repeated, and is recorded only when all its writes are made. */
@@ -95,23 +98,20 @@ export class Driver {
   }
 
   private async finish(record: OperationRecord): Promise<Partial<Entry>> {
-    const { hub, work } = this.options;
-    await forAll(this.switchings(record), (switching) => switching.rewrite(), instancesAtOnce);
-    // Before any wake-up: an ordinary episode of the official runtime never writes the status.
-    await forAll(this.switchings(record), (switching) => switching.publish(), instancesAtOnce);
-    const reason = `Its creation was discarded by operation ${record.id}.`;
+    const { hub, work, settleLater } = this.options;
     const faults: unknown[] = [];
     // One child that cannot be read must not keep its family from running.
     const noteFault = (error: unknown): void => {
       if (!(error instanceof RespoolError) || error.kind !== "conflict") throw error;
       faults.push(error);
     };
-    await forAll(
-      work.stops,
-      (child) => stop(hub, child, stopIdOf(record), reason).catch(noteFault),
-      instancesAtOnce,
-    );
-    await forAll(work.ties, (tie) => retie(hub, tie).catch(noteFault), instancesAtOnce);
+    // While the histories are hidden, so that no discarded child can start another over one of them.
+    const stopping = new Stopping({ hub, operationId: record.id, stopId: stopIdOf(record), settleLater });
+    await forAll(work.stops, (child) => stopping.stop(child).catch(noteFault), instancesAtOnce);
+    await forAll(this.switchings(record), (switching) => switching.rewrite(), instancesAtOnce);
+    // Before any wake-up: an ordinary episode of the official runtime never writes the status.
+    await forAll(this.switchings(record), (switching) => switching.publish(), instancesAtOnce);
+    await forAll(work.ties, (tie) => retie(hub, tie, record.id).catch(noteFault), instancesAtOnce);
     const letters = work.switches.flatMap((change) => change.letters);
     await hub.mail.sendAll(
       letters.map(({ message, dueAt }) => ({ message, dueAt: dueAt ? new Date(dueAt) : undefined })),

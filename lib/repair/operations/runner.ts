@@ -7,11 +7,13 @@ import { heal } from "../../engine/heal.js";
 import { wakeLetter } from "../../engine/letters.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Queue } from "../../storage/ports.js";
-import { Driver, errorOf } from "./driver.js";
+import type { Child } from "../rewind/change.js";
+import { Driver, errorOf, stopIdOf } from "./driver.js";
 import type { Journal, Work } from "./journal.js";
 import type { RepairStep } from "./operation.js";
 import { operationIdPattern, operationsFormat } from "./records.js";
 import type { Entry, OperationRecord, Records } from "./records.js";
+import { Stopping } from "./stopping.js";
 
 /** The request that began an operation normally ends it in this time. */
 const takeOverSeconds = 3;
@@ -27,11 +29,23 @@ const checkSchema = z.object({
   executionId: z.string(),
   live: z.boolean(),
 });
+const settleSchema = z.object({
+  taskHub: z.string(),
+  stopId: z.string(),
+  child: z.object({
+    instanceId: z.string(),
+    parent: z.object({
+      OrchestrationInstance: z.object({ InstanceId: z.string(), ExecutionId: z.string() }),
+      TaskScheduleId: z.int(),
+    }),
+  }),
+});
 const messageSchema = z.object({
   format: z.int(),
   operationId: z.string().regex(operationIdPattern),
   tries: z.int().default(0),
   check: checkSchema.optional(),
+  settle: settleSchema.optional(),
 });
 type OperationMessage = z.infer<typeof messageSchema>;
 
@@ -74,6 +88,7 @@ export class Runner {
     const { format, ...message } = messageSchema.parse(typeof body === "string" ? JSON.parse(body) : body);
     checkFormat("This operations message", format, operationsFormat);
     if (message.check) return this.check(message.check);
+    if (message.settle) return this.settle(message.operationId, message.settle);
     const found = await this.options.records.get(message.operationId);
     // With no record yet, the request may only be slow.
     const record = found && (await this.run(found));
@@ -96,7 +111,8 @@ export class Runner {
       const hub = hubOf(first.taskHub);
       const work = known ?? (await journal.read(first.journal));
       if (!work) throw new Error(`Its journal "${first.journal}" is missing.`);
-      const driver = new Driver({ hub, records, journal, work, repair: this.repair });
+      const settleLater = this.settlerFor(first.id, first.taskHub, stopIdOf(first));
+      const driver = new Driver({ hub, records, journal, work, repair: this.repair, settleLater });
       while (record?.state === "running" && record.journal === first.journal) {
         const changes = await driver.advance(record);
         if (changes.state && record.stage === "switching" && hub.kind === "attached")
@@ -144,6 +160,18 @@ export class Runner {
     const current = await hub.histories.sentinel(instanceId);
     if (!live || current?.executionId !== executionId || !current.checkpoint) return;
     await hub.mail.sendAll([wakeLetter(runtime.newId(), instanceId, executionId, runtime.now())]);
+  }
+
+  private settlerFor(operationId: string, taskHub: string, stopId: string): (child: Child) => Promise<void> {
+    return (child) => this.send({ operationId, tries: 0, settle: { taskHub, stopId, child } }, checkSeconds);
+  }
+
+  private settle(
+    operationId: string,
+    { taskHub, stopId, child }: z.infer<typeof settleSchema>,
+  ): Promise<void> {
+    const settleLater = this.settlerFor(operationId, taskHub, stopId);
+    return new Stopping({ hub: this.options.hubOf(taskHub), operationId, stopId, settleLater }).settle(child);
   }
 
   private send(message: Omit<OperationMessage, "format">, delaySeconds: number): Promise<void> {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { isSignal, startIdOf } from "../../history/events.js";
-import type { ExecutionStarted, HistoryEvent, ParentInstance } from "../../history/events.js";
+import type { ChildCreated, ExecutionStarted, HistoryEvent, ParentInstance } from "../../history/events.js";
 import { nextRevision } from "../../history/projection.js";
 import type { StoredText } from "../../history/projection.js";
 import { eventRow } from "../../hub/event-rows.js";
@@ -46,8 +46,13 @@ export interface FamilyChange {
   /** Parents before their children. */
   readonly switches: readonly Switch[];
   readonly ties: readonly Tie[];
-  /** Running children whose creation is discarded. They are terminated. */
+  /** Children whose creation is discarded. They are terminated, or kept from starting. */
   readonly stops: readonly Child[];
+}
+
+/** The child that this execution asks for, whether or not it has started. */
+export function childFor({ instance }: ExecutionStarted, { instanceId, taskId }: ChildCreated): Child {
+  return { instanceId, parent: { OrchestrationInstance: instance, TaskScheduleId: taskId } };
 }
 
 export function movedTo(parent: ParentInstance, ExecutionId: string, taskId: number): ParentInstance {

@@ -5,6 +5,7 @@ import type { ChildCreated, ExecutionStarted, HistoryEvent, TaskEvent } from "..
 import type { TaskHub } from "../../hub/hub.js";
 import type { Letter } from "../../hub/mail.js";
 import { limits } from "../../storage/limits.js";
+import { childFor } from "./change.js";
 import type { Child, FamilyChange, Switch, Tie } from "./change.js";
 import { listed } from "./describe.js";
 import type { Remark } from "./describe.js";
@@ -57,11 +58,13 @@ export class Draft {
     this.ties.push(tie);
   }
 
-  /** Ends those of the children that are still running, and theirs. */
+  /** Ends those of the children that are still running or have yet to start, and theirs. */
   async stop(parent: Instance, tasks: readonly Task<ChildCreated>[]): Promise<void> {
     const found = await forAll(tasks, (task) => childOf(this.hub, parent, task), instancesAtOnce);
     const ended: string[] = [];
-    for (const child of found) {
+    for (const [n, { event }] of tasks.entries()) {
+      const child = found[n];
+      if (!child) this.forestall(parent, event);
       if (!child || !this.claim(child.id)) continue;
       if (child.progress.isLive) {
         this.stops.push({ instanceId: child.id, parent: child.pointer });
@@ -72,6 +75,11 @@ export class Draft {
     if (ended.length > 0) {
       this.warn(parent.id, ["child-ended", `Still running, and will be terminated: ${listed(ended)}.`]);
     }
+  }
+
+  /** For a child that was not found. Its start may be on its way, and must come to nothing. */
+  forestall({ start }: Pick<Instance, "start">, task: ChildCreated): void {
+    this.stops.push(childFor(start, task));
   }
 
   /** Refuses if the kept rows, or a lock, are tied to one. */

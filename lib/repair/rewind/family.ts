@@ -204,6 +204,7 @@ class FamilyRewind {
       if (!child || !draft.claim(child.id)) {
         cut.events[index] = blankToReissue(event);
         missing.push(event.instanceId);
+        if (!child && !parent.tasks.get(event.taskId)?.result) draft.forestall(parent, event);
         continue;
       }
       const to = this.targetOf(child);

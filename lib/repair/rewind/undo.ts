@@ -218,6 +218,7 @@ class FamilyUndo {
       const parent = child?.start.parent;
       if (parent) this.draft.tie({ instanceId, parent, to: movedTo(parent, executionId, taskId) });
       else lost.add(task);
+      if (!parent && current && !current.result) this.draft.forestall(instance, task.event);
     };
     await forAll(openChildren(original), retie, instancesAtOnce);
     return lost;
