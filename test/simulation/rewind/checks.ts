@@ -94,7 +94,11 @@ export class Watcher {
   async checkTables(): Promise<string[]> {
     const live: string[] = [];
     for (const id of this.touched) {
-      const { sentinel, events } = (await this.hub.histories.read(id))!;
+      const history = await this.hub.histories.read(id);
+      // A child that was kept from starting has left nothing.
+      if (!history && this.touched.delete(id)) continue;
+      const { sentinel, events } = history!;
+      assert(events.length > 0, `${id} has a sentinel and no rows`);
       assert.equal(sentinel.checkpoint?.heldBy, undefined, `${id} is still held`);
       const taskIds = events.filter(isTask).map(({ taskId }) => taskId);
       assert.equal(new Set(taskIds).size, taskIds.length, `${id} has a task twice`);

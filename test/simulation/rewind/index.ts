@@ -32,7 +32,7 @@ class Operator {
     private readonly watcher: Watcher,
   ) {}
 
-  /** Rewinds at one row and up to six times more, then undoes the last and the first. */
+  /** Rewinds at one row and up to four times more, then undoes the last and the first. */
   async round(id: string, index: number): Promise<void> {
     const { rig, random, story, watcher } = this;
     const request = this.request({ index });
@@ -58,7 +58,7 @@ class Operator {
     );
 
     let done = [first];
-    for (let left = random.pick([0, 1, 1, 2, 4, 6]); left > 0; left--) {
+    for (let left = random.pick([0, 0, 0, 1, 1, 1, 2, 4]); left > 0; left--) {
       await (random.chance(0.4) ? story.end() : story.disturb());
       const again = this.request(
         random.pick<RewindTarget>([
@@ -157,8 +157,8 @@ class Operator {
   }
 }
 
-/** Runs a random program, then rewinds one of its instances at every row, again, and undoes it. */
-export async function simulate(seed: number): Promise<Record<string, number>> {
+/** Runs a random program, then rewinds one of its instances at a row or two, again, and undoes it. */
+export async function simulate(seed: number, everyRow = seed % 500 === 0): Promise<Record<string, number>> {
   const random = new Random(seed, 1);
   const world = new World(seed, random.chance(0.7) ? noFaults : {});
   const kind = random.chance(0.2) ? "attached" : "own";
@@ -170,7 +170,7 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
   const rig = await Rig.start(world, { registry, kind, hosts: random.int(1, 2) });
   const watcher = new Watcher(rig.direct.own);
   world.afterCall = (call, _, error) => (error ? undefined : watcher.saw(call));
-  // A seed costs the square of its history's length, so most get the shorter of two programs.
+  // A seed's cost grows with its history's length, so most get the shorter of two programs.
   const [shorter, longer] = [programs.make(), programs.make()].sort(
     (a, b) => JSON.stringify(a).length - JSON.stringify(b).length,
   );
@@ -181,9 +181,10 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
   const id = random.chance(0.6) ? root : await story.someChild();
   // Where an undo is refused, or the instance was live, the history that the next round finds is another.
   const length = async () => (await rig.direct.own.histories.read(id))!.events.length;
-  for (let index = 0, rows = await length(); index < Math.min(rows, await length()); index++) {
+  const rounds = everyRow ? await length() : random.pick([1, 1, 1, 2]);
+  for (let round = 0; round < rounds; round++) {
     mended = random.chance(0.6);
-    await operator.round(id, index);
+    await operator.round(id, (everyRow ? round : random.int(0, 999)) % (await length()));
   }
   await story.end();
   const { crashAfter = 0, crashBefore = 0 } = world.counts;

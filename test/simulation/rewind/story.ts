@@ -55,7 +55,7 @@ export class Story {
     const events = (await histories.read(id))?.events ?? [];
     const children = events.filter((event) => event.type === "SubOrchestrationInstanceCreated");
     const child = children.length > 0 ? this.random.pick(children).instanceId : undefined;
-    if (child === undefined || !(await histories.sentinel(child))) return id;
+    if (child === undefined || !(await histories.start(child))) return id;
     return this.random.chance(0.5) ? this.someChild(child) : child;
   }
 
