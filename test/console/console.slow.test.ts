@@ -79,8 +79,8 @@ test("values show digit for digit, on one line and unfolded", async () => {
 });
 
 test("a sweep without findings says what it has not judged", async () => {
-  await api.job("sweeps", { filter: { instanceIdPrefix: "nobody" } });
-  const page = await signIn("#findings");
+  const { id } = await api.job("sweeps", { filter: { instanceIdPrefix: "nobody" } });
+  const page = await signIn(`#scan?id=${id}`);
   await page.getByText("It has no findings.").waitFor();
   expect(await page.getByRole("main").innerText()).toMatch(/only at some instances.* last 900 seconds/);
 });
@@ -140,9 +140,10 @@ test("a timeline unfolds its child, and a rewind there plans for the family", as
   expect((await api.status("basket-7")).runtimeStatus).toBe("Failed");
 });
 
-test("a sweep finds a stale status, which is repaired from its finding", async () => {
+test("a sweep's finding stays in view after a narrower sweep, and is repaired from there", async () => {
   await ok(api.post("samples/stale-status/order-1042"));
   await api.job("sweeps", { graceSeconds: 0 });
+  await api.job("sweeps", { kinds: ["queue-backlog"] });
   const page = await signIn("#findings");
   await page.getByText("stale-status", { exact: true }).waitFor();
   await photograph(page, "findings");

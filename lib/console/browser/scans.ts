@@ -84,13 +84,14 @@ export function scanView(parameters: URLSearchParams): Content {
   return [h("h1", {}, `Scan ${id}`), liveScan(id)];
 }
 
-/** The findings of a hub are those of its latest sweep. */
+/** The findings of a hub are those of its latest whole sweep. A narrow one, as `respool check` makes, would hide them. */
 export function findingsView(_: URLSearchParams, ownHub: string): Content {
   const hub = (currentHub() ?? ownHub).toLowerCase();
   const covers = ({ driver, taskHub = "" }: Scan): boolean =>
     driver === "sweep" && taskHub.toLowerCase().split(",").includes(hub);
   const latest = async (): Promise<Content> => {
-    const sweep = (await latestScans()).find(covers);
+    const sweeps = (await latestScans()).filter(covers);
+    const sweep = sweeps.find(({ partial }) => !partial) ?? sweeps[0];
     return sweep ? liveScan(sweep.id) : h("p", { className: "quiet" }, "This hub has not been swept lately.");
   };
   const sweep = action("Sweep now", () => post("sweeps", {}, {}).then(() => go("findings")));
