@@ -1,5 +1,7 @@
 import { app } from "@azure/functions";
 import { builtApp } from "../lib/app/current.js";
+import { giveWayToApp } from "../lib/app/precedence.js";
+import { leftOut, registrations } from "../lib/app/registries.js";
 import { routes } from "../lib/http/routes.js";
 import { serve } from "../lib/http/serve.js";
 import { ringing } from "./bells.js";
@@ -13,3 +15,6 @@ for (const route of routes) {
     ...(route.method === "GET" ? { handler } : ringing(handler)),
   });
 }
+
+const ours = routes.map(({ name, route, method }) => ({ name, route, methods: [method] }));
+giveWayToApp(registrations, ours, leftOut, console);

@@ -20,7 +20,7 @@ import { connectStorage } from "../storage/connect.js";
 import type { Storage } from "../storage/ports.js";
 import type { Doorbells } from "./doorbells.js";
 import { Hubs } from "./hubs.js";
-import { registry, scanDrivers } from "./registries.js";
+import { leftOut, registry, scanDrivers } from "./registries.js";
 import { tableAccess } from "./table-access.js";
 
 const cleaningSeconds = 30;
@@ -29,6 +29,7 @@ const cleaningSeconds = 30;
 export class App implements Services {
   readonly settings: Settings;
   readonly registry = registry;
+  readonly leftOut = leftOut;
   readonly hubs: Hubs;
   readonly requests: Requests;
   readonly engine: Engine;

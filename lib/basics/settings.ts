@@ -29,6 +29,8 @@ export interface Settings {
   readonly sweepMaxRepairs: number;
   readonly cacheMegabytes: number;
   readonly journalDays: number;
+  /** Whether App Service authentication is on. The Functions host trusts its headers by the same setting. */
+  readonly platformAuthenticates: boolean;
   /** One line for each `RESPOOL_` name that means nothing here. Log them at start-up. */
   readonly warnings: readonly string[];
 }
@@ -138,5 +140,6 @@ export function readSettings(env: Environment): Settings {
     sweepMaxRepairs: read("RESPOOL_SWEEP_MAX_REPAIRS", "1000", between(0, 1_000_000)),
     cacheMegabytes: read("RESPOOL_CACHE_MEGABYTES", "128", between(1, 65_536)),
     journalDays: read("RESPOOL_JOURNAL_DAYS", "30", between(1, 3650)),
+    platformAuthenticates: settingIn(env, "WEBSITE_AUTH_ENABLED")?.toLowerCase() === "true",
   };
 }

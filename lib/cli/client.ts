@@ -3,6 +3,7 @@ import { parseExact, stringifyExact } from "../basics/json.js";
 import type { Runtime } from "../basics/runtime.js";
 import type { Address } from "./address.js";
 import { badUsage, RequestError } from "./failure.js";
+import { checkServed, notRespool, type Paths } from "./served.js";
 
 export type Query = Readonly<Record<string, string | number | boolean | undefined>>;
 
@@ -32,6 +33,8 @@ const answerMs = 240_000;
 
 /** The HTTP API, for one hub. */
 export class Client {
+  private paths: Promise<Paths | undefined> | undefined;
+
   constructor(
     readonly address: Address,
     readonly hub: string | undefined,
@@ -73,6 +76,7 @@ export class Client {
 
   /** Tries again through passing trouble. Every try of a change carries one key, so it takes effect once. */
   async send<T>(method: string, path: string, request: Request = {}): Promise<Reply<T>> {
+    if (method !== "GET") checkServed(await (this.paths ??= this.describe()), method, path);
     const url = new URL(`${this.address.base}/${path}`);
     const query: Query = { taskHub: this.hub, ...request.query };
     for (const [name, value] of Object.entries(query)) {
@@ -97,6 +101,16 @@ export class Client {
     }
   }
 
+  /** Nothing if the key does not open the description, or the app has taken that route too. */
+  private async describe(): Promise<Paths | undefined> {
+    try {
+      return (await this.forHub(undefined).get<{ paths: Paths }>("openapi.json")).paths;
+    } catch (error) {
+      if (error instanceof RequestError && (error.status ?? 500) < 500) return undefined;
+      throw error;
+    }
+  }
+
   private async tryOnce<T>(url: URL, init: RequestInit, accept?: number): Promise<Try<T>> {
     let response: Response, text: string;
     try {
@@ -109,6 +123,7 @@ export class Client {
     const { status, headers } = response;
     const body = jsonIn(text);
     const answered = body === undefined ? status === 202 && text === "" : response.ok || status === accept;
+    if (answered && !headers.has("x-respool")) return { outcome: notRespool(status, init.method, url) };
     if (answered) return { outcome: { status, headers, body: body as T } };
     const passing = passingStatuses.includes(status);
     return {

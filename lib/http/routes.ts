@@ -37,6 +37,9 @@ export const routes: readonly Route[] = [
     summary: "This description.",
     withoutStorage: true,
     replies: { 200: z.looseObject({ openapi: z.string() }) },
-    handle: ({ base }) => ({ status: 200, body: openApiOf(routes, base) }),
+    handle: ({ base, services }) => {
+      const served = routes.filter(({ name }) => !services.leftOut.has(name));
+      return { status: 200, body: openApiOf(served, base) };
+    },
   }),
 ];

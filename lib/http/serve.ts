@@ -64,6 +64,14 @@ function checkConnection(hub: TaskHub, connection: string | undefined): void {
   );
 }
 
+/** App Service authentication sets these. While it is off, anyone can. */
+function callerOf(headers: Headers): string | undefined {
+  return (headers.get("x-ms-client-principal-name") ?? headers.get("x-ms-client-principal-id"))?.slice(
+    0,
+    256,
+  );
+}
+
 /** Checks all of a request that can be checked without storage. */
 async function readCall(
   route: Route,
@@ -98,11 +106,7 @@ async function readCall(
     hubNamed: taskHub !== undefined,
     query: own,
     base: baseOf(url, route.route, request.params),
-    // App Service authentication sets these, and takes them off requests from outside.
-    caller: (headers.get("x-ms-client-principal-name") ?? headers.get("x-ms-client-principal-id"))?.slice(
-      0,
-      256,
-    ),
+    caller: services.settings.platformAuthenticates ? callerOf(headers) : undefined,
     keyed: key !== undefined,
     once: (change) =>
       key === undefined
@@ -115,7 +119,13 @@ const noFields = fields({});
 const keySchema = trimmedText(httpLimits.keyCharacters).optional();
 
 function responseOf({ status, headers, body, text }: Reply): HttpResponseInit {
-  const all = { "cache-control": "no-store", "x-content-type-options": "nosniff", ...headers };
+  // By x-respool a client tells this reply from one of the app's own function on the same route.
+  const all = {
+    "cache-control": "no-store",
+    "x-content-type-options": "nosniff",
+    "x-respool": "1",
+    ...headers,
+  };
   if (body === undefined) return { status, headers: all, body: text };
   // `jsonBody` would send nothing for null, which is a valid output.
   return {

@@ -17,6 +17,8 @@ export interface Services {
   readonly runtime: Runtime;
   readonly settings: Settings;
   readonly registry: Registry;
+  /** The functions that are not served, because the app has a route of its own there. */
+  readonly leftOut: ReadonlySet<string>;
   readonly hubs: { readonly all: readonly TaskHub[]; named(alias?: string): TaskHub };
   readonly requests: Requests;
   readonly engine: Engine;

@@ -69,7 +69,8 @@ export type Hook = (context: object) => unknown;
 
 /** What the app's files have registered. */
 export interface Core {
-  readonly functions: Set<Registration>;
+  /** By name, in a plain object, as the real worker keeps them. */
+  readonly functions: Record<string, Registration>;
   readonly hooks: Readonly<Record<HookName, Set<Hook>>>;
   model?: ProgrammingModel;
   /** Set once start-up is over. */
@@ -79,7 +80,7 @@ export interface Core {
 /** Must run before the library loads: it looks for the module once, and remembers a failure. */
 export function installCore(log: (level: string, message: string) => void): Core {
   const core: Core = {
-    functions: new Set(),
+    functions: {},
     hooks: {
       appStart: new Set(),
       appTerminate: new Set(),
@@ -94,8 +95,11 @@ export function installCore(log: (level: string, message: string) => void): Core
     getProgrammingModel: () => core.model,
     registerHook: (name: HookName, hook: Hook) => add(core.hooks[name], hook),
     registerFunction(metadata: FunctionMetadata, callback: Callback) {
-      if (core.closed) throw new Error(`Function "${metadata.name}" was registered after start-up.`);
-      return add(core.functions, { metadata, callback });
+      const { name } = metadata;
+      if (core.closed) throw new Error(`Function "${name}" was registered after start-up.`);
+      if (name in core.functions) throw new Error(`Function "${name}" is registered twice.`);
+      core.functions[name] = { metadata: { ...metadata }, callback };
+      return { dispose: () => void Reflect.deleteProperty(core.functions, name) };
     },
     log: (level: string, _category: string, message: string) => log(level, message),
   };

@@ -77,7 +77,6 @@ export class Host {
     const registrations = await worker.start();
     this.startedWorker = worker;
     const triggers = readTriggers(registrations, config.routePrefix, process.env);
-    for (const warning of triggers.warnings) runtime.log.warn(warning);
 
     // No message is taken until every connection is known to work.
     for (const { connection } of triggers.queues) await this.connect(connection);

@@ -4,12 +4,12 @@ import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { messageOf } from "../basics/errors.js";
+import { matchRoute, splitPath } from "../basics/route-templates.js";
 import type { Log } from "../basics/runtime.js";
 import type { HttpReply } from "./core.js";
 import { headersOf, queryOf, sendRefusal, sendReply, urlOf, type Refusal } from "./http-messages.js";
 import type { Listener } from "./listener.js";
 import { cannotStart, inDetail } from "./log.js";
-import { matchRoute, splitPath } from "./routes.js";
 import type { HttpTrigger } from "./triggers.js";
 import type { Invoke } from "./worker.js";
 
@@ -110,6 +110,7 @@ export class HttpListener implements Listener {
     const query = queryOf(url);
     const offeredKey = headers["x-functions-key"] ?? query.get("code")?.value;
     if (!trigger.anonymous && !opens(offeredKey, app.key)) return unauthorized;
+    if (!trigger.target) return disabled(trigger.name);
 
     const length = Number(headers["content-length"] ?? 0);
     if (length > app.maxBodyBytes) return tooLarge(app.maxBodyBytes);
@@ -138,10 +139,10 @@ function findRoute(
 ): { trigger: HttpTrigger; params: Record<string, string> } | Refusal {
   const path = splitPath(pathname);
   const matches = triggers.flatMap((trigger) => {
-    const params = matchRoute(trigger.route, path);
+    const params = matchRoute(trigger.pattern, path);
     return params ? [{ trigger, params }] : [];
   });
-  const found = matches.find(({ trigger }) => trigger.methods.includes(method));
+  const found = matches.find(({ trigger: { methods } }) => methods.length === 0 || methods.includes(method));
   if (found) return found;
   if (matches.length === 0) {
     return {
@@ -164,6 +165,15 @@ function isForeign(url: URL, origin: string | undefined): boolean {
 function opens(offered: string | undefined, key: string | undefined): boolean {
   const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
   return key === undefined || (offered !== undefined && timingSafeEqual(digest(offered), digest(key)));
+}
+
+function disabled(name: string): Refusal {
+  return {
+    status: 404,
+    code: "function-disabled",
+    message: `The function ${name} is disabled.`,
+    remedy: `Remove the setting AzureWebJobs.${name}.Disabled.`,
+  };
 }
 
 function tooLarge(maxBodyBytes: number): Refusal {

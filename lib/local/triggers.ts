@@ -1,18 +1,18 @@
 import { z } from "zod";
 import { messageOf } from "../basics/errors.js";
+import { conflict, httpFunctionOf, inHostOrder, type HttpFunction } from "../basics/http-functions.js";
+import { parseRoute, type Route } from "../basics/route-templates.js";
 import type { Binding, Registration } from "./core.js";
 import { cannotStart } from "./log.js";
-import { bySpecificity, overlap, parseRoute, type Route } from "./routes.js";
 import { parseSchedule, type Schedule } from "./schedule.js";
 import { expandSettings, hasConnection, isDisabled, type Settings } from "./settings.js";
 import type { Target } from "./worker.js";
 
-export interface HttpTrigger {
-  readonly target: Target;
-  readonly template: string;
-  /** With the prefix. */
-  readonly route: Route;
-  readonly methods: readonly string[];
+export interface HttpTrigger extends HttpFunction {
+  /** None if the function is disabled. As on Azure, it keeps its route, and answers 404. */
+  readonly target: Target | undefined;
+  /** The route with its prefix. */
+  readonly pattern: Route;
   readonly anonymous: boolean;
 }
 
@@ -32,18 +32,16 @@ export interface TimerTrigger {
 }
 
 export interface Triggers {
-  /** The most particular route first. */
+  /** In the order in which their routes are tried. */
   readonly http: HttpTrigger[];
   readonly queues: QueueTrigger[];
   readonly timers: TimerTrigger[];
-  readonly warnings: string[];
 }
 
 export const hostConnection = "AzureWebJobsStorage";
 
 const servedTypes = ["httptrigger", "queuetrigger", "timertrigger", "http", "queue"];
 const durableTypes = /^((orchestration|activity|entity)Trigger|(durable|orchestration)Client)$/i;
-const everyMethod = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
 /** Refuses what the real host refuses, and what this one cannot serve. */
 export function readTriggers(
@@ -52,18 +50,18 @@ export function readTriggers(
   settings: Settings,
 ): Triggers {
   if (registrations.length === 0) throw cannotStart("The app registered no function.", "Check its entry.");
-  const triggers: Triggers = { http: [], queues: [], timers: [], warnings: [] };
+  const triggers: Triggers = { http: [], queues: [], timers: [] };
   const names = new Set<string>();
-  for (const registration of registrations) {
+  for (const registration of registrations.toSorted((a, b) => inHostOrder(a.metadata, b.metadata))) {
     const { name } = registration.metadata;
     try {
       checkName(name, names);
-      if (!isDisabled(name, settings)) addTrigger(triggers, registration, routePrefix, settings);
+      if (isDisabled(name, settings)) addRoute(triggers, registration, undefined, routePrefix);
+      else addTrigger(triggers, registration, routePrefix, settings);
     } catch (error) {
       throw cannotStart(`Function "${name}" cannot run: ${reasonOf(error)}.`, "");
     }
   }
-  triggers.http.sort((a, b) => bySpecificity(a.route, b.route));
   return triggers;
 }
 
@@ -93,7 +91,7 @@ function addTrigger(into: Triggers, registration: Registration, prefix: string, 
   const type = binding.type.toLowerCase();
   if (type === "queuetrigger") into.queues.push({ target, ...queueAddress(binding, settings) });
   else if (type === "timertrigger") into.timers.push(timerTrigger(target, binding, settings));
-  else addRoute(into, httpTrigger(target, binding, prefix));
+  else addRoute(into, registration, target, prefix);
 }
 
 function checkType(type: string): void {
@@ -111,7 +109,7 @@ function checkType(type: string): void {
 
 const httpOptions = z.object({
   route: z.string().nullish(),
-  methods: z.array(z.string().toUpperCase()).default(everyMethod),
+  methods: z.array(z.string()).nullish(),
   authLevel: z
     .string()
     .toLowerCase()
@@ -119,36 +117,25 @@ const httpOptions = z.object({
     .default("function"),
 });
 
-function httpTrigger(target: Target, binding: Binding, prefix: string): HttpTrigger {
-  const { route, methods, authLevel } = httpOptions.parse(binding);
-  const template = route || target.metadata.name;
-  if (/^\/*(admin|runtime)/i.test(template)) {
-    throw new Error(
-      `Azure reserves every route that starts with "admin" or "runtime", as "${template}" does`,
-    );
+function addRoute(
+  into: Triggers,
+  { metadata }: Registration,
+  target: Target | undefined,
+  prefix: string,
+): void {
+  const added = httpFunctionOf(metadata);
+  if (!added) return;
+  const binding = Object.values(metadata.bindings).find(({ type }) => /trigger$/i.test(type));
+  const { authLevel } = httpOptions.parse(binding);
+  const { route } = added;
+  if (/^\/*(admin|runtime)/i.test(route)) {
+    throw new Error(`Azure reserves every route that starts with "admin" or "runtime", as "${route}" does`);
   }
-  return {
-    target,
-    template: template.replace(/^\/|\/$/g, ""),
-    route: parseRoute(prefix ? `${prefix}/${template}` : template.replace(/^\//, "")),
-    methods,
-    anonymous: authLevel === "anonymous",
-  };
-}
-
-function addRoute(into: Triggers, added: HttpTrigger): void {
-  for (const other of into.http.filter(({ methods }) => methods.some((m) => added.methods.includes(m)))) {
-    const otherName = other.target.metadata.name;
-    if (other.template.toLowerCase() === added.template.toLowerCase()) {
-      throw new Error(`function "${otherName}" already has the route "${other.template}" for that method`);
-    }
-    if (overlap(other.route, added.route)) {
-      into.warnings.push(
-        `The routes "${other.template}" and "${added.template}" overlap. Here the more particular one wins; Azure takes the first that matches.`,
-      );
-    }
-  }
-  into.http.push(added);
+  const other = into.http.find((earlier) => conflict(earlier, added));
+  if (other)
+    throw new Error(`function "${other.name}" already has the route "${other.route}" for that method`);
+  const pattern = parseRoute(prefix ? `${prefix}/${route}` : route.replace(/^~?\//, ""));
+  into.http.push({ ...added, target, pattern, anonymous: authLevel === "anonymous" });
 }
 
 const queueOptions = z.object({ queueName: z.string(), connection: z.string().nullish() });

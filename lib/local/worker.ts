@@ -43,7 +43,7 @@ export class Worker {
     if (capabilities?.HttpUri !== undefined) {
       throw cannotStart("The local host does not serve HTTP streams.", "Turn enableHttpStream off.");
     }
-    return [...this.core.functions];
+    return Object.values(this.core.functions);
   }
 
   async terminate(): Promise<void> {

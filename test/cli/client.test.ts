@@ -12,10 +12,12 @@ type Answer = [status: number, body?: unknown, headers?: Record<string, string>]
 async function standIn(...answers: Answer[]) {
   const requests = [];
   const server = createServer(async (request, response) => {
+    if (request.url.endsWith("openapi.json")) return void response.writeHead(401).end();
     const answer = answers[Math.min(requests.length, answers.length - 1)];
     requests.push({ url: request.url, headers: request.headers, body: await text(request) });
     if (answer === "cut") return void response.destroy();
     const [status, body, headers] = answer;
+    response.setHeader("x-respool", "1");
     response.writeHead(status, headers).end(typeof body === "object" ? JSON.stringify(body) : body);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -23,7 +23,7 @@ const registered = JSON.parse(
       `const core = (await import("./dist/lib/local/core.js")).installCore(() => {});
        await import("./dist/functions/index.js");
        const triggerOf = ({ bindings }) => Object.values(bindings).find(({ type }) => type.endsWith("Trigger"));
-       console.log(JSON.stringify([...core.functions].map(({ metadata }) => ({ ...triggerOf(metadata), name: metadata.name }))));`,
+       console.log(JSON.stringify(Object.values(core.functions).map(({ metadata }) => ({ ...triggerOf(metadata), name: metadata.name }))));`,
     ],
     { cwd: projectFolder, env: {}, encoding: "utf8" },
   ),
@@ -32,7 +32,11 @@ const httpFunctions = registered.filter(({ type }) => type === "httpTrigger");
 
 beforeAll(async () => {
   azurite = await startAzurite();
-  const env = { RESPOOL_SCAN_TABLES: "Respool*", RESPOOL_COPY_DESTINATIONS: "*" };
+  const env = {
+    RESPOOL_SCAN_TABLES: "Respool*",
+    RESPOOL_COPY_DESTINATIONS: "*",
+    WEBSITE_AUTH_ENABLED: "True",
+  };
   host = await startCheckedHost({ storage: azurite, key, env });
   api = new Api(host);
 });

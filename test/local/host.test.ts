@@ -20,6 +20,7 @@ beforeAll(async () => {
     app: "test/local/fixtures/app.js",
     key,
     env: {
+      "AzureWebJobs.closed.Disabled": "true",
       QUEUE: "Mine",
       QUEUE_CONNECTION: "Second",
       Second: azurite.connectionString,
@@ -48,10 +49,17 @@ describe.concurrent("a running host", () => {
     });
   });
 
-  test("prefers a literal route, and warns that Azure may not", async () => {
-    expect((await host.get("items/latest")).body.name).toBe("latest");
-    expect((await host.post("items/latest")).body.name).toBe("item");
-    expect(host.output).toMatch(/"items\/latest" overlap/);
+  test("takes the first route that matches in the order of names, as Azure does", async () => {
+    expect((await host.get("items/first")).body.name).toBe("First");
+    expect((await host.post("items/first")).body.name).toBe("item");
+    expect((await host.get("items/latest")).body.name).toBe("item");
+  });
+
+  test("lets a disabled function keep its route", async () => {
+    expect(await host.get("items/closed")).toMatchObject({
+      status: 404,
+      body: { error: { code: "function-disabled" } },
+    });
   });
 
   test("gives a chunked request no body, as Azure does", async () => {
@@ -65,7 +73,7 @@ describe.concurrent("a running host", () => {
 
   test.each([
     [200, `items/1?code=${key}`, keyless],
-    [200, "items/latest", keyless],
+    [200, "items/first", keyless],
     [401, "items/1?code=wrong", keyless],
     [401, `items/1?code=${key}`, { "x-functions-key": "wrong" }],
   ])("answers %i to %s with %j", async (status, path, headers) => {

@@ -17,7 +17,8 @@ test.each([
   [/registered twice/, [fn("a", http("x")), fn("A", http("y"))]],
   [/reserves/, [fn("a", http("Administration"))]],
   [/reserves/, [fn("runtimeInfo", http())]],
-  [/"a" already has the route/, [fn("a", http("x/{id}")), fn("b", http("X/{id}/", ["POST", "get"]))]],
+  [/"a" already has the route/, [fn("b", http("X/{id}/", ["POST", "get"])), fn("a", http("x/{id}"))]],
+  [/"a" already has the route/, [fn("a", http(undefined, [])), fn("b", http("A", ["PUT"]))]],
   [/authLevel/, [fn("a", { ...http(), authLevel: "secret" })]],
   [/orchestrationTrigger.*"respool" in place of/, [fn("a", { type: "orchestrationTrigger" })]],
   [/durableClient.*"respool" in place of/, [fn("a", http(), { type: "durableClient" })]],
@@ -50,6 +51,11 @@ test("one route may serve two methods, and a disabled function is left out", () 
   expect(triggers).toMatchObject({
     http: [{ methods: ["GET"] }, { methods: ["POST"] }],
     queues: [],
-    warnings: [],
   });
+});
+
+test("routes are in Azure's order: by name in upper case, whatever their templates", () => {
+  const order = ["a", "a-b", "a1", "aB", "Az", "a_b", "B", "respoolz", "respool_start", "start"];
+  const functions = order.toReversed().map((name, at) => fn(name, http(at % 2 ? `{p${at}}` : `x${at}`)));
+  expect(readTriggers(functions, "api", settings).http.map(({ name }) => name)).toEqual(order);
 });

@@ -33,6 +33,12 @@ function refusalFor(status: number): Refusal {
     : { code: "http", message: `The app answered with status ${status}.`, remedy: "Try again shortly." };
 }
 
+const notRespool: Refusal = {
+  code: "not-respool",
+  message: "A function of the app's own answered, and not Respool.",
+  remedy: "The app's start-up log names it. Give it another route.",
+};
+
 export interface Answer<T> {
   readonly body: T;
   readonly headers: Headers;
@@ -53,6 +59,7 @@ export async function request<T>(
   const isJson = response.headers.get("content-type")?.includes("json");
   const body = (isJson ? parseExact(await response.text()) : {}) as T & { error?: Refusal };
   if (!response.ok) throw new ApiError(response.status, body.error ?? refusalFor(response.status), body);
+  if (!response.headers.has("x-respool")) throw new ApiError(response.status, notRespool);
   return { body, headers: response.headers };
 }
 

@@ -13,8 +13,21 @@ const lengthBetween = (least: number, most: number): Constraint => {
   return (value) => value.length >= least && value.length <= most;
 };
 
-/** One of ASP.NET's inline constraints, such as `int` or `length(1,8)`. */
-export function parseConstraint(name: string, argument = ""): Constraint {
+/** .NET gives these a meaning that JavaScript would silently read otherwise. */
+const dotNetOnly = /\\[AGZzpP]|\[[^\]]*-\[/;
+
+function matching(pattern: string): Constraint | undefined {
+  if (dotNetOnly.test(pattern)) return undefined;
+  try {
+    const expression = new RegExp(pattern, "i");
+    return (value) => expression.test(value);
+  } catch {
+    return undefined;
+  }
+}
+
+/** One of ASP.NET's inline constraints, such as `int` or `length(1,8)`. Nothing, if it cannot be checked here. */
+export function parseConstraint(name: string, argument = ""): Constraint | undefined {
   const [first = NaN, second = first] = argument.split(",").map(Number);
   switch (name.toLowerCase()) {
     case "int":
@@ -47,11 +60,9 @@ export function parseConstraint(name: string, argument = ""): Constraint {
       return between(first, Infinity);
     case "max":
       return between(-Infinity, first);
-    case "regex": {
-      const pattern = new RegExp(argument.replace(/([{}])\1/g, "$1"), "i");
-      return (value) => pattern.test(value);
-    }
+    case "regex":
+      return matching(argument.replace(/([{}])\1/g, "$1"));
     default:
-      throw new Error(`its route has the unknown constraint "${name}"`);
+      return undefined;
   }
 }

@@ -19,31 +19,56 @@ const segmentPattern = /(?:\{(?:\{\{|\}\}|[^{}])*\}|[^/])+/g;
 const parameterPattern = /^\{(\*{0,2})(\w+)((?::\w+(?:\(.*?\))?)*)(?:(\?)|=([^{}]*))?\}$/;
 const constraintPattern = /:(\w+)(?:\((.*?)\))?(?=:\w|$)/g;
 
-export function parseRoute(template: string): Route {
+/** Told of what is wrong with a template, or beyond this parser. If it returns, that part is read widely. */
+export type OnFault = (fault: string) => void;
+
+function refuse(fault: string): never {
+  throw new Error(fault);
+}
+
+export function parseRoute(template: string, onFault: OnFault = refuse): Route {
   const texts = template.match(segmentPattern) ?? [];
-  if (texts.join("/") !== template.replace(/\/$/, "")) throw new Error("its route has an empty segment");
-  const route = texts.map(parseSegment);
+  if (texts.join("/") !== template.replace(/\/$/, "")) onFault("its route has an empty segment");
+  const route = texts.map((text) => parseSegment(text, onFault));
   const names = route.filter(isParameter).map(({ name }) => name.toLowerCase());
-  if (new Set(names).size < names.length) throw new Error("its route names a parameter twice");
-  if (route.slice(0, -1).some(isCatchAll)) throw new Error("its route goes on after a catch-all");
+  if (new Set(names).size < names.length) onFault("its route names a parameter twice");
+  if (route.slice(0, -1).some(isCatchAll)) onFault("its route goes on after a catch-all");
   return route;
 }
 
-function parseSegment(text: string): Segment {
+function parseSegment(text: string, onFault: OnFault): Segment {
   if (!/[{}?]/.test(text)) return { kind: "literal", lowerCase: text.toLowerCase() };
   const [, stars, name, constraints = "", question, fallback] = parameterPattern.exec(text) ?? [];
   if (name === undefined) {
-    throw new Error(`the route segment "${text}" is neither plain text nor one parameter`);
+    onFault(`the route segment "${text}" is neither plain text nor one parameter`);
+    return widestReading(text);
   }
   return {
     kind: "parameter",
     name,
-    constraints: [...constraints.matchAll(constraintPattern)].map(([, kind = "", argument]) =>
-      parseConstraint(kind, argument),
-    ),
+    constraints: [...constraints.matchAll(constraintPattern)].flatMap(([, kind = "", argument]) => {
+      const constraint = parseConstraint(kind, argument);
+      if (!constraint) onFault(`its route has a constraint "${kind}" that only ASP.NET can check`);
+      return constraint ?? [];
+    }),
     optional: Boolean(stars) || question !== undefined || fallback !== undefined,
     catchAll: Boolean(stars),
     fallback,
+  };
+}
+
+/** Of a segment such as `{file}.css`, only the text that it must hold is checked. */
+function widestReading(text: string): Parameter {
+  const pieces = text.toLowerCase().split(/\.?\{(?:\{\{|\}\}|[^{}])*\?\}|\{(?:\{\{|\}\}|[^{}])*\}/);
+  const holdsPieces: Constraint = (value) => pieces.every((piece) => value.toLowerCase().includes(piece));
+  const alone = pieces.length === 2 && pieces.join("") === "";
+  return {
+    kind: "parameter",
+    name: text,
+    constraints: [holdsPieces],
+    optional: alone && /^\{\*|=|\?\}$/.test(text),
+    catchAll: text.startsWith("{*"),
+    fallback: undefined,
   };
 }
 
@@ -76,29 +101,25 @@ export function matchRoute(route: Route, path: readonly string[]): Record<string
   return parameters;
 }
 
-/** Sorts the more particular route first: text, then constrained parameters, parameters and catch-alls. */
-export function bySpecificity(a: Route, b: Route): number {
-  const [first, second] = [a.map(rank).join(""), b.map(rank).join("")];
-  return Number(first > second) - Number(first < second);
-}
-
-function rank(segment: Segment): number {
-  if (!isParameter(segment)) return 0;
-  return (segment.catchAll ? 3 : 1) + (segment.constraints.length > 0 ? 0 : 1);
-}
-
-/** Whether one path can match both. Two constrained parameters are taken to exclude each other. */
-export function overlap([a, ...restOfA]: Route, [b, ...restOfB]: Route): boolean {
-  if ([a, b, ...restOfA, ...restOfB].every((segment) => !segment || accepts(segment, undefined))) return true;
+/** Whether one path may match both. Only text is held against a constraint, so two parameters always may. */
+export function overlap(first: Route, second: Route): boolean {
+  if ([...first, ...second].every((segment) => accepts(segment, undefined))) return true;
+  const [[a, ...restOfA], [b, ...restOfB]] = [first, second];
   if (!a || !b) return false;
-  if (isCatchAll(a) || isCatchAll(b)) return true;
+  if (isCatchAll(a)) return mayTakeRest(a, second);
+  if (isCatchAll(b)) return mayTakeRest(b, first);
   return shareValue(a, b) && overlap(restOfA, restOfB);
+}
+
+function mayTakeRest(catchAll: Segment, rest: Route): boolean {
+  const texts = rest.flatMap((segment) => (isParameter(segment) ? [] : segment.lowerCase));
+  // A catch-all's value keeps a final slash.
+  return texts.length < rest.length || ["", "/"].some((end) => accepts(catchAll, texts.join("/") + end));
 }
 
 function shareValue(a: Segment, b: Segment): boolean {
   if (!isParameter(a)) return accepts(b, a.lowerCase);
-  if (!isParameter(b)) return accepts(a, b.lowerCase);
-  return a.constraints.length === 0 || b.constraints.length === 0;
+  return isParameter(b) || accepts(a, b.lowerCase);
 }
 
 function accepts(segment: Segment, value: string | undefined): boolean {

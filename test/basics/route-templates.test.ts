@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bySpecificity, matchRoute, overlap, parseRoute, splitPath } from "../../lib/local/routes.js";
+import { matchRoute, parseRoute, splitPath } from "../../lib/basics/route-templates.js";
 
 test.each([
   ["a/{id}", "/A/Mixed", { id: "Mixed" }],
@@ -24,25 +24,9 @@ test.each([
   expect(matchRoute(parseRoute(template), splitPath(path))).toEqual(parameters);
 });
 
-test.each(["a//b", "a/{", "a?b", "{a}/{A}", "{*a}/b", "{a:nope}", "{a}.{b}"])("%s is refused", (template) => {
-  expect(() => parseRoute(template)).toThrow(/route/);
-});
-
-test("text comes before constrained parameters, parameters and catch-alls", () => {
-  const order = ["a/b", "a/{x:int}", "a/{x}", "a/{x}/{y?}", "a/{*x}", "{x}/b"];
-  expect(order.toReversed().sort((a, b) => bySpecificity(parseRoute(a), parseRoute(b)))).toEqual(order);
-});
-
-test.each([
-  ["a/{x}", "a/b", true],
-  ["a", "a/{x?}", true],
-  ["a/{*x}", "a/b/c", true],
-  ["a", "a/{x}", false],
-  ["a/{x:int}", "a/b", false],
-  ["a/{x}/b", "a/{x}/c", false],
-])("whether %s and %s overlap: %s", (a, b, expected) => {
-  expect([overlap(parseRoute(a), parseRoute(b)), overlap(parseRoute(b), parseRoute(a))]).toEqual([
-    expected,
-    expected,
-  ]);
-});
+test.each(["a//b", "a/{", "a?b", "{a}/{A}", "{*a}/b", "{a:nope}", "{a}.{b}", "{a:regex(\\Aa)}"])(
+  "%s is refused",
+  (template) => {
+    expect(() => parseRoute(template)).toThrow(/route/);
+  },
+);
