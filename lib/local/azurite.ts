@@ -47,10 +47,44 @@ import { createRequire } from "node:module";
 createRequire(${JSON.stringify(azuriteScript())})("./queue/utils/constants.js").DEFAULT_GC_INTERVAL_MS = 2 ** 31 - 1;`;
 }
 
+/**
+ * Azurite answers from memory, and saves every five seconds. This holds back the answer to each write until its
+ * database is on disk. Writes that arrive during one save share the next.
+ */
+function savingBeforeAnswers(): string {
+  return `
+import { open, rename } from "node:fs/promises";
+import { ServerResponse } from "node:http";
+import { createRequire } from "node:module";
+const Loki = createRequire(${JSON.stringify(azuriteScript())})("lokijs");
+const databases = new Set();
+const { autosaveEnable } = Loki.prototype;
+Loki.prototype.autosaveEnable = function (...options) {
+  databases.add(this);
+  return autosaveEnable.apply(this, options);
+};
+Loki.LokiFsAdapter.prototype.saveDatabase = (file, text, done) =>
+  open(file + "~", "w")
+    .then((handle) => handle.writeFile(text).then(() => handle.sync()).finally(() => handle.close()))
+    .then(() => rename(file + "~", file))
+    .then(() => done(), done);
+const save = (database) =>
+  new Promise((resolve, reject) => database.saveDatabase((error) => (error ? reject(error) : resolve())));
+const { end } = ServerResponse.prototype;
+ServerResponse.prototype.end = function (...parts) {
+  if (["GET", "HEAD"].includes(this.req.method)) return end.apply(this, parts);
+  const unsaved = [...databases].filter((each) => each.autosaveDirty() || each.throttledSavePending);
+  Promise.all(unsaved.map(save)).then(() => end.apply(this, parts), () => this.destroy());
+  return this;
+};`;
+}
+
 export interface AzuriteDisk {
   readonly folder: string;
   /** A local socket for Azurite's process to listen on for as long as it lives. */
   readonly lock: string;
+  /** No write is answered before it is saved. Each then takes time in proportion to all the data. */
+  readonly durable?: boolean;
 }
 
 /** Starts Azurite on free loopback ports. Without a disk its data lives in memory. */
@@ -59,7 +93,8 @@ export async function launchAzurite(disk?: AzuriteDisk, nodeFlags: readonly stri
   const child = spawn(
     process.execPath,
     [
-      `--import=data:text/javascript,${encodeURIComponent(preload)}`,
+      importFlag(preload),
+      ...(disk?.durable ? [importFlag(savingBeforeAnswers())] : []),
       ...nodeFlags,
       azuriteScript(),
       ...["--disableTelemetry", "--skipApiVersionCheck", "--silent"],
@@ -85,6 +120,10 @@ export async function launchAzurite(disk?: AzuriteDisk, nodeFlags: readonly stri
       await ended;
     },
   };
+}
+
+function importFlag(code: string): string {
+  return `--import=data:text/javascript,${encodeURIComponent(code)}`;
 }
 
 /** Azurite's default keep-alive of 5 s resets connections that the SDKs are just about to use again. */

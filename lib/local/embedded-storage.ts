@@ -13,7 +13,11 @@ import { cannotStart } from "./log.js";
  * frees however their process ends. The host holds one. Azurite holds the other, because it goes on
  * saving for a moment after a host was killed.
  */
-export async function startEmbeddedStorage(folder: string, runtime: Runtime): Promise<Azurite> {
+export async function startEmbeddedStorage(
+  folder: string,
+  durable: boolean,
+  runtime: Runtime,
+): Promise<Azurite> {
   mkdirSync(folder, { recursive: true });
   if (!(await take(lockAddress(folder, "host")))) {
     throw cannotStart(
@@ -23,7 +27,7 @@ export async function startEmbeddedStorage(folder: string, runtime: Runtime): Pr
   }
   const lock = lockAddress(folder, "azurite");
   while (await isHeld(lock)) await runtime.sleep(100);
-  const azurite = await launchAzurite({ folder, lock });
+  const azurite = await launchAzurite({ folder, lock, durable });
   writeFileSync(join(folder, ".gitignore"), "*\n");
   writeFileSync(join(folder, "connection-string"), azurite.connectionString);
   return azurite;

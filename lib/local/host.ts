@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { settingIn } from "../basics/connection.js";
 import type { Runtime } from "../basics/runtime.js";
 import { connectStorage } from "../storage/connect.js";
 import { MissingResourceError } from "../storage/errors.js";
@@ -115,7 +116,9 @@ export class Host {
   }
 
   private async embedStorage(): Promise<void> {
-    this.azurite = await startEmbeddedStorage(resolve(".respool"), this.runtime);
+    // Another account's hub may be changed only once the journal that can finish or undo the change is safe.
+    const durable = settingIn(process.env, "RESPOOL_WRITABLE_HUBS") !== undefined;
+    this.azurite = await startEmbeddedStorage(resolve(".respool"), durable, this.runtime);
     void this.azurite.ended.then(() => this.onFatal(new Error("The embedded Azurite has ended.")));
     process.env[hostConnection] = this.azurite.connectionString;
     // This account holds nothing but what its user put there to try things out.

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { connectStorage } from "../../lib/storage/connect.js";
@@ -47,6 +47,38 @@ test("embedded storage has one host, and keeps its data through Ctrl-C and throu
   expect((await storage().queue("kept").peek(32)).map(({ body }) => atob(body))).toEqual(names);
   for (const name of names)
     expect(Buffer.from(await storage().container("kept").get(name)).toString()).toBe(name);
+});
+
+test("beside a writable hub, embedded storage answers no write before it is on disk", async () => {
+  const [cwd, copy] = [folderWith(), folderWith()];
+  const storageIn = (folder) =>
+    connectStorage("S", { S: readFileSync(join(folder, ".respool/connection-string"), "utf8") });
+  const env = { RESPOOL_ATTACHED_HUBS: "Orders", RESPOOL_WRITABLE_HUBS: "Orders" };
+  const host = await startHost({ cwd, app, env });
+  onTestFinished(async () => void (await host.stop()));
+
+  const names = Array.from("0123456789");
+  const live = storageIn(cwd);
+  await Promise.all([
+    live.table("kept").create(),
+    live.queue("kept").create(),
+    live.container("kept").create(),
+  ]);
+  await Promise.all(
+    names.flatMap((name) => [
+      live.table("kept").transact([{ kind: "insert", row: { partitionKey: "p", rowKey: name, cells: {} } }]),
+      live.queue("kept").send(name),
+      live.container("kept").put(name, Buffer.from(name)),
+    ]),
+  );
+  // What a crash at this moment would leave. A file that ends in "~" is a save under way.
+  cpSync(cwd, copy, { recursive: true, filter: (path) => !path.endsWith("~") });
+  await host.restart({ cwd: copy });
+
+  const left = storageIn(copy);
+  expect((await left.table("kept").query({})).rows.map(({ rowKey }) => rowKey)).toEqual(names);
+  expect((await left.queue("kept").peek(32)).map(({ body }) => atob(body)).sort()).toEqual(names);
+  for (const name of names) expect(Buffer.from(await left.container("kept").get(name)).toString()).toBe(name);
 });
 
 test("npm start passes on its arguments and a signal", async () => {
