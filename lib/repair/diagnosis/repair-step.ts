@@ -1,9 +1,8 @@
 import { checkFormat } from "../../basics/format.js";
 import type { RemoveJournals } from "../../engine/purge-hold.js";
 import type { Registry } from "../../engine/registry.js";
-import type { InstanceRow } from "../../hub/instances.js";
-import type { StoredRow } from "../../storage/ports.js";
 import type { RepairStep } from "../operations/operation.js";
+import type { Repaired } from "../rewind/undo-repair.js";
 import type { Cutoffs, Evidence } from "./evidence.js";
 import { examine } from "./examine.js";
 import { gather } from "./gather.js";
@@ -15,14 +14,10 @@ import { tasksOf, treat, wake } from "./treat.js";
 const format = 1;
 
 /** What the journal holds before a repair writes anything. */
-interface RepairData extends Cutoffs {
+interface RepairData extends Cutoffs, Repaired {
   readonly format: number;
   readonly rule: RepairRule;
-  readonly executionId?: string;
   readonly repairs: readonly PlannedRepair[];
-  readonly originalStatus?: InstanceRow;
-  /** The History rows that are to be blanked. */
-  readonly originalRows: readonly { readonly index: number; readonly row?: StoredRow }[];
 }
 
 export interface RepairResult {

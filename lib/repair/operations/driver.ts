@@ -2,13 +2,14 @@ import { forAll } from "../../basics/concurrency.js";
 import { isPassing, messageOf, RespoolError, unreachable } from "../../basics/errors.js";
 import { derivedId } from "../../basics/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { Child } from "../rewind/change.js";
-import { instancesAtOnce } from "../rewind/draft.js";
+import type { Child, StatusChange } from "../rewind/change.js";
+import { instancesAtOnce } from "../rewind/kin.js";
 import { busy } from "../rewind/refusals.js";
 import { retie } from "./children.js";
 import { instancesOf, outlineOf } from "./journal.js";
 import type { Journal, Work } from "./journal.js";
 import type { OperationError, RepairStep } from "./operation.js";
+import { unlessLost } from "./races.js";
 import type { Entry, OperationRecord, Records } from "./records.js";
 import { Stopping } from "./stopping.js";
 import { Switching } from "./switching.js";
@@ -56,6 +57,7 @@ export class Driver {
       case "taking":
         return this.take(record);
       case "switching":
+        if (this.options.work.status) return this.restoreStatus(record, this.options.work.status);
         return record.kind === "repair" ? this.repair(record) : this.finish(record);
       case "releasing":
         await forAll(this.switchings(record), (switching) => switching.release(), instancesAtOnce);
@@ -87,7 +89,7 @@ export class Driver {
     const switchings = this.switchings(record);
     const take = async (switching: Switching): Promise<string[]> => {
       const { instanceId } = switching.change;
-      if (work.restores !== undefined) await journal.restoreBlobs(work.restores, hub, instanceId);
+      if (work.restores !== undefined) await journal.restoreBlobs(work.restores, hub, switching.change);
       await switching.announce();
       return (await switching.take(switchings.length === 1)) ? [] : [instanceId];
     };
@@ -119,6 +121,19 @@ export class Driver {
     return faults.length > 0
       ? { state: "failed", error: errorOf(faults[0]) }
       : { state: "succeeded", error: undefined };
+  }
+
+  private async restoreStatus({ instanceId }: Entry, { from, to }: StatusChange): Promise<Partial<Entry>> {
+    const { instances } = this.options.hub;
+    if (to) await unlessLost(instances.put(to, from));
+    else if (from) await unlessLost(instances.remove(from));
+    // The write that came first may have been an earlier try's.
+    const row = await instances.get(instanceId);
+    const restored =
+      row && to ? row.runtimeStatus === to.runtimeStatus && row.revision === to.revision : row === to;
+    return restored
+      ? { state: "succeeded", error: undefined }
+      : { stage: "releasing", error: errorOf(moved(instanceId)) };
   }
 
   private async repair(record: OperationRecord): Promise<Partial<Entry>> {

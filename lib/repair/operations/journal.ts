@@ -4,7 +4,7 @@ import { checkFormat } from "../../basics/format.js";
 import { derivedId } from "../../basics/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Container } from "../../storage/ports.js";
-import type { Child, Switch, Tie } from "../rewind/change.js";
+import type { Child, Copy, StatusChange, Switch, Tie } from "../rewind/change.js";
 import { operationsFormat } from "./records.js";
 
 const blobsAtOnce = 8;
@@ -15,24 +15,33 @@ export interface Work {
   readonly switches: readonly Switch[];
   readonly ties: readonly Tie[];
   readonly stops: readonly Child[];
+  /** As they are read back, these lack their rows, which only an undo needs: see `withRows`. */
+  readonly copies?: readonly Copy[];
+  readonly status?: StatusChange;
   /** For a repair's step. */
   readonly data?: unknown;
   /** For an undo: the journal whose copies of blobs go back to the hub. */
   readonly restores?: string;
 }
 
-/** The work without its switches, which lie in a folder for each instance so that a purge can take them. */
+/** The work without its rows, which lie in a folder for each instance so that a purge can take them. */
 export interface Outline extends Omit<Work, "switches"> {
   readonly switched: readonly string[];
 }
 
-export function outlineOf({ switches, ...rest }: Work): Outline {
-  return { ...rest, switched: switches.map(({ instanceId }) => instanceId) };
+export function outlineOf({ switches, copies, ...rest }: Work): Outline {
+  return {
+    ...rest,
+    copies: copies?.map((copy) => ({ ...copy, before: undefined })),
+    switched: switches.map(({ instanceId }) => instanceId),
+  };
 }
 
 /** Every instance that the operation holds, the topmost of the family first. */
 export function instancesOf(instanceId: string, outline: Outline | undefined): string[] {
-  const children = [...(outline?.ties ?? []), ...(outline?.stops ?? [])].map((child) => child.instanceId);
+  const children = [...(outline?.ties ?? []), ...(outline?.stops ?? []), ...(outline?.copies ?? [])].map(
+    (child) => child.instanceId,
+  );
   return [...new Set([...(outline?.switched ?? []), instanceId, ...children])];
 }
 
@@ -50,8 +59,9 @@ export class Journal {
   constructor(readonly container: Container) {}
 
   async write(folder: string, hub: TaskHub, work: Work): Promise<void> {
-    const copies = work.switches.flatMap(({ instanceId, before }) =>
-      before.blobs.map((blob) => ({ instanceId, blob })),
+    const parts = [...work.switches, ...(work.copies ?? [])];
+    const copies = parts.flatMap(({ instanceId, before }) =>
+      (before?.blobs ?? []).map((blob) => ({ instanceId, blob })),
     );
     // The hub deletes an execution's blobs when it continues as new, and a sweep those that no row names.
     const copy = async ({ instanceId, blob }: (typeof copies)[number]): Promise<void> => {
@@ -59,7 +69,7 @@ export class Journal {
       if (content) await this.container.put(`${folderOf(folder, instanceId)}/${derivedId(blob)}`, content);
     };
     await forAll(copies, copy, blobsAtOnce);
-    await forAll(work.switches, (change) => this.put(`${folderOf(folder, change.instanceId)}/rows`, change));
+    await forAll(parts, (part) => this.put(`${folderOf(folder, part.instanceId)}/rows`, part));
     await this.put(`${folder}/outline`, outlineOf(work));
   }
 
@@ -76,14 +86,22 @@ export class Journal {
     return switches.every((change) => change !== undefined) ? { ...rest, switches } : undefined;
   }
 
+  /** The copy of an instance that has been purged stays without. */
+  withRows(folder: string, copies: readonly Copy[]): Promise<Copy[]> {
+    return forAll(
+      copies,
+      async (copy) => (await this.get<Copy>(`${folderOf(folder, copy.instanceId)}/rows`)) ?? copy,
+    );
+  }
+
   /** Puts back the blobs that an instance had before the operation of `folder`. */
-  async restoreBlobs(folder: string, hub: TaskHub, instanceId: string): Promise<void> {
-    const change = await this.get<Switch>(`${folderOf(folder, instanceId)}/rows`);
+  async restoreBlobs(folder: string, hub: TaskHub, { instanceId, renamed }: Switch): Promise<void> {
+    const change = await this.get<Switch | Copy>(`${folderOf(folder, instanceId)}/rows`);
     const restore = async (blob: string): Promise<void> => {
       const content = await this.container.get(`${folderOf(folder, instanceId)}/${derivedId(blob)}`);
-      if (content) await hub.payloads.container.put(blob, content);
+      if (content) await hub.payloads.container.put(renamed?.[blob] ?? blob, content);
     };
-    await forAll(change?.before.blobs ?? [], restore, blobsAtOnce);
+    await forAll(change?.before?.blobs ?? [], restore, blobsAtOnce);
   }
 
   keepResult(folder: string, result: unknown): Promise<void> {

@@ -7,8 +7,11 @@ import type { Queue } from "../../storage/ports.js";
 import type { FamilyChange } from "../rewind/change.js";
 import { planFamilyRewind } from "../rewind/family.js";
 import type { RewindPlan, RewindRequest, UndoRequest } from "../rewind/plan.js";
-import { recordedSince, replacedSince } from "../rewind/refusals.js";
-import { planFamilyUndo } from "../rewind/undo.js";
+import { notUndoable, recordedSince, replacedSince } from "../rewind/refusals.js";
+import { restoresOf } from "../rewind/restores.js";
+import { planRepairUndo, planStatusUndo } from "../rewind/undo-repair.js";
+import type { Repaired } from "../rewind/undo-repair.js";
+import { planRestores } from "../rewind/undo.js";
 import { stopIdOf } from "./driver.js";
 import { Intake } from "./intake.js";
 import type { Submission } from "./intake.js";
@@ -24,7 +27,7 @@ import type {
 } from "./operation.js";
 import { operationIdPattern, Records } from "./records.js";
 import type { OperationRecord } from "./records.js";
-import { checkReason, checkWritable, notUndoable, unknownOperation } from "./refusals.js";
+import { checkReason, checkWritable, unknownOperation } from "./refusals.js";
 import { Retention } from "./retention.js";
 import { Runner } from "./runner.js";
 
@@ -176,18 +179,21 @@ export class Operations {
     const record = operationIdPattern.test(id) ? await this.records.get(id) : undefined;
     if (!record) throw unknownOperation(id, this.options.journalDays);
     if (record.forgotten) throw replacedSince(record.instanceId);
-    if (record.kind === "repair") throw notUndoable(id, "is a repair");
     if (record.state === "running") throw notUndoable(id, "is still running");
     if (record.stage !== "switching") throw notUndoable(id, "failed before it changed anything");
     return record;
   }
 
-  private async undoing(record: OperationRecord, { force = false }: UndoRequest): Promise<FamilyChange> {
+  private async undoing(record: OperationRecord, request: UndoRequest): Promise<FamilyChange> {
     const { instanceId, taskHub, journal } = record;
     const work = await this.journal.read(journal);
     if (!work) throw notUndoable(record.id, "changed an instance that has since been purged");
-    const done = { instanceId, switches: work.switches, stops: work.stops, stopId: stopIdOf(record) };
-    return planFamilyUndo(this.options.hubOf(taskHub), done, force);
+    const hub = this.options.hubOf(taskHub);
+    if (record.kind === "repair") return planRepairUndo(hub, record, work.data as Repaired, request);
+    if (work.status) return planStatusUndo(hub, record, work.status, request);
+    const copies = await this.journal.withRows(journal, work.copies ?? []);
+    const restores = await restoresOf(hub, { ...work, copies, stopId: stopIdOf(record) });
+    return planRestores(hub, instanceId, restores, request);
   }
 
   private async view(record: OperationRecord): Promise<Operation> {

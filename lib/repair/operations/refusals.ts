@@ -23,9 +23,3 @@ export function unknownOperation(id: string, journalDays: number): RespoolError 
     `Check the id. Operations are kept for ${journalDays} days, or until their instance is purged.`,
   );
 }
-
-export function notUndoable(id: string, why: string): RespoolError {
-  const remedy =
-    "Only a rewind or an undo that has ended, and whose instances are all still there, can be undone.";
-  return new RespoolError("conflict", "not-undoable", `Operation ${id} ${why}.`, remedy);
-}

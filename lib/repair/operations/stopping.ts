@@ -14,8 +14,8 @@ import { Receipts } from "../../hub/receipts.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { childFor } from "../rewind/change.js";
 import type { Child } from "../rewind/change.js";
-import { instancesAtOnce, openChildren } from "../rewind/draft.js";
-import { tasksOf } from "../rewind/tasks.js";
+import { instancesAtOnce } from "../rewind/kin.js";
+import { openChildren, tasksOf } from "../rewind/tasks.js";
 import { edit } from "./children.js";
 import { unlessLost } from "./races.js";
 

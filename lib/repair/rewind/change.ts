@@ -4,6 +4,7 @@ import type { ChildCreated, ExecutionStarted, HistoryEvent, ParentInstance } fro
 import { nextRevision } from "../../history/projection.js";
 import type { StoredText } from "../../history/projection.js";
 import { eventRow } from "../../hub/event-rows.js";
+import type { InstanceRow } from "../../hub/instances.js";
 import type { Letter } from "../../hub/mail.js";
 import type { Message } from "../../hub/messages.js";
 import { blobsIn, blobsOf } from "../../hub/payloads.js";
@@ -12,19 +13,24 @@ import type { Cells } from "../../storage/ports.js";
 import type { Instance } from "./kin.js";
 import type { RewindPlan } from "./plan.js";
 
+/** An instance as the journal keeps it, beside a copy of each of these blobs. */
+export interface Original {
+  readonly sentinel: Sentinel;
+  readonly rows: readonly Cells[];
+  readonly customStatus?: StoredText;
+  readonly blobs: readonly string[];
+}
+
 /** One history and what it becomes. It is plain JSON, and enough to finish the change or to take it back. */
 export interface Switch {
   readonly instanceId: string;
-  readonly before: {
-    readonly sentinel: Sentinel;
-    readonly rows: readonly Cells[];
-    readonly customStatus?: StoredText;
-    readonly blobs: readonly string[];
-  };
+  readonly before: Original;
   readonly sentinel: SentinelState;
   /** `null` for a row that only takes the new execution id. */
   readonly rows: readonly (Cells | null)[];
-  /** Of the events and commands whose rows go. */
+  /** For an undo: the names under which journalled blobs come back, by their old ones. */
+  readonly renamed?: Readonly<Record<string, string>>;
+  /** Of the events and commands whose rows go, and of a start that is replaced. */
   readonly droppedSignals: readonly string[];
   readonly letters: readonly { readonly message: Message; readonly dueAt?: string }[];
 }
@@ -40,6 +46,24 @@ export interface Tie extends Child {
   readonly to: ParentInstance;
 }
 
+/** A descendant under an explicit id. The operation leaves it alone, but the code may start another over it. */
+export interface Copy {
+  readonly instanceId: string;
+  /** Its creation goes, or that of an ancestor. */
+  readonly discarded: boolean;
+  /** Its parent had recorded how it ended. */
+  readonly answered: boolean;
+  /** A purge takes this out of the journal. */
+  readonly before?: Original;
+}
+
+/** An Instances row that is put back while its history stays. Either side may be no row. */
+export interface StatusChange {
+  readonly executionId: string;
+  readonly from?: InstanceRow;
+  readonly to?: InstanceRow;
+}
+
 /** All that a rewind or an undo does. */
 export interface FamilyChange {
   readonly plan: RewindPlan;
@@ -48,6 +72,8 @@ export interface FamilyChange {
   readonly ties: readonly Tie[];
   /** Children whose creation is discarded. They are terminated, or kept from starting. */
   readonly stops: readonly Child[];
+  readonly copies: readonly Copy[];
+  readonly status?: StatusChange;
 }
 
 /** The child that this execution asks for, whether or not it has started. */
@@ -79,7 +105,10 @@ export function editedCells(cells: Cells, was: HistoryEvent, is: HistoryEvent, e
 export interface Rewrite {
   readonly instance: Instance;
   /** The rows that `events` were made from, if not the instance's own. */
-  readonly base?: { readonly rows: readonly Cells[]; readonly events: readonly HistoryEvent[] };
+  readonly base?: Pick<Switch, "renamed"> & {
+    readonly rows: readonly Cells[];
+    readonly events: readonly HistoryEvent[];
+  };
   readonly events: readonly HistoryEvent[];
   readonly executionId: string;
   readonly customStatus?: StoredText;
@@ -87,8 +116,18 @@ export interface Rewrite {
   readonly now: Date;
 }
 
-function signalIds(events: readonly HistoryEvent[]): string[] {
-  return events.flatMap((event) => (isSignal(event) ? (event.signalId ?? []) : []));
+/** The ids by which a start and each signal take effect once. */
+function senderIds(events: readonly HistoryEvent[]): string[] {
+  return events.flatMap((event) => {
+    if (event.type === "ExecutionStarted") return startIdOf(event);
+    return isSignal(event) ? (event.signalId ?? []) : [];
+  });
+}
+
+export function originalOf({ history: { sentinel, rows, events }, row }: Instance): Original {
+  const customStatus = sentinel.checkpoint ? sentinel.checkpoint.customStatus : row?.customStatus;
+  const blobs = [...blobsOf(events), ...blobsIn(customStatus)];
+  return { sentinel, rows: rows.map(({ cells }) => cells), customStatus, blobs };
 }
 
 export function switchOf({
@@ -102,19 +141,13 @@ export function switchOf({
 }: Rewrite): Switch {
   const { history, row } = instance;
   const { sentinel } = history;
-  const stored = history.rows.map(({ cells }) => cells);
-  const source = base ?? { rows: stored, events: history.events };
+  const before = originalOf(instance);
+  const source = base ?? { rows: before.rows, events: history.events };
   const startIndex = events.findIndex((event) => event.type === "ExecutionStarted");
-  const keptSignals = new Set(signalIds(events));
-  const oldStatus = sentinel.checkpoint ? sentinel.checkpoint.customStatus : row?.customStatus;
+  const keptIds = new Set(senderIds(events));
   return {
     instanceId: history.instanceId,
-    before: {
-      sentinel,
-      rows: stored,
-      customStatus: oldStatus,
-      blobs: [...blobsOf(history.events), ...blobsIn(oldStatus)],
-    },
+    before,
     sentinel: {
       executionId,
       edition: executionId,
@@ -128,7 +161,8 @@ export function switchOf({
         ? null
         : editedCells(source.rows[index] ?? {}, source.events[index] ?? event, event, executionId),
     ),
-    droppedSignals: signalIds(history.events).filter((id) => !keptSignals.has(id)),
+    renamed: base?.renamed,
+    droppedSignals: senderIds(history.events).filter((id) => !keptIds.has(id)),
     letters: letters.map(({ message, dueAt }) => ({ message, dueAt: dueAt?.toISOString() })),
   };
 }

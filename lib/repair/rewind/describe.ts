@@ -106,17 +106,9 @@ function candidates(events: readonly HistoryEvent[], tasks: Tasks): string {
 function childRemarks({ tasks, point }: CutRequest): Remark[] {
   const discarded = [...tasks.values()].filter(isAwaitedChild).filter(({ index }) => index >= point.index);
   const unfinished = discarded.filter(({ result }) => !result || isFailure(result.event)).map(idOf);
-  const named = discarded.map(idOf).filter((id) => !/^[0-9a-f]{32}:\d+$/.test(id));
-  const remarks: Remark[] = [];
-  if (unfinished.length > 0) {
-    const message = `These children did not complete, and start from their beginning if the code gets there: ${listed(unfinished)}. Steps that they finished are not undone, and run again.`;
-    remarks.push(["side-effects", message]);
-  }
-  if (named.length > 0) {
-    const message = `If the code starts a child under one of these ids again, its history is overwritten, and no undo brings it back: ${listed(named)}.`;
-    remarks.push(["child-replaced", message]);
-  }
-  return remarks;
+  if (unfinished.length === 0) return [];
+  const message = `These children did not complete, and start from their beginning if the code gets there: ${listed(unfinished)}. Steps that they finished are not undone, and run again.`;
+  return [["side-effects", message]];
 }
 
 function idOf({ event }: Task<ChildCreated>): string {

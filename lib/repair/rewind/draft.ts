@@ -5,31 +5,27 @@ import type { ChildCreated, ExecutionStarted, HistoryEvent, TaskEvent } from "..
 import type { TaskHub } from "../../hub/hub.js";
 import type { Letter } from "../../hub/mail.js";
 import { limits } from "../../storage/limits.js";
-import { childFor } from "./change.js";
-import type { Child, FamilyChange, Switch, Tie } from "./change.js";
+import { childFor, switchOf } from "./change.js";
+import type { Child, Copy, FamilyChange, Rewrite, Tie } from "./change.js";
+import { copiesBelow } from "./copies.js";
 import { listed } from "./describe.js";
 import type { Remark } from "./describe.js";
 import { entityTies, isForEntity } from "./entities.js";
-import { childOf } from "./kin.js";
+import { childOf, instancesAtOnce } from "./kin.js";
 import type { Instance } from "./kin.js";
 import type { InstancePlan, Warning } from "./plan.js";
 import * as refuse from "./refusals.js";
-import { isAwaitedChild } from "./tasks.js";
+import { openChildren } from "./tasks.js";
 import type { Task } from "./tasks.js";
 
 const mostInstances = 10_000;
-export const instancesAtOnce = 8;
-
-export function openChildren({ tasks }: Pick<Instance, "tasks">): Task<ChildCreated>[] {
-  return [...tasks.values()].filter(isAwaitedChild).filter((task) => !task.result);
-}
 
 /** What a rewind and an undo have in common while they are planned. It only reads. */
 export class Draft {
   readonly now: Date;
   private readonly instances: InstancePlan[] = [];
   private readonly warnings: Warning[] = [];
-  private readonly switches: Switch[] = [];
+  private readonly rewrites: Rewrite[] = [];
   private readonly ties: Tie[] = [];
   private readonly stops: Child[] = [];
   private readonly claimed = new Set<string>();
@@ -49,9 +45,9 @@ export class Draft {
     for (const [code, message] of remarks) this.warnings.push({ code, instanceId, message });
   }
 
-  add(plan: InstancePlan, change: Switch): void {
+  add(plan: InstancePlan, rewrite: Rewrite): void {
     this.instances.push(plan);
-    this.switches.push(change);
+    this.rewrites.push(rewrite);
   }
 
   tie(tie: Tie): void {
@@ -110,7 +106,7 @@ export class Draft {
   }
 
   async finish(firstId: string): Promise<FamilyChange> {
-    const { hub, switches, ties, stops } = this;
+    const { hub, rewrites, ties, stops } = this;
     // A hub whose queues cannot be found is refused now, not after its rows have changed.
     await hub.partitionCount();
     for (const { instanceId, runtimeStatus } of hub.kind === "attached" ? this.instances : []) {
@@ -120,9 +116,20 @@ export class Draft {
         "The official runtime drops an event, terminate, suspend or resume that reaches a running instance while it is switched, and for about a minute after. Send such a message again if it has no effect.",
       ]);
     }
+    const copies: Copy[] = [];
+    for await (const copy of copiesBelow(hub, rewrites)) {
+      this.claim(copy.instanceId);
+      copies.push(copy);
+    }
     const instances = this.instances.toSorted(
       (a, b) => +(b.instanceId === firstId) - +(a.instanceId === firstId),
     );
-    return { plan: { instances, warnings: this.warnings }, switches, ties, stops };
+    return {
+      plan: { instances, warnings: this.warnings },
+      switches: rewrites.map(switchOf),
+      ties,
+      stops,
+      copies,
+    };
   }
 }

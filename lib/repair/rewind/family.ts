@@ -7,17 +7,18 @@ import { versionOf } from "../../hub/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { blobsOf, longestCellText } from "../../hub/payloads.js";
 import { blankToReissue, rerunOf } from "./blanks.js";
-import { movedTo, restarted, switchOf } from "./change.js";
+import { movedTo, restarted } from "./change.js";
 import type { FamilyChange } from "./change.js";
 import { cutHistory } from "./cut.js";
 import type { Cut } from "./cut.js";
 import { foreseenCalls, listed, pointAt, remarksOn, summarize, timerRerun } from "./describe.js";
-import { Draft, instancesAtOnce, openChildren } from "./draft.js";
-import { childOf, lineageOf, requireInstance } from "./kin.js";
+import { Draft } from "./draft.js";
+import { childOf, instancesAtOnce, lineageOf, requireInstance } from "./kin.js";
 import type { FoundChild, Instance } from "./kin.js";
 import type { Rerun, RewindRequest, RewindTarget } from "./plan.js";
 import { choosePoint, endOf } from "./point.js";
 import * as refuse from "./refusals.js";
+import { openChildren } from "./tasks.js";
 import type { Task } from "./tasks.js";
 
 interface Member {
@@ -130,7 +131,7 @@ class FamilyRewind {
         rerun: [...calls, ...resumed, ...cut.timers.map(timerRerun)].sort((a, b) => a.taskId - b.taskId),
         replayed: replayed !== undefined,
       },
-      switchOf({
+      {
         instance,
         events,
         executionId,
@@ -138,7 +139,7 @@ class FamilyRewind {
         customStatus: status !== undefined && status.length <= longestCellText ? status : undefined,
         letters: draft.letters(start, cut.timers),
         now: draft.now,
-      }),
+      },
     );
     return members;
   }

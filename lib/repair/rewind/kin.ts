@@ -24,6 +24,8 @@ export interface Instance {
 
 export type Caller = Pick<Instance, "id" | "start" | "tasks">;
 
+export const instancesAtOnce = 8;
+
 /** An official checkpoint that has stood half written for longer than this was abandoned. */
 const checkpointMilliseconds = 60_000;
 

@@ -93,6 +93,7 @@ export type WarningCode =
   | "parent-missing"
   | "parent-moved-on"
   | "parent-not-undone"
+  | "not-taken-back"
   | "needs-force";
 
 export interface Warning {

@@ -120,3 +120,9 @@ export function recordedSince(message: string): RespoolError {
     "See them in a dry run. To discard them, repeat with force set to true.",
   );
 }
+
+export function notUndoable(id: string, why: string): RespoolError {
+  const remedy =
+    "Only an operation that has ended, rewrote rows and still has all its instances can be undone.";
+  return conflict("not-undoable", `Operation ${id} ${why}.`, remedy);
+}

@@ -35,6 +35,24 @@ export function isAwaitedChild(task: Task): task is Task<ChildCreated> {
   return event.type === "SubOrchestrationInstanceCreated" && event.tags?.FireAndForget === undefined;
 }
 
+export function childrenOf({ tasks }: { readonly tasks: Tasks }): Task<ChildCreated>[] {
+  return [...tasks.values()].filter(
+    (task): task is Task<ChildCreated> => task.event.type === "SubOrchestrationInstanceCreated",
+  );
+}
+
+export function openChildren({ tasks }: { readonly tasks: Tasks }): Task<ChildCreated>[] {
+  return [...tasks.values()].filter(isAwaitedChild).filter((task) => !task.result);
+}
+
+/** Whether the other history has this very row, and not a later call in its place. */
+export function isIn(events: readonly HistoryEvent[], { index, event }: Task<ChildCreated>): boolean {
+  const other = events[index];
+  return (
+    other?.type === event.type && other.instanceId === event.instanceId && other.timestamp === event.timestamp
+  );
+}
+
 /** A retry policy sets such a timer after its last attempt. */
 export function hasNoLength(timer: Task<TimerCreated>): boolean {
   return Date.parse(timer.event.fireAt) <= Date.parse(timer.clock);

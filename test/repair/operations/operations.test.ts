@@ -198,7 +198,6 @@ test("a repair's step is tried again after passing trouble, and any other error 
     { state: "failed", error: { code: "no" } },
     { id, state: "succeeded", plan: ["heal"], result: { instanceId: "gone", data: 7 } },
   ]);
-  await expect(operations.undo(id, {})).rejects.toMatchObject({ code: "not-undoable" });
 });
 
 test("after a long catch block the default point is the failure, unless the code no longer throws", async () => {
@@ -220,13 +219,12 @@ test("after a long catch block the default point is the failure, unless the code
   expect(outline(await operations.planRewind(hub, "order", { reason }))).toEqual([14, ["ends-again"]]);
 });
 
-test("a rewind to before a failed child warns of its steps and its id, and so does the undo", async () => {
-  const { rig, hub, operations } = await failedOrder({ depth: 1 });
-  const { id, plan } = await operations.rewind(hub, "order", { reason, to: "start" });
-  await rig.rest();
-  const replaced = { code: "child-replaced", message: expect.stringContaining("child-1") };
-  expect(plan).toMatchObject({ warnings: [{ code: "side-effects" }, replaced] });
-  expect(await operations.planUndo(id, { force: true })).toMatchObject({ warnings: [replaced] });
+test("a rewind to before a failed child warns of its steps", async () => {
+  const { hub, operations } = await failedOrder({ depth: 1 });
+  const plan = await operations.planRewind(hub, "order", { reason, to: "start" });
+  expect(plan.warnings).toMatchObject([
+    { code: "side-effects", message: expect.stringContaining("child-1") },
+  ]);
 });
 
 test("an ended instance whose history is gone is refused as such", async () => {

@@ -10,12 +10,13 @@ import type { Rerun, RewindPlan } from "../../../lib/repair/rewind/plan.js";
 import type { Row } from "../../../lib/storage/ports.js";
 import type { Call } from "../world.js";
 
-/** What a reader can learn of an instance, but for the ids that a rewind replaces. */
+/** What a reader can learn of an instance, but for the ids and blob names that a rewind replaces. */
 export async function stateOf(hub: TaskHub, id: string) {
   const [history, row] = [(await hub.histories.read(id))!, await hub.instances.get(id)];
   const events = (await hub.payloads.loadAll(history.events)).map((event) => {
-    const { carriers, instance, parent, startId, ...rest } = event as Record<string, unknown> & HistoryEvent;
-    void [carriers, instance, parent, startId];
+    const { carriers, instance, parent, startId, blobs, ...rest } = event as Record<string, unknown> &
+      HistoryEvent;
+    void [carriers, instance, parent, startId, blobs];
     return rest as HistoryEvent;
   });
   const [output, customStatus] = [
@@ -25,6 +26,21 @@ export async function stateOf(hub: TaskHub, id: string) {
   return { events, status: row?.runtimeStatus, output, customStatus, completedTime: row?.completedTime };
 }
 export type State = Awaited<ReturnType<typeof stateOf>>;
+
+/** The descendants that have ended below ancestors that have ended. */
+export async function endedBelow(hub: TaskHub, parentId: string): Promise<[string, State][]> {
+  const found: [string, State][] = [];
+  const { events } = (await hub.histories.read(parentId))!;
+  const ids = events.flatMap((event) =>
+    event.type === "SubOrchestrationInstanceCreated" ? event.instanceId : [],
+  );
+  for (const id of new Set(ids)) {
+    const status = (await hub.instances.get(id))?.runtimeStatus;
+    if (!status || !hasEnded(status)) continue;
+    found.push([id, await stateOf(hub, id)], ...(await endedBelow(hub, id)));
+  }
+  return found;
+}
 
 /** An instance that had ended is as it was. One that was live has gone on from where it was. */
 export function checkRestored(id: string, before: State, after: State): void {
@@ -64,7 +80,7 @@ export class Watcher {
     for (const row of rows) {
       assert(!String(row.cells?.FailureDetails).includes(mismatchType), `${id}: ${row.cells?.Result}`);
     }
-    if (cells?.RespoolHeldBy !== undefined || cells?.RespoolEdition !== cells?.ExecutionId) return;
+    if (!cells || cells.RespoolHeldBy !== undefined || cells.RespoolEdition !== cells.ExecutionId) return;
     const switches = this.switches.get(id) ?? this.switches.set(id, []).get(id)!;
     const last = switches.at(-1);
     if (last?.executionId !== cells.ExecutionId)

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { RespoolError } from "../../../lib/basics/errors.js";
 import { Registry } from "../../../lib/engine/registry.js";
+import { hasEnded } from "../../../lib/history/events.js";
 import type { Operation } from "../../../lib/repair/operations/operation.js";
 import { planFamilyRewind } from "../../../lib/repair/rewind/family.js";
 import type { RewindPlan, RewindRequest, RewindTarget } from "../../../lib/repair/rewind/plan.js";
@@ -8,42 +8,34 @@ import { programRegistry } from "../engine/orchestrator.js";
 import { Programs } from "../engine/program.js";
 import { Random } from "../random.js";
 import { noFaults, World } from "../world.js";
-import { callsIn, checkRestored, stateOf, Watcher, type State } from "./checks.js";
-import { Rig, type App } from "./rig.js";
+import { callsIn, checkRestored, endedBelow, stateOf, Watcher, type State } from "./checks.js";
+import { instancesIn, Operator } from "./operator.js";
+import { repairLostTasks, repairStaleStatus } from "./repairs.js";
+import { Rig } from "./rig.js";
 import { root, Story } from "./story.js";
 
-/** What a request may be refused with while the family runs on, or after it has started a child anew. */
-const refusals = [
-  "instance-moved",
-  "no-such-point",
-  "instance-replaced",
-  "unknown-instance",
-  "not-started",
-  "no-history",
-];
-
-class Operator {
-  readonly counts: Record<string, number> = {};
-
+class Rewinder {
   constructor(
     private readonly rig: Rig,
     private readonly random: Random,
     private readonly story: Story,
     private readonly watcher: Watcher,
+    private readonly operator: Operator,
   ) {}
 
   /** Rewinds at one row and up to four times more, then undoes the last and the first. */
   async round(id: string, index: number): Promise<void> {
-    const { rig, random, story, watcher } = this;
+    const { rig, random, story, watcher, operator } = this;
     const request = this.request({ index });
     const { own, hub, operations } = rig.direct;
     const preview = await operations.planRewind(hub, id, request);
     const before = new Map<string, State>();
     for (const { instanceId } of preview.instances) before.set(instanceId, await stateOf(own, instanceId));
+    const below = before.has(root) ? await endedBelow(own, root) : [];
     if (random.chance(0.2)) await this.checkPlanWithoutCode(id, request, preview);
 
     const mark = watcher.mark();
-    const first = await this.operate("rewinds", (app, origin) =>
+    const first = await operator.operate("rewinds", (app, origin) =>
       app.operations.rewind(app.hub, id, request, origin),
     );
     assert(first, "A rewind of a family at rest is refused");
@@ -58,6 +50,7 @@ class Operator {
     );
 
     let done = [first];
+    const rewoundLater = new Set<string>();
     for (let left = random.pick([0, 0, 0, 1, 1, 1, 2, 4]); left > 0; left--) {
       await (random.chance(0.4) ? story.end() : story.disturb());
       const again = this.request(
@@ -70,25 +63,37 @@ class Operator {
         ]),
       );
       const other = random.chance(0.7) ? id : await story.someChild();
-      const second = await this.operate("rewinds", (app, origin) =>
-        app.operations.rewind(app.hub, other, again, origin),
+      const second = await operator.operate(
+        "rewinds",
+        (app, origin) => app.operations.rewind(app.hub, other, again, origin),
+        ...(typeof again.to === "object" ? ["no-such-point"] : []),
       );
       if (second) done = [second, first];
+      for (const each of second ? instancesIn(second) : []) if (!before.has(each)) rewoundLater.add(each);
       if (left === 1) await (random.chance(0.8) ? story.end() : story.disturb());
     }
     watcher.checkReruns(first.plan as RewindPlan, mark);
 
     let undone: Operation | undefined;
-    for (const { id: operationId } of done) {
-      undone = await this.operate("undos", (app, origin) =>
-        app.operations.undo(operationId, { force: true }, origin),
-      );
-      if (operationId !== first.id && random.chance(0.3)) await story.end();
+    for (const operation of done) {
+      undone = await operator.undo(operation);
+      if (operation !== first && random.chance(0.3)) await story.end();
+    }
+    if (undone && random.chance(0.1)) {
+      const redone = await operator.undo(undone);
+      undone = redone && (await operator.undo(redone));
     }
     await rig.rest();
-    for (const [instanceId, state] of undone ? before : [])
-      checkRestored(instanceId, state, await stateOf(own, instanceId));
     await watcher.checkTables();
+    if (!undone) return;
+    for (const [instanceId, state] of before)
+      checkRestored(instanceId, state, await stateOf(own, instanceId));
+    // A family that was live goes on after the undo, and may then use an id again.
+    if (!hasEnded(before.get(root)?.status ?? "Running") || rewoundLater.size > 0) return;
+    for (const [instanceId, state] of below) {
+      checkRestored(instanceId, state, await stateOf(own, instanceId));
+      operator.count("descendants as they were");
+    }
   }
 
   private request(to: RewindTarget): RewindRequest {
@@ -119,42 +124,6 @@ class Operator {
         assert(made.includes(call), `${instanceId} does not call ${call}`);
     }
   }
-
-  /** Sends a request, often to a worker that dies in it. The operation must then end with no more help. */
-  private async operate(what: string, send: (app: App, origin: { id: string }) => Promise<Operation>) {
-    const { rig, random } = this;
-    const { world } = rig;
-    const origin = { id: random.id() };
-    let writes = random.chance(0.3) ? random.int(1, 14) : Infinity;
-    world.script = (call) => (call.changes && --writes === 0 ? "crashAfter" : undefined);
-    try {
-      for (let tries = 0; tries < 500; tries++) {
-        const operation =
-          (await rig.direct.operations.find(origin.id)) ?? (await rig.once((app) => send(app, origin)));
-        if (operation?.state === "succeeded") return (this.count(what), operation);
-        if (operation?.state === "failed") return this.refused(operation.error!.code);
-        if (!operation) continue;
-        await world.run(tries < 10 ? 2000 : 60_000);
-        if (tries > 10) await rig.once((app) => app.operations.tend());
-      }
-    } catch (error) {
-      if (!(error instanceof RespoolError)) throw error;
-      return this.refused(error.code, error.message);
-    } finally {
-      if (writes <= 0) this.count("operations cut short on purpose");
-      world.script = undefined;
-    }
-    assert.fail("An operation never ends");
-  }
-
-  private refused(code: string, message = code): undefined {
-    assert(refusals.includes(code), message);
-    this.count(`refused: ${code}`);
-  }
-
-  private count(what: string): void {
-    this.counts[what] = (this.counts[what] ?? 0) + 1;
-  }
 }
 
 /** Runs a random program, then rewinds one of its instances at a row or two, again, and undoes it. */
@@ -175,7 +144,8 @@ export async function simulate(seed: number, everyRow = seed % 500 === 0): Promi
     (a, b) => JSON.stringify(a).length - JSON.stringify(b).length,
   );
   const story = new Story(rig, random, (random.chance(0.2) ? longer : shorter)!, watcher);
-  const operator = new Operator(rig, random, story, watcher);
+  const operator = new Operator(rig, random);
+  const rewinder = new Rewinder(rig, random, story, watcher, operator);
 
   await story.begin();
   const id = random.chance(0.6) ? root : await story.someChild();
@@ -184,9 +154,14 @@ export async function simulate(seed: number, everyRow = seed % 500 === 0): Promi
   const rounds = everyRow ? await length() : random.pick([1, 1, 1, 2]);
   for (let round = 0; round < rounds; round++) {
     mended = random.chance(0.6);
-    await operator.round(id, (everyRow ? round : random.int(0, 999)) % (await length()));
+    await rewinder.round(id, (everyRow ? round : random.int(0, 999)) % (await length()));
   }
   await story.end();
+  if (random.chance(0.05)) await repairStaleStatus(rig, operator);
+  if (kind === "attached" && random.chance(0.25)) {
+    await repairLostTasks(rig, operator);
+    await story.end();
+  }
   const { crashAfter = 0, crashBefore = 0 } = world.counts;
   return { ...operator.counts, crashes: crashAfter + crashBefore, "storage requests": world.requests };
 }

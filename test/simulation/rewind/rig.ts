@@ -5,6 +5,8 @@ import { Engine } from "../../../lib/engine/engine.js";
 import type { Registry } from "../../../lib/engine/registry.js";
 import { TaskHub } from "../../../lib/hub/hub.js";
 import { ownNames } from "../../../lib/hub/names.js";
+import { repairStep } from "../../../lib/repair/diagnosis/repair-step.js";
+import { Repairs } from "../../../lib/repair/diagnosis/repairs.js";
 import { Operations } from "../../../lib/repair/operations/operations.js";
 import type { Storage } from "../../../lib/storage/ports.js";
 import { SimulatedCrash, type Host, type World } from "../world.js";
@@ -32,12 +34,14 @@ function boot({ runtime, storage }: Place, options: RigOptions) {
   const settings = { allowReplayingTerminalInstances: false, cacheMegabytes: 16 };
   const engine = new Engine({ hub: own, registry, settings });
   const operations = new Operations({ hub: own, hubOf: () => hub, registry, journalDays: 30 });
+  operations.onRepair(repairStep(registry, operations.forget.bind(operations)));
+  const repairs = new Repairs({ registry, operations, graceSeconds: 600 });
   const queues = {
     [own.names.control(0)]: engine.handleControl.bind(engine),
     [own.names.activities]: engine.handleActivity.bind(engine),
     [names.queues.operations]: operations.handle.bind(operations),
   };
-  return { own, hub, registry, engine, operations, queues };
+  return { own, hub, registry, engine, operations, repairs, queues };
 }
 
 export type App = ReturnType<typeof boot>;
