@@ -4,6 +4,7 @@ import { changeOptions, watchOption, type CommandSpec } from "./command.js";
 import { exitCodes, RequestError, type ExitCode } from "./failure.js";
 import { jsonFlag } from "./files.js";
 import { exitOf, followInstance, readInstance, showInstance } from "./jobs.js";
+import type { Missed } from "./replies.js";
 import type { Session } from "./session.js";
 import { brief, moment } from "./text.js";
 
@@ -13,11 +14,16 @@ export async function agreesTo(session: Session, id: string, question: string): 
   return session.agrees(question, instance);
 }
 
+export function noteMissed({ terminal }: Session, missed: Missed | undefined): void {
+  for (const { message } of missed?.mayRemain ?? []) terminal.note(message);
+}
+
 async function signal(session: Session, id: string, action: string, request: Request): Promise<ExitCode> {
   const { client, flags, terminal } = session;
-  await client.onInstance("POST", id, `/${action}`, request);
+  const missed = await client.onInstance<Missed | undefined>("POST", id, `/${action}`, request);
+  noteMissed(session, missed);
   if (flags.has("--watch")) return watch(session, id);
-  terminal.result({ instanceId: id }, () =>
+  terminal.result({ instanceId: id, ...missed }, () =>
     terminal.line("Sent. It takes effect when the instance next runs."),
   );
   return exitCodes.success;
@@ -111,7 +117,7 @@ export const managementCommands: CommandSpec[] = [
       return signal(session, id, `raiseEvent/${encodeURIComponent(event)}`, { payload });
     },
   },
-  control("terminate", "end an instance", { "--recursive": "also its children, at every depth" }),
+  control("terminate", "end an instance", { "--recursive": "also every descendant" }),
   control("suspend", "hold an instance; results and events wait for it"),
   control("resume", "let a suspended instance go on"),
   {

@@ -4,12 +4,12 @@ import { badUsage, exitCodes, type ExitCode } from "./failure.js";
 import { filterOf, filterOptions } from "./filter.js";
 import { instancePages, showInstances } from "./instances.js";
 import { exitOf, settled, showScan } from "./jobs.js";
-import { agreesTo } from "./management.js";
-import { endedStatuses, type Instance, type Scan } from "./replies.js";
+import { agreesTo, noteMissed } from "./management.js";
+import { endedStatuses, type Instance, type Missed, type Scan } from "./replies.js";
 import type { Session } from "./session.js";
 import { counted } from "./text.js";
 
-type Purged = { readonly instancesDeleted: number } & (Scan | { readonly id?: undefined });
+type Purged = Missed & { readonly instancesDeleted: number } & (Scan | { readonly id?: undefined });
 
 const mostShown = 20;
 
@@ -19,7 +19,10 @@ async function finish(session: Session, purged: Purged): Promise<ExitCode> {
   const scan = purged.id === undefined ? undefined : await settled(session, purged);
   const before = purged.id === undefined ? 0 : (purged.counters.instancesDeleted ?? 0);
   const instancesDeleted = purged.instancesDeleted - before + (scan?.counters.instancesDeleted ?? 0);
-  terminal.result({ ...scan, instancesDeleted }, () => {
+  noteMissed(session, purged);
+  if (scan?.counters.mayRemain)
+    terminal.note(`Some descendants may be left. Scan ${scan.id} names them in its results.`);
+  terminal.result({ ...scan, instancesDeleted, mayRemain: purged.mayRemain }, () => {
     if (scan) showScan(terminal, scan);
     terminal.line(`Deleted ${counted(instancesDeleted, "instance")}.`);
   });
@@ -45,7 +48,7 @@ function purgeFilter({ flags, runtime }: Session): Query {
 export const purgeCommand: CommandSpec = {
   usage: "purge [id]",
   summary: "delete an instance, or the ended ones that match, for good",
-  options: { ...filterOptions, "--recursive": "also children, at every depth", ...jobOptions },
+  options: { ...filterOptions, "--recursive": "also every descendant", ...jobOptions },
   async run(session, id?: string) {
     const { client, flags, terminal } = session;
     const recursive = flags.on("--recursive");

@@ -6,6 +6,11 @@ export interface Problem {
   readonly remedy: string;
 }
 
+/** What a recursive purge or terminate may have missed. */
+export interface Missed {
+  readonly mayRemain?: readonly { readonly instanceId: string; readonly message: string }[];
+}
+
 export const endedStatuses = ["Completed", "Failed", "Terminated", "Canceled"] as const;
 export const statuses = ["Pending", "Running", "Suspended", "ContinuedAsNew", ...endedStatuses] as const;
 

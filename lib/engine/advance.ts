@@ -84,7 +84,7 @@ function nextGeneration({ hub, session }: AdvanceTools): ExecutionStarted | unde
   const { progress, replay } = session;
   const outcome = dueOutcome(progress, replay);
   if (!progress.start || outcome?.status !== "ContinuedAsNew") return undefined;
-  const { name, version, parent, tags, generation = 0 } = progress.start;
+  const { name, version, parent, tags, childrenIndexed, generation = 0 } = progress.start;
   return {
     type: "ExecutionStarted",
     timestamp: hub.runtime.now().toISOString(),
@@ -96,6 +96,7 @@ function nextGeneration({ hub, session }: AdvanceTools): ExecutionStarted | unde
     instance: { InstanceId: session.instanceId, ExecutionId: hub.runtime.newId() },
     generation: generation + 1,
     startId: startIdOf(progress.start),
+    childrenIndexed,
   };
 }
 

@@ -90,7 +90,8 @@ export class Checkpoints {
       const next = {
         executionId,
         revision: nextRevision(hub.runtime.now(), sentinel?.revision, session.projector.row?.revision),
-        edition: sentinel?.edition,
+        // An insert may put back a purged execution, which no cache must take for the one that it knows.
+        edition: sentinel ? sentinel.edition : hub.runtime.newId(),
         takeovers,
         checkpoint: { length, customStatus, backlog: batch === batches.at(-1) ? undefined : backlog },
       };

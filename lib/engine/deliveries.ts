@@ -7,6 +7,8 @@ import type { Message } from "../hub/messages.js";
  */
 export interface Delivery {
   readonly message: Message;
+  /** An earlier delivery of it was never finished. */
+  readonly redelivered?: boolean;
   /** The activity function that brings this result can run one more activity itself. */
   readonly offersInline?: boolean;
   /** For the result of an activity that ran inline: the sentinel's count of takeovers when it was granted. */

@@ -13,17 +13,11 @@ interface Waiting {
 /** With its markers, an episode of this many results still fits one transaction. */
 const deliveriesInARound = 64;
 
-function rank({ delivery: { message } }: Waiting): number {
-  return message.event.type === "ExecutionTerminated"
-    ? Number.MAX_SAFE_INTEGER
-    : Date.parse(message.event.timestamp);
-}
-
-/** A start goes first and alone, since all else depends on it. The rest go in the order of sending. */
+/** A start goes first and alone, since all else depends on it. */
 function nextRound(mailbox: Waiting[]): Waiting[] {
   const start = mailbox.findIndex(({ delivery }) => delivery.message.event.type === "ExecutionStarted");
   if (start >= 0) return mailbox.splice(start, 1);
-  return mailbox.splice(0, deliveriesInARound).sort((a, b) => rank(a) - rank(b));
+  return mailbox.splice(0, deliveriesInARound);
 }
 
 /** Runs one round at a time for each instance in this process. What arrives meanwhile shares the next one. */

@@ -1,10 +1,13 @@
 import type { InvocationContext } from "@azure/functions";
 import { forAll } from "../basics/concurrency.js";
 import { RespoolError } from "../basics/errors.js";
+import { isSignal } from "../history/events.js";
 import type { TaskHub } from "../hub/hub.js";
+import { Inbox, inboxWakeUp } from "../hub/inbox.js";
 import { UnreadableMessageError } from "../hub/messages.js";
 import type { Message } from "../hub/messages.js";
 import { ownNames } from "../hub/names.js";
+import { PurgeMarks } from "../hub/purge-marks.js";
 import { Receipts } from "../hub/receipts.js";
 import { Dispatcher } from "./dispatcher.js";
 import { managedIdentityToken } from "./http-calls.js";
@@ -13,6 +16,7 @@ import { officialClaim, settlePartitionCount } from "./ownership.js";
 import { ParkedMessages } from "./parked.js";
 import { drainPoisonQueue } from "./poison-queues.js";
 import type { Registry } from "./registry.js";
+import { recheckPurged } from "./starts.js";
 import { Worker } from "./worker.js";
 
 export interface EngineOptions {
@@ -59,9 +63,9 @@ export class Engine {
     const claim = await officialClaim(hub);
     if (claim) throw claim;
     await settlePartitionCount(hub);
-    const { timers, receipts, poison } = ownNames(hub.name).tables;
+    const { timers, inbox, children, receipts, poison } = ownNames(hub.name).tables;
     const resources = [
-      ...[hub.names.history, hub.names.instances, timers, receipts, poison].map((name) =>
+      ...[hub.names.history, hub.names.instances, timers, inbox, children, receipts, poison].map((name) =>
         hub.storage.table(name),
       ),
       ...(await hub.queueNames()).map((name) => hub.storage.queue(name)),
@@ -75,7 +79,10 @@ export class Engine {
     return this.handle(body, trigger, async (message) => {
       if (message.event.type === "TaskScheduled")
         throw new UnreadableMessageError("it is an activity, on a control queue");
-      await this.worker.deliver({ message });
+      await this.worker.deliver({
+        message: await this.viaInbox(message),
+        redelivered: trigger.dequeueCount > 1,
+      });
     });
   }
 
@@ -96,11 +103,21 @@ export class Engine {
     const chores = [
       async () => void (this.claim = await officialClaim(hub)),
       () => hub.mail.releaseDue(deadline),
+      () => new Inbox(hub).wakeOverdue(deadline),
+      () => new PurgeMarks(hub).recheckDue(deadline, (instanceId) => recheckPurged(hub, instanceId)),
       ...queues.map((queue) => () => drainPoisonQueue(hub, this.parked, queue, deadline)),
       // Finding old receipts reads their whole table.
       ...(now.getUTCMinutes() === 0 ? [() => new Receipts(hub).removeExpired(deadline)] : []),
     ];
     await forAll(chores, (chore) => chore());
+  }
+
+  /** A signal that comes by queue, as an official client's does, joins the inbox. Its message wakes the instance. */
+  private async viaInbox(message: Message): Promise<Message> {
+    const { id, instanceId, event } = message;
+    if (!isSignal(event)) return message;
+    await new Inbox(this.hub).insert({ id, instanceId, event });
+    return inboxWakeUp(id, instanceId, this.hub.runtime.now(), event.type === "ExecutionTerminated");
   }
 
   /** What no retry can mend is parked at once. Anything else that is thrown, the trigger delivers again. */

@@ -71,8 +71,12 @@ export function quietEpisode(episode: EpisodeInput): HistoryEvent[] | undefined 
  * cause, so replay can go on from any prefix.
  */
 export function runEpisode({ progress, replay, inputs, carriers, now }: EpisodeInput): HistoryEvent[] {
+  // What the code asked for just before a suspend waits for the resume.
   const asks = (): boolean =>
-    replay !== undefined && replay.mismatch === undefined && replay.unrecorded.size > 0;
+    replay !== undefined &&
+    replay.mismatch === undefined &&
+    replay.unrecorded.size > 0 &&
+    !progress.suspension;
   const idle = inputs.length === 0 && progress.lastEpisode.closed && !asks();
   if (idle && !endsHere(dueOutcome(progress, replay))) return [];
 

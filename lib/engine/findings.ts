@@ -1,19 +1,24 @@
 import { forAll } from "../basics/concurrency.js";
-import { hasEnded, isSignal, startIdOf } from "../history/events.js";
+import { hasEnded, startIdOf } from "../history/events.js";
 import type { ExecutionStarted, ParentInstance } from "../history/events.js";
 import { awaitsStart } from "../history/projection.js";
 import type { InstanceState } from "../history/projection.js";
+import { ChildIndex } from "../hub/child-index.js";
 import type { TaskHub } from "../hub/hub.js";
+import { Inbox } from "../hub/inbox.js";
 import type { InstanceRow } from "../hub/instances.js";
 import type { Message } from "../hub/messages.js";
 import { Receipts } from "../hub/receipts.js";
 import { purgeHold } from "../hub/sentinel.js";
 import { plainFailure } from "./failures.js";
 import { putProjection } from "./heal.js";
+import { batchLength, emptyBatch, isTerminate, readHead, takeBatch } from "./inbox-batch.js";
+import type { InboxBatch, InboxHead } from "./inbox-batch.js";
+import { removeLateWrites } from "./late-writes.js";
 import { failureLetter } from "./letters.js";
 import { dropOvertakenHold } from "./overtaken-hold.js";
 import type { Session } from "./session.js";
-import { claimStart, refusalId } from "./starts.js";
+import { claimStart, refusalId, startOf } from "./starts.js";
 import { hasStarted } from "./triage.js";
 import type { Findings } from "./triage.js";
 
@@ -24,13 +29,14 @@ function withInputOf(row: InstanceRow, start: ExecutionStarted): ExecutionStarte
 }
 
 /**
- * Reads what the history cannot say about starts and signals: the Pending row, the parent and the receipts.
+ * Reads what the history cannot say about starts and signals: the inbox, the Pending row, the parent and the receipts.
  * Receipts are written before rows go, so they are read after the history.
  */
 export class Finder {
   /** Whether anything was read. A decision to write nothing needs a look at the history after that. */
   hasRead = false;
   private readonly receipts: Receipts;
+  private readonly inbox: Inbox;
 
   constructor(
     private readonly hub: TaskHub,
@@ -38,35 +44,57 @@ export class Finder {
     private readonly truth: InstanceState | undefined,
   ) {
     this.receipts = new Receipts(hub);
+    this.inbox = new Inbox(hub);
   }
 
-  async find(messages: readonly Message[]): Promise<Findings> {
+  /** With `forcesTerminate`, a terminate does not wait for the code to act on the signals before it. */
+  async find(messages: readonly Message[], forcesTerminate: boolean): Promise<Findings> {
     const { progress, sentinel } = this.session;
-    const received = new Set<string>();
     const [first] = messages;
     if (sentinel?.checkpoint?.heldBy !== undefined) {
       if (sentinel.checkpoint.heldBy === purgeHold) await this.outlastPurge();
-      return { received };
+      return { inbox: emptyBatch };
     }
-    const signals = messages.flatMap(({ event }) => (isSignal(event) ? [event] : []));
-    const unseen = signals.filter(({ signalId = "" }) => !progress.signalIds.has(signalId));
-    await forAll(unseen, async ({ signalId = "" }) => {
-      if (await this.hasReceipt(signalId)) received.add(signalId);
-    });
-    const fresh = unseen.filter(({ signalId = "" }) => !received.has(signalId));
+    if (first?.event.type === "ExecutionStarted") {
+      const opening = await this.openStart(first, first.event);
+      // What was sent while the start waited belongs in its first episode: it may be a suspend.
+      if (opening.begin?.scheduledStartTime === undefined) return { ...opening, inbox: emptyBatch };
+      return { ...opening, inbox: await this.take(await this.readInbox(true), true, true) };
+    }
+    if (!messages.some(({ notes }) => notes?.inbox)) return { inbox: emptyBatch };
 
-    if (first?.event.type === "ExecutionStarted")
-      return { received, ...(await this.openStart(first, first.event)) };
-    if (fresh.length === 0 || progress.isLive) return { received };
+    // Before the Instances row, so that the start that an entry was sent to is known.
+    const head = await this.readInbox(messages.some(({ notes }) => notes?.inbox === "terminate"));
+    const terminates = head.fresh.some(isTerminate);
+    const opening = head.fresh.length === 0 || progress.isLive ? {} : await this.openPending(terminates);
+    if (opening.wait) return { ...opening, inbox: emptyBatch };
+    const atOnce = opening.begin?.scheduledStartTime !== undefined || (terminates && forcesTerminate);
     return {
-      received,
-      ...(await this.openPending(fresh.some(({ type }) => type === "ExecutionTerminated"))),
+      ...opening,
+      inbox: await this.take(head, progress.isLive || opening.begin !== undefined, atOnce),
     };
+  }
+
+  private readInbox(whole: boolean): Promise<InboxHead> {
+    const { instanceId, progress } = this.session;
+    this.hasRead = true;
+    return readHead(this.inbox, instanceId, { progress, whole }, (id) => this.hasReceipt(id));
+  }
+
+  private take(head: InboxHead, records: boolean, atOnce: boolean): Promise<InboxBatch> {
+    return takeBatch(
+      this.inbox,
+      head,
+      records ? batchLength(head.fresh, atOnce) : head.fresh.length,
+      records,
+    );
   }
 
   /** Any message may end the hold: the start that won can be scheduled for much later. */
   private async outlastPurge(): Promise<void> {
-    if (!(await dropOvertakenHold(this.hub, this.session.sentinel, await this.readRow()))) return;
+    const { hub, session } = this;
+    const overtaken = await dropOvertakenHold(hub, session.sentinel, await this.readRow());
+    if (!overtaken && !(await removeLateWrites(hub, session.instanceId))) return;
     await this.session.refresh();
     throw new HistoryMoved();
   }
@@ -86,6 +114,14 @@ export class Finder {
     const ran = claimed && !this.session.sentinel ? [] : [startIdOf(start)];
     const receiptIds = claimed ? ran : [...ran, refusalId(message.id)];
     if ((await forAll(receiptIds, (id) => this.hasReceipt(id))).includes(true)) return {};
+    // The row that stands in its way may be a purged start's.
+    if (
+      seen &&
+      !claimed &&
+      seen.executionId !== message.notes?.replaces &&
+      (await removeLateWrites(this.hub, seen.instanceId))
+    )
+      throw new HistoryMoved();
     const row = await claimStart(this.hub, start, message.notes?.replaces, seen);
     this.session.projector.row = row;
     if (row?.runtimeStatus !== "Pending") return {};
@@ -98,17 +134,7 @@ export class Finder {
     if (!row || !awaitsStart(row, this.truth) || (await this.hasReceipt(row.startId))) return {};
     const wait = terminates ? undefined : this.whenDue(row);
     if (wait) return wait;
-    const begin: ExecutionStarted = {
-      type: "ExecutionStarted",
-      timestamp: row.createdTime,
-      name: row.name,
-      version: row.version,
-      input: await this.hub.instances.inputOf(row),
-      instance: { InstanceId: row.instanceId, ExecutionId: row.executionId },
-      tags: row.tags,
-      scheduledStartTime: row.scheduledStartTime,
-      generation: 0,
-    };
+    const begin = await startOf(this.hub, row);
     return { begin: row.revision > 0 ? withInputOf(row, begin) : begin };
   }
 
@@ -130,7 +156,12 @@ export class Finder {
     const other = progress.start?.parent?.OrchestrationInstance;
     const orphaned = other?.InstanceId === caller.InstanceId && other.ExecutionId !== caller.ExecutionId;
     const taken = progress.isLive ? !orphaned : row !== undefined && awaitsStart(row, this.truth);
-    if (!taken) return { begin: start };
+    if (!taken) {
+      await new ChildIndex(this.hub).add(caller.InstanceId, this.session.instanceId);
+      return { begin: start };
+    }
+    if (!progress.isLive && (await removeLateWrites(this.hub, this.session.instanceId)))
+      throw new HistoryMoved();
     if (message.notes?.terminate === undefined) await this.refuseChild(start, parent);
     return {};
   }

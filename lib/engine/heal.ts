@@ -6,6 +6,7 @@ import type { History } from "../hub/histories.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { InstanceRow } from "../hub/instances.js";
 import { MissingBlobError } from "../hub/payloads.js";
+import { PurgeMarks } from "../hub/purge-marks.js";
 import { purgeHold } from "../hub/sentinel.js";
 import { WriteConflictError } from "../storage/errors.js";
 import type { Registry } from "./registry.js";
@@ -74,6 +75,9 @@ async function mend(hub: TaskHub, instanceId: string, dryRun: boolean, refine?: 
     const projected = history && truthOf(history, before);
     if (!projected || (before && awaitsStart(before, projected)))
       return { changed: false, before, after: before };
+    // A first episode that landed after its purge must not get a status.
+    if (!before && hub.kind === "own" && (await new PurgeMarks(hub).has(instanceId, projected.startId)))
+      return { changed: false };
     try {
       const truth = refine ? await refine(history, projected) : projected;
       if (before && (await saysTheSame(hub, before, truth))) return { changed: false, before, after: before };

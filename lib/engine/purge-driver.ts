@@ -1,7 +1,9 @@
+import { LRUCache } from "lru-cache";
 import { forAll } from "../basics/concurrency.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { SystemDriver, SystemStep } from "../scan/drivers.js";
 import type { SystemScanRequest } from "../scan/types.js";
+import type { LastScan } from "./descendants.js";
 import { conditionsOf, keyPrefixOf, selects } from "./listing-filter.js";
 import type { InstanceFilter } from "./listing-filter.js";
 import type { RemoveJournals } from "./purge-hold.js";
@@ -39,11 +41,18 @@ export function purgeScanRequest(
   };
 }
 
-/** Its results name the matches that had to stay, and why. */
+/** Its results name the matches that had to stay, and the descendants that may have, and why. */
 export function purgeDriver({
   hubNamed,
   removeJournals,
 }: PurgeDriverOptions): SystemDriver<string, PurgeParameters> {
+  const lastScans = new LRUCache<string, LastScan>({
+    max: 4,
+    ttl: 10 * 60_000,
+    ttlAutopurge: true,
+    memoMethod: () => ({}),
+  });
+
   /** Gives the instances that need another turn. */
   async function purgeAll(
     ids: readonly string[],
@@ -51,10 +60,20 @@ export function purgeDriver({
   ): Promise<string[]> {
     const { taskHub, recursive, filter } = step.parameters;
     const hub = hubNamed(taskHub);
-    const run = new PurgeRun({ hub, recursive, filter, removeJournals, overdue: () => step.overdue });
+    const lastScan = lastScans.memo(taskHub);
+    const run = new PurgeRun({
+      hub,
+      recursive,
+      filter,
+      removeJournals,
+      lastScan,
+      overdue: () => step.overdue,
+    });
     await step.spend(ids.length * requestsPerInstance);
     const outcomes = await forAll(ids, async (id) => [id, await run.purge(id)] as const);
     step.count("instancesDeleted", run.deleted);
+    for (const { instanceId, message } of run.mayRemain) step.emit({ instanceId, mayRemain: message });
+    if (run.mayRemain.length > 0) step.count("mayRemain", run.mayRemain.length);
     const unfinished: string[] = [];
     for (const [instanceId, outcome] of outcomes) {
       if (outcome === "unfinished") unfinished.push(instanceId);

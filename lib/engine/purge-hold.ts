@@ -7,6 +7,7 @@ import { UnreadableHistoryError } from "../hub/event-rows.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { InstanceRow } from "../hub/instances.js";
 import { keyOf, ownNames, sentinelKey } from "../hub/names.js";
+import { retirementIds } from "../hub/purge-marks.js";
 import { Receipts } from "../hub/receipts.js";
 import { purgeHold } from "../hub/sentinel.js";
 import type { Sentinel } from "../hub/sentinel.js";
@@ -131,7 +132,7 @@ export async function takeHold(
   const receipts = hub.kind === "own" ? new Receipts(hub) : undefined;
   const startId = progress?.start && startIdOf(progress.start);
   if (receipts && progress && startId !== undefined) {
-    await receipts.keep(instanceId, [startId, ...progress.signalIds]);
+    await receipts.keep(instanceId, [...retirementIds(startId), ...progress.signalIds]);
     await reportToParent(hub, progress);
   }
 
@@ -147,7 +148,7 @@ export async function takeHold(
     await removeJournals(hub, instanceId);
     const row = await closeRow(hub, remains, sentinel);
     // A Pending row's start is still in a queue, and must not bring the instance back.
-    if (row && row.startId !== startId) await receipts?.keep(instanceId, [row.startId]);
+    if (row && row.startId !== startId) await receipts?.keep(instanceId, retirementIds(row.startId));
     if (receipts && row) await dropScheduledStart(hub, row);
     return { sentinel, row };
   } catch (error) {

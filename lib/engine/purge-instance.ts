@@ -1,21 +1,18 @@
 import { forAll } from "../basics/concurrency.js";
-import { packCommits } from "../hub/histories.js";
 import type { TaskHub } from "../hub/hub.js";
-import { keyOf, sentinelKey } from "../hub/names.js";
+import { PurgeMarks } from "../hub/purge-marks.js";
 import { Receipts } from "../hub/receipts.js";
-import { purgeHold } from "../hub/sentinel.js";
-import type { Sentinel } from "../hub/sentinel.js";
 import { WriteConflictError } from "../storage/errors.js";
-import type { Condition, TransactionWrite } from "../storage/ports.js";
-import { eachRow, equals, textIn } from "../storage/rows.js";
-import { childExecutionId } from "./letters.js";
+import { Descendants } from "./descendants.js";
+import type { Child, LastScan, MayRemain } from "./descendants.js";
 import { selects } from "./listing-filter.js";
 import type { InstanceFilter } from "./listing-filter.js";
 import { dropOvertakenHold } from "./overtaken-hold.js";
+import { erase } from "./purge-erase.js";
 import { heldByOperation, isRefusal, readRemains, takeHold } from "./purge-hold.js";
 import type { Hold, RemoveJournals } from "./purge-hold.js";
 import { reasonToKeep } from "./purge-verdict.js";
-import type { KeepReason, PurgeRule, Remains } from "./purge-verdict.js";
+import type { KeepReason, PurgeRule } from "./purge-verdict.js";
 
 const attempts = 8;
 const childrenAtOnce = 4;
@@ -28,14 +25,11 @@ export interface PurgeRunOptions {
   readonly removeJournals: RemoveJournals;
   /** Once true, no further child is begun. */
   readonly overdue: () => boolean;
+  readonly lastScan?: LastScan;
 }
 
 /** `unfinished` leaves the instance held, with children still to purge: purge it again. */
 export type PurgeOutcome = "purged" | "absent" | "unfinished" | KeepReason;
-
-function eventRowsOf(instanceId: string): Condition[] {
-  return [equals("PartitionKey", keyOf(instanceId)), { column: "RowKey", is: "lt", value: sentinelKey }];
-}
 
 /**
  * Purges instances so that a crash anywhere leaves one that is held, says that it has ended, and is found
@@ -45,14 +39,21 @@ export class PurgeRun {
   /** Children count too. */
   deleted = 0;
   private readonly begun = new Set<string>();
+  private readonly descendants: Descendants;
 
-  constructor(private readonly options: PurgeRunOptions) {}
+  constructor(private readonly options: PurgeRunOptions) {
+    this.descendants = new Descendants(options.hub, options.lastScan);
+  }
+
+  get mayRemain(): readonly MayRemain[] {
+    return this.descendants.mayRemain;
+  }
 
   async purge(instanceId: string, rule: Omit<PurgeRule, "endedOnly"> = {}): Promise<PurgeOutcome> {
     const hold = await this.hold(instanceId, { ...rule, endedOnly: this.options.filter !== undefined });
     if (typeof hold === "string") return hold;
     if (this.options.recursive && !(await this.purgeChildren(instanceId))) return "unfinished";
-    await this.erase(instanceId, hold);
+    await erase(this.options.hub, instanceId, hold);
     this.deleted++;
     return "purged";
   }
@@ -64,7 +65,7 @@ export class PurgeRun {
       if (await dropOvertakenHold(hub, remains.sentinel, remains.row))
         remains = await readRemains(hub, instanceId);
       const { row, sentinel } = remains;
-      if (!row && !sentinel && !(await this.hasEventRows(instanceId))) return "absent";
+      if (!row && !sentinel && !(await hub.histories.hasEventRows(instanceId))) return "absent";
       const chosen = !filter || rule.parentId !== undefined || (row && (await selects(hub, filter, row)));
       const reason = chosen ? reasonToKeep(remains, rule) : "no-match";
       if (reason === "held" && !filter) throw heldByOperation(instanceId);
@@ -73,9 +74,7 @@ export class PurgeRun {
       if (attempt === 1 && this.begun.has(instanceId)) return "absent";
       this.begun.add(instanceId);
       try {
-        const hold = await takeHold(hub, instanceId, remains, removeJournals);
-        await this.stopUnstartedChildren(remains);
-        return hold;
+        return await takeHold(hub, instanceId, remains, removeJournals);
       } catch (error) {
         if (filter && isRefusal(error)) return "held";
         if (!(error instanceof WriteConflictError) || attempt === attempts) throw error;
@@ -83,79 +82,34 @@ export class PurgeRun {
     }
   }
 
-  private async hasEventRows(instanceId: string): Promise<boolean> {
-    const query = { where: eventRowsOf(instanceId), select: ["EventType"], top: 1 };
-    return !(await eachRow(this.options.hub.histories.table, query).next()).done;
-  }
-
-  /** A child whose start is still queued has nothing to purge yet. */
-  private async stopUnstartedChildren({ progress, sentinel }: Remains): Promise<void> {
-    const { hub, recursive, filter } = this.options;
-    if (!recursive || filter || hub.kind !== "own" || !progress || !sentinel) return;
-    await forAll(progress.open.values(), async ({ event }) => {
-      if (event.type !== "SubOrchestrationInstanceCreated") return;
-      await new Receipts(hub).keep(event.instanceId, [childExecutionId(sentinel.executionId, event.taskId)]);
-    });
-  }
-
   private async purgeChildren(parentId: string): Promise<boolean> {
-    const { hub, overdue } = this.options;
-    const where = [...eventRowsOf(parentId), equals("EventType", "SubOrchestrationInstanceCreated")];
-    const children = new Set<string>();
-    for await (const { cells } of eachRow(hub.histories.table, { where, select: ["InstanceId"] })) {
-      children.add(textIn(cells, "InstanceId") ?? parentId);
-    }
     // A repeat passes over the children that are gone, and that alone must not use up its time.
-    const purgeChild = async (id: string): Promise<PurgeOutcome> =>
-      this.deleted > 0 && overdue() ? "unfinished" : this.purge(id, { parentId });
+    const purgeChild = async (child: Child): Promise<PurgeOutcome> =>
+      this.deleted > 0 && this.options.overdue() ? "unfinished" : this.purgeChild(child, parentId);
+    const children = await this.descendants.childrenOf(parentId);
     return !(await forAll(children, purgeChild, childrenAtOnce)).includes("unfinished");
   }
 
-  private async erase(instanceId: string, hold: Hold): Promise<void> {
-    const { hub } = this.options;
-    const { histories, payloads } = hub;
-    let held: Sentinel = hold.sentinel;
-    const whileHeld = async (writes: readonly TransactionWrite[]): Promise<void> => {
-      held = await histories.commit(instanceId, writes, held, held);
-    };
-
-    try {
-      // History blobs are under the escaped id and message blobs under the plain one.
-      for (const prefix of new Set([keyOf(instanceId), instanceId])) {
-        let continuation: string | undefined;
-        do {
-          const page = await payloads.container.list(`${prefix}/`, continuation);
-          const own = page.blobs.map(({ name }) => name).filter((name) => isBlobOf(instanceId, prefix, name));
-          // Still held after the listing, so none of these belongs to a later start under this id.
-          if (own.length > 0) await whileHeld([]);
-          await payloads.remove(own);
-          continuation = page.continuation;
-        } while (continuation !== undefined);
-      }
-
-      let continuation: string | undefined;
-      do {
-        const page = await histories.table.query({
-          where: eventRowsOf(instanceId),
-          select: ["EventId"],
-          continuation,
-        });
-        const deletes = page.rows.map(
-          ({ partitionKey, rowKey }) => ({ kind: "delete", row: { partitionKey, rowKey } }) as const,
-        );
-        for (const batch of packCommits(deletes)) await whileHeld(batch);
-        continuation = page.continuation;
-      } while (continuation !== undefined);
-
-      await histories.table.delete({ partitionKey: keyOf(instanceId), rowKey: sentinelKey }, held.etag);
-      if (hold.row) await hub.instances.remove(hold.row);
-    } catch (error) {
-      if (!(error instanceof WriteConflictError)) throw error;
-      // Another purge has taken over and may yet be cut short, so the caller must try again. With the hold
-      // gone, though, this instance is gone, and whatever stands under its id is a new one.
-      if ((await histories.sentinel(instanceId))?.checkpoint?.heldBy === purgeHold) throw error;
+  private async purgeChild({ instanceId, awaitedStartId }: Child, parentId: string): Promise<PurgeOutcome> {
+    const { hub, filter } = this.options;
+    const stopsStart = awaitedStartId !== undefined && !filter;
+    if (stopsStart && hub.kind === "own") await new Receipts(hub).keep(instanceId, [awaitedStartId]);
+    const outcome = await this.purge(instanceId, { parentId });
+    if (isKept(outcome)) this.descendants.noteKept(instanceId, outcome);
+    if (!stopsStart || outcome !== "absent" || this.begun.has(instanceId)) return outcome;
+    if (hub.kind === "attached") {
+      this.descendants.noteUnstarted(instanceId, parentId);
+      return outcome;
     }
+    // Its first commit may be on its way. One that lands before the mark is found by the second look.
+    await new PurgeMarks(hub).mark(instanceId, [awaitedStartId]);
+    return this.purge(instanceId, { parentId });
   }
+}
+
+/** Whether an instance that was meant to go has stayed. */
+function isKept(outcome: PurgeOutcome): boolean {
+  return ["live", "held", "unreadable", "stale-status"].includes(outcome);
 }
 
 /** Removes whatever is left of one instance, but not its children, unless it has changed since it was seen. */
@@ -168,10 +122,4 @@ export function purgeRemains(
   return new PurgeRun({ hub, recursive: false, removeJournals, overdue: () => false }).purge(instanceId, {
     expected,
   });
-}
-
-/** The escaped id of "a^" is the plain id of "a^^", and ids from elsewhere can hold a slash. */
-function isBlobOf(instanceId: string, prefix: string, name: string): boolean {
-  const rest = name.slice(prefix.length + 1);
-  return !rest.includes("/") && prefix === (rest.startsWith("message-") ? instanceId : keyOf(instanceId));
 }

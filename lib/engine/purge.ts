@@ -3,6 +3,8 @@ import { RespoolError } from "../basics/errors.js";
 import { hasEnded, runtimeStatuses } from "../history/events.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { ScanStatus, SystemScanRequest } from "../scan/types.js";
+import { missed } from "./descendants.js";
+import type { Missed } from "./descendants.js";
 import type { InstanceFilter } from "./listing-filter.js";
 import { nextMatches } from "./listing.js";
 import type { Cursor, RowPage } from "./listing.js";
@@ -20,15 +22,19 @@ export interface PurgesOptions {
 }
 
 export interface PurgeOptions {
-  /** Also the children that the history names, and theirs. */
+  /** Also every descendant. */
   readonly recursive?: boolean;
 }
 
-export interface PurgeResult {
+export interface PurgeResult extends Missed {
   /** So far, if there is a scan. */
   readonly instancesDeleted: number;
   /** It purges the rest, and counts them as `counters.instancesDeleted`. */
   readonly scan?: ScanStatus;
+}
+
+function resultOf({ deleted, mayRemain }: PurgeRun): PurgeResult {
+  return { instancesDeleted: deleted, ...missed(mayRemain) };
 }
 
 function refuse(message: string, remedy: string): never {
@@ -66,11 +72,11 @@ export class Purges {
     { recursive = false }: PurgeOptions = {},
   ): Promise<PurgeResult> {
     const run = new PurgeRun({ ...this.options, hub, recursive, overdue: this.clock(hub) });
-    if ((await run.purge(instanceId)) !== "unfinished") return { instancesDeleted: run.deleted };
+    if ((await run.purge(instanceId)) !== "unfinished") return resultOf(run);
     const scan = await this.options.startScan(
       purgeScanRequest({ taskHub: hub.alias, recursive }, [instanceId]),
     );
-    return { instancesDeleted: run.deleted, scan };
+    return { ...resultOf(run), scan };
   }
 
   /** Never purges a live instance, whatever its Instances row says. */
@@ -89,10 +95,10 @@ export class Purges {
       cursor = next;
       if (outcomes.includes("unfinished") || (cursor && overdue())) {
         const request = purgeScanRequest({ taskHub: hub.alias, recursive, filter }, filter.instanceIds);
-        return { instancesDeleted: run.deleted, scan: await this.options.startScan(request) };
+        return { ...resultOf(run), scan: await this.options.startScan(request) };
       }
     }
-    return { instancesDeleted: run.deleted };
+    return resultOf(run);
   }
 
   private clock(hub: TaskHub): () => boolean {

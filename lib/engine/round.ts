@@ -3,7 +3,9 @@ import type { OpenTask } from "../history/progress.js";
 import { project } from "../history/projection.js";
 import type { InstanceState } from "../history/projection.js";
 import type { TaskHub } from "../hub/hub.js";
+import { Inbox, inboxWakeUp } from "../hub/inbox.js";
 import { MissingBlobError } from "../hub/payloads.js";
+import { PurgeMarks, retirementIds } from "../hub/purge-marks.js";
 import { Receipts } from "../hub/receipts.js";
 import { WriteConflictError } from "../storage/errors.js";
 import { advance } from "./advance.js";
@@ -11,6 +13,9 @@ import { Checkpoints } from "./checkpoints.js";
 import type { Answer, Delivery } from "./deliveries.js";
 import { Finder, HistoryMoved } from "./findings.js";
 import { healByReplay } from "./heal.js";
+import { interleave } from "./inbox-batch.js";
+import type { InboxBatch } from "./inbox-batch.js";
+import { isEmptied, removeLateWrites } from "./late-writes.js";
 import { wakeLetter } from "./letters.js";
 import { carriedBy, endingLetters, openFrom, owedLetters } from "./owed.js";
 import { needsProjection } from "./projector.js";
@@ -40,6 +45,8 @@ const backOffMilliseconds = 5;
 export class Round {
   private readonly checkpoints: Checkpoints;
   private deliveries: readonly Delivery[];
+  /** Terminating must work when running the code is what fails. */
+  private forcesTerminate = false;
 
   constructor(
     private readonly options: RoundOptions,
@@ -54,7 +61,7 @@ export class Round {
   async run(): Promise<RoundResult> {
     const { session } = this;
     const { runtime, payloads } = this.options.hub;
-    const unread = this.deliveries.every(({ message }) => expectsNoHistory(message, runtime.now()));
+    const unread = this.deliveries.every(({ message }) => expectsNoHistory(message));
     let fresh = session.isLoaded ? session.contended : !unread;
     if (fresh) session.contended = (await session.refresh()) && session.contended;
     for (let attempt = 1; attempt <= attempts; attempt++, fresh = true) {
@@ -71,8 +78,11 @@ export class Round {
         const etag = session.sentinel?.etag;
         await session.refresh();
         // A blob also goes when another process replaces the execution that named it.
-        if (error instanceof MissingBlobError && (attempt > 2 || session.sentinel?.etag === etag))
-          throw error;
+        if (!(error instanceof MissingBlobError) || (attempt <= 2 && session.sentinel?.etag !== etag))
+          continue;
+        const terminates = this.deliveries.some(({ message }) => message.notes?.inbox === "terminate");
+        if (!terminates || this.forcesTerminate) throw error;
+        this.forcesTerminate = true;
       }
     }
     // A result goes on at once, since the process that keeps winning may well get it. The rest back off.
@@ -87,10 +97,14 @@ export class Round {
   private async attempt(fresh: boolean): Promise<RoundResult> {
     const { session, deliveries } = this;
     const { hub } = this.options;
+    await this.confirm();
     const { sentinel, progress } = session;
     const before = this.truth();
     const finder = new Finder(hub, session, before);
-    const found = await finder.find(deliveries.map(({ message }) => message));
+    const found = await finder.find(
+      deliveries.map(({ message }) => message),
+      this.forcesTerminate || deliveries.some(({ redelivered }) => redelivered),
+    );
     const verdicts = triage(deliveries, { sentinel, progress, now: hub.runtime.now() }, found);
     const resent = this.idsWith(verdicts, "resend");
     const carriers = new Set([...this.idsWith(verdicts, "record"), ...resent]);
@@ -98,6 +112,7 @@ export class Round {
     const length = progress.length;
     const continues = await this.commit(verdicts, found, carriers, resent);
     const committed = session.sentinel !== sentinel;
+    if (committed) await this.confirm();
     // A commit proves that the session was current. Any other decision needs a look, after all other reads.
     if (!committed && (!fresh || finder.hasRead) && (await session.refresh())) throw new HistoryMoved();
 
@@ -117,16 +132,32 @@ export class Round {
       handOn: async () => {
         if (after && committed && (resent.size > 0 || needsProjection(before, after)))
           await session.projector.write(after);
-        else if (after && !committed && (resent.size > 0 || progress.ending)) await this.healRow(after);
+        else if (after && !committed && (resent.size > 0 || progress.ending))
+          await this.healRow(after, found.inbox);
         await hub.mail.sendAll(letters);
         await hub.payloads.remove(unused);
+        await this.settle(found.inbox);
       },
     };
   }
 
+  /** Nothing is sent or run for a history that was read or inserted, until it is known not to be a purged one's. */
+  private async confirm(): Promise<void> {
+    const { session } = this;
+    const { hub } = this.options;
+    const { start } = session.progress;
+    if (session.confirmed || !(start || isEmptied(session.sentinel))) return;
+    session.confirmed =
+      start !== undefined && !(await new PurgeMarks(hub).has(session.instanceId, startIdOf(start)));
+    if (session.confirmed) return;
+    await removeLateWrites(hub, session.instanceId);
+    await session.refresh();
+    throw new HistoryMoved();
+  }
+
   private async commit(
     verdicts: Verdict[],
-    { begin }: Findings,
+    { begin, inbox }: Findings,
     carriers: Set<string>,
     resent: Set<string>,
   ): Promise<boolean> {
@@ -137,14 +168,27 @@ export class Round {
     if (begin && progress.start) {
       // Once these rows are gone, no redelivery can tell that it carried them.
       await hub.mail.sendAll(await endingLetters(hub, session));
-      await new Receipts(hub).keep(session.instanceId, [startIdOf(progress.start), ...progress.signalIds]);
+      await new Receipts(hub).keep(session.instanceId, [
+        ...retirementIds(startIdOf(progress.start)),
+        ...progress.signalIds,
+      ]);
     }
-    const inputs = verdicts.flatMap((verdict) => (verdict.kind === "record" && verdict.event) || []);
+    const brought = verdicts.flatMap((verdict) => (verdict.kind === "record" && verdict.event) || []);
+    const inputs = interleave(brought, inbox.signals);
     const takesOver = carriedBy(progress, resent).some(({ event }) => event.type === "TaskScheduled");
     return advance(
       { hub, registry, session, checkpoints },
-      { begin, inputs, carriers: [...carriers], takesOver },
+      { begin: begin && { ...begin, childrenIndexed: true }, inputs, carriers: [...carriers], takesOver },
     );
+  }
+
+  /** The wake-ups of what is left may all have been finished, by this round or by earlier ones. */
+  private async settle({ settled, more, terminateWaits }: InboxBatch): Promise<void> {
+    const { hub } = this.options;
+    if (settled.length > 0) await new Inbox(hub).remove(settled);
+    if (!more) return;
+    const { runtime } = hub;
+    await hub.mail.send(inboxWakeUp(runtime.newId(), this.session.instanceId, runtime.now(), terminateWaits));
   }
 
   private answerTo(verdict: Verdict, inline: OpenTask | undefined): Answer {
@@ -155,11 +199,9 @@ export class Round {
     return { kind: "inline", task: inline.event, executionId: this.executionId, takeovers };
   }
 
-  private async healRow(truth: InstanceState): Promise<void> {
+  private async healRow(truth: InstanceState, { settled }: InboxBatch): Promise<void> {
     const { hub, registry, replaysEnded } = this.options;
-    const forces = this.deliveries.some(
-      ({ message: { event } }) => event.type === "EventRaised" || event.type === "ExecutionTerminated",
-    );
+    const forces = settled.some(({ type }) => type === "EventRaised" || type === "ExecutionTerminated");
     if (!replaysEnded || !forces || truth.completedTime === undefined)
       return this.session.projector.check(truth);
     const { mismatch } = await healByReplay(hub, registry, truth.instanceId);

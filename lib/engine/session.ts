@@ -30,6 +30,8 @@ export class Session {
   largeStatus?: { readonly blob: string; readonly text: string };
   /** Another process wrote last time, so it is cheaper to look before running the code. */
   contended = false;
+  /** The history is known not to have been inserted after its own purge. */
+  confirmed = false;
   bytes = bytesPerSession;
   readonly projector: Projector;
   private loaded = false;
@@ -109,6 +111,7 @@ export class Session {
 
   private adopt(history: History | undefined): void {
     this.clear();
+    this.confirmed = false;
     this.loaded = true;
     this.sentinel = undefined;
     if (!history) return;

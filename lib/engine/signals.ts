@@ -1,10 +1,14 @@
 import { forAll } from "../basics/concurrency.js";
 import { RespoolError } from "../basics/errors.js";
+import { derivedId } from "../basics/runtime.js";
 import { hasEnded } from "../history/events.js";
-import type { SignalEvent } from "../history/events.js";
+import type { RuntimeStatus, SignalEvent } from "../history/events.js";
+import { Progress } from "../history/progress.js";
 import type { TaskHub } from "../hub/hub.js";
+import { Inbox, inboxWakeUp } from "../hub/inbox.js";
 import { checkPayloadSize } from "../hub/payloads.js";
-import { liveDescendants } from "./descendants.js";
+import { Descendants, liveDescendants, missed } from "./descendants.js";
+import type { Missed } from "./descendants.js";
 import { heal, unknownInstance } from "./heal.js";
 
 export interface SignalRequest {
@@ -30,46 +34,96 @@ function eventOf(request: SignalRequest, signalId: string, timestamp: string): S
   };
 }
 
-async function post(hub: TaskHub, instanceId: string, request: SignalRequest): Promise<void> {
-  const id = hub.runtime.newId();
-  const event = eventOf(request, request.signalId ?? id, hub.runtime.now().toISOString());
-  await hub.mail.send({ id, instanceId, event });
+/** On an attached hub the message is all there is, and its sequence number is what keeps it in order. */
+async function post(
+  hub: TaskHub,
+  instanceId: string,
+  startId: string,
+  request: SignalRequest,
+): Promise<void> {
+  const { runtime, mail } = hub;
+  const id = runtime.newId();
+  const message = {
+    id,
+    instanceId,
+    event: eventOf(request, request.signalId ?? id, runtime.now().toISOString()),
+  };
+  if (hub.kind === "attached") return mail.send(message);
+  await new Inbox(hub).append(message, startId);
+  await mail.send(inboxWakeUp(id, instanceId, runtime.now(), request.type === "ExecutionTerminated"));
 }
 
-/** Raises an event, or terminates, suspends or resumes. With `replayEnded`, an ended instance takes the first two. */
+/**
+ * The official API refuses a second suspend, and a resume of what is not suspended. Only our own hub can tell
+ * that no earlier request is still on its way, and entries leave its inbox only after History has them.
+ */
+export async function checkSuspension(
+  hub: TaskHub,
+  instanceId: string,
+  request: SignalRequest,
+): Promise<void> {
+  const { type, signalId = "" } = request;
+  if (hub.kind !== "own" || (type !== "ExecutionSuspended" && type !== "ExecutionResumed")) return;
+  const changesNothing = (status: RuntimeStatus): boolean =>
+    !hasEnded(status) && (status === "Suspended") === (type === "ExecutionSuspended");
+  const row = await hub.instances.get(instanceId);
+  if (!row || !changesNothing(row.runtimeStatus)) return;
+  if (await new Inbox(hub).holds(instanceId, ["ExecutionSuspended", "ExecutionResumed"])) return;
+  const history = await hub.histories.read(instanceId);
+  const progress = Progress.of(history?.events ?? []);
+  if (history?.sentinel.complete === false || progress.signalIds.has(signalId)) return;
+  const status = progress.isLive ? progress.status : row.runtimeStatus;
+  if (!changesNothing(status) || (!progress.isLive && status !== "Pending")) return;
+  throw new RespoolError(
+    "conflict",
+    status === "Suspended" ? "already-suspended" : "not-suspended",
+    `Instance "${instanceId}" is ${status}.`,
+    "There is nothing to change. Check the id, if you expected otherwise.",
+  );
+}
+
+/**
+ * Raises an event, or terminates, suspends or resumes. With `replayEnded`, an ended instance takes the first two.
+ * Gives the descendants that a recursive terminate may have missed.
+ */
 export async function sendSignal(
   hub: TaskHub,
   instanceId: string,
   request: SignalRequest,
   options: { readonly replayEnded?: boolean } = {},
-): Promise<void> {
-  checkPayloadSize(
-    request.type === "EventRaised" ? "The event" : "The reason",
-    request.input ?? request.reason,
-  );
+): Promise<Missed> {
+  const { type, recursive } = request;
+  checkPayloadSize(type === "EventRaised" ? "The event" : "The reason", request.input ?? request.reason);
   const row = await hub.instances.get(instanceId);
   // Our engine heals when the message reaches it. Older official runtimes never do.
   const trusted = row && !hasEnded(row.runtimeStatus) && hub.kind === "own";
   const state = trusted ? row : (await heal(hub, instanceId)).after;
   if (!state) throw unknownInstance(hub, instanceId);
+  const isLive = !hasEnded(state.runtimeStatus);
 
-  // The official runtime terminates one instance only. A repeat finds what a request cut short left running.
-  const spreads = hub.kind === "attached" && request.type === "ExecutionTerminated" && request.recursive;
-  const open = !hasEnded(state.runtimeStatus) || state.runtimeStatus === "Terminated";
-  const generations = spreads && open ? await liveDescendants(hub, instanceId) : [];
+  // An instance that has ended may still have live descendants, such as those that a request cut short left.
+  const descendants = new Descendants(hub);
+  const spreads = type === "ExecutionTerminated" && recursive;
+  const levels = spreads ? await liveDescendants(hub, descendants, { instanceId, isLive }) : [];
 
-  if (generations.length === 0 && hasEnded(state.runtimeStatus) && (!row || hasEnded(row.runtimeStatus))) {
-    const replays = request.type === "EventRaised" || request.type === "ExecutionTerminated";
-    if (!options.replayEnded || !replays) {
-      throw new RespoolError(
-        "gone",
-        "instance-ended",
-        `Instance "${instanceId}" is ${state.runtimeStatus}.`,
-        "Rewind it first, if it should go on.",
-      );
-    }
+  const nothingToDo = levels.length === 0 && descendants.mayRemain.length === 0 && !isLive;
+  const replays = options.replayEnded && (type === "EventRaised" || type === "ExecutionTerminated");
+  if (nothingToDo && (!row || hasEnded(row.runtimeStatus)) && !replays) {
+    throw new RespoolError(
+      "gone",
+      "instance-ended",
+      `Instance "${instanceId}" is ${state.runtimeStatus}.`,
+      "Rewind it first, if it should go on.",
+    );
   }
-  if (!hasEnded(state.runtimeStatus) || hub.kind === "own") await post(hub, instanceId, request);
-  // Parents first, so that they are seldom still running to see a child fail.
-  for (const ids of generations) await forAll(ids, (id) => post(hub, id, request));
+  if (isLive || hub.kind === "own") await post(hub, instanceId, state.startId, request);
+  // Parents first, so that they are seldom still running to see a child fail. Our engine rules that out: it
+  // passes a terminate on to the children that an instance waits for, once that instance has ended.
+  for (const level of levels) {
+    const unreached = level.filter(({ awaited }) => hub.kind === "attached" || !awaited);
+    await forAll(unreached, ({ instanceId: id, startId }) =>
+      post(hub, id, startId, { ...request, signalId: request.signalId && derivedId(request.signalId, id) }),
+    );
+  }
+  return missed(descendants.mayRemain);
 }

@@ -12,6 +12,7 @@ import { blobsIn, checkPayloadSize } from "../hub/payloads.js";
 import { Receipts } from "../hub/receipts.js";
 import { WriteConflictError } from "../storage/errors.js";
 import { heal } from "./heal.js";
+import { removeLateWrites } from "./late-writes.js";
 
 export interface StartRequest {
   readonly name: string;
@@ -28,15 +29,26 @@ export interface StartRequest {
 
 const claimAttempts = 8;
 const lateClaimMilliseconds = 2000;
-const recentStartMilliseconds = 30_000;
 const inUseCode = "instance-exists";
 
-/**
- * Whether this start may skip reading the history, and leave the check to its commit, which inserts the sentinel.
- * An old one may not: it could have run, and be purged between the look at its Pending row and that insert.
- */
-export function expectsNoHistory({ event, notes }: Message, now: Date): boolean {
-  return notes?.replaces === "" && now.getTime() - Date.parse(event.timestamp) < recentStartMilliseconds;
+/** Whether this start may skip reading the history, and leave the check to its commit, which inserts the sentinel. */
+export function expectsNoHistory({ notes }: Message): boolean {
+  return notes?.replaces === "";
+}
+
+/** A Pending row holds all that its start needs. */
+export async function startOf(hub: TaskHub, row: InstanceRow): Promise<ExecutionStarted> {
+  return {
+    type: "ExecutionStarted",
+    timestamp: row.createdTime,
+    name: row.name,
+    version: row.version,
+    input: await hub.instances.inputOf(row),
+    instance: { InstanceId: row.instanceId, ExecutionId: row.executionId },
+    tags: row.tags,
+    scheduledStartTime: row.scheduledStartTime,
+    generation: 0,
+  };
 }
 
 /**
@@ -98,8 +110,9 @@ async function replaceableRow(
   seen: InstanceRow,
   startId: string,
 ): Promise<InstanceRow | undefined> {
+  const wasLate = !hasEnded(seen.runtimeStatus) && (await removeLateWrites(hub, instanceId));
   const { changed } = await heal(hub, instanceId);
-  const row = changed ? await hub.instances.get(instanceId) : seen;
+  const row = changed || wasLate ? await hub.instances.get(instanceId) : seen;
   if (row?.startId === startId) return row;
   if (row && !hasEnded(row.runtimeStatus)) throw idInUse(instanceId, `is ${row.runtimeStatus}`);
   const sentinel = await hub.histories.sentinel(instanceId);
@@ -210,6 +223,23 @@ async function tryStart(
     await confirmLateClaim(hub, claimed, { message: again, dueAt: request.startAt });
   }
   return true;
+}
+
+/**
+ * The look at an id some time after its purge. A Pending row that is no purged start's can have landed late too,
+ * after its message was dropped for the instance that was then purged. So its start is sent again.
+ */
+export async function recheckPurged(hub: TaskHub, instanceId: string): Promise<void> {
+  while (await removeLateWrites(hub, instanceId));
+  const row = await hub.instances.get(instanceId);
+  if (row?.runtimeStatus !== "Pending") return;
+  const message = { id: hub.runtime.newId(), instanceId, executionId: row.executionId };
+  const event = await startOf(hub, row);
+  // No row has this execution id, so the message can run this row's start and cannot claim another.
+  await hub.mail.send(
+    { ...message, event, notes: { replaces: message.id } },
+    new Date(row.scheduledStartTime ?? 0),
+  );
 }
 
 /** The receipt of a start's message whose sender was refused. The same start may be sent again, and then win. */

@@ -1,8 +1,9 @@
-import { answers, dueTimeOf, isResult, isSignal, sameCaller, startIdOf } from "../history/events.js";
-import type { ExecutionStarted, HistoryEvent, ResultEvent, SignalEvent } from "../history/events.js";
+import { answers, dueTimeOf, isResult, sameCaller, startIdOf } from "../history/events.js";
+import type { ExecutionStarted, HistoryEvent, ResultEvent } from "../history/events.js";
 import type { OpenTask, Progress } from "../history/progress.js";
 import type { Sentinel } from "../hub/sentinel.js";
 import type { Delivery } from "./deliveries.js";
+import type { InboxBatch } from "./inbox-batch.js";
 
 export type Verdict =
   /** It goes into the next episode, and its message carries that episode. */
@@ -19,8 +20,7 @@ export interface Findings {
   readonly begin?: ExecutionStarted;
   /** A start or a signal must wait: for a scheduled time, or for an operation on the parent. */
   readonly wait?: { readonly at?: Date };
-  /** The signals that have a receipt. */
-  readonly received: ReadonlySet<string>;
+  readonly inbox: InboxBatch;
 }
 
 export interface Standing {
@@ -68,11 +68,11 @@ function judgeStart(
     : drop;
 }
 
-function judgeSignal(event: SignalEvent, { progress }: Standing, found: Findings): Verdict {
-  const id = event.signalId ?? "";
-  if (progress.signalIds.has(id) || found.received.has(id)) return drop;
-  if (found.begin || progress.isLive) return { kind: "record", event };
-  return found.wait ? { kind: "later", ...found.wait } : drop;
+function judgeInboxWakeUp({ message }: Delivery, { progress }: Standing, found: Findings): Verdict {
+  if (found.wait) return { kind: "later", ...found.wait };
+  if (found.inbox.signals.length === 0) return drop;
+  // It carries the new episode either way.
+  return { kind: !found.begin && progress.carriers.has(message.id) ? "resend" : "record" };
 }
 
 function judgeResult(delivery: Delivery, event: ResultEvent, standing: Standing): Verdict {
@@ -87,8 +87,8 @@ function judgeResult(delivery: Delivery, event: ResultEvent, standing: Standing)
 }
 
 function judge(delivery: Delivery, standing: Standing, found: Findings): Verdict {
-  const { event, executionId } = delivery.message;
-  if (isSignal(event)) return judgeSignal(event, standing, found);
+  const { event, executionId, notes } = delivery.message;
+  if (notes?.inbox) return judgeInboxWakeUp(delivery, standing, found);
   if (isResult(event)) return judgeResult(delivery, event, standing);
   switch (event.type) {
     case "ExecutionStarted":
@@ -109,20 +109,16 @@ function judge(delivery: Delivery, standing: Standing, found: Findings): Verdict
   }
 }
 
-function effectOf(event: HistoryEvent): string | undefined {
-  if (isResult(event)) return `task ${event.taskId}`;
-  return isSignal(event) ? event.signalId : undefined;
-}
-
 /** One verdict for each delivery, in their order. */
 export function triage(deliveries: readonly Delivery[], standing: Standing, found: Findings): Verdict[] {
   if (standing.sentinel?.checkpoint?.heldBy !== undefined) return deliveries.map(() => ({ kind: "later" }));
-  const effects = new Set<string | undefined>();
+  const answered = new Set<number | undefined>();
   return deliveries.map((delivery) => {
     const verdict = judge(delivery, standing, found);
-    const effect = verdict.kind === "record" && verdict.event ? effectOf(verdict.event) : undefined;
-    const repeats = effect !== undefined && effects.has(effect);
-    effects.add(effect);
+    const event = verdict.kind === "record" ? verdict.event : undefined;
+    const taskId = event && isResult(event) ? event.taskId : undefined;
+    const repeats = taskId !== undefined && answered.has(taskId);
+    answered.add(taskId);
     if (verdict.kind !== "drop" && !repeats) return verdict;
     // Before the fence: a message that carried an episode is owed its resend whatever execution it names.
     return !found.begin && standing.progress.carriers.has(delivery.message.id) ? { kind: "resend" } : drop;

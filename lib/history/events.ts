@@ -73,6 +73,8 @@ export interface ExecutionStarted extends Event<"ExecutionStarted"> {
   readonly generation?: number;
   /** The execution id that the start was sent with. It outlives continue-as-new and rewind. */
   readonly startId?: string;
+  /** On our own hub: the index has every child since that start. Not so if format 1 or the official runtime began it. */
+  readonly childrenIndexed?: boolean;
 }
 
 export interface Ending extends Event<"ExecutionCompleted" | "ContinueAsNew"> {

@@ -58,6 +58,7 @@ export const layouts: Readonly<Record<EventType, EventLayout>> = {
       time("scheduledStartTime", "ScheduledStartTime"),
       int("generation", "Generation"),
       text("startId", "RespoolStartId"),
+      { field: "childrenIndexed", name: "RespoolChildrenIndexed", kind: "flag" },
     ],
   },
   ExecutionCompleted: { number: 1, columns: ending },

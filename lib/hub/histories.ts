@@ -4,7 +4,7 @@ import type { Runtime } from "../basics/runtime.js";
 import type { ExecutionStarted, HistoryEvent } from "../history/events.js";
 import { WriteConflictError } from "../storage/errors.js";
 import { packTransactions, requestBytes } from "../storage/limits.js";
-import type { Query, StoredRow, Table, TransactionWrite } from "../storage/ports.js";
+import type { Condition, Query, StoredRow, Table, TransactionWrite } from "../storage/ports.js";
 import { eachRow, equals } from "../storage/rows.js";
 import { eventOf, UnreadableHistoryError } from "./event-rows.js";
 import { keyOf, rowKeyOf, sentinelKey } from "./names.js";
@@ -58,6 +58,10 @@ function rowsFrom(instanceId: string, from: number): Query {
   return {
     where: [equals("PartitionKey", keyOf(instanceId)), { column: "RowKey", is: "ge", value: rowKeyOf(from) }],
   };
+}
+
+function eventRowsOf(instanceId: string): Condition[] {
+  return [equals("PartitionKey", keyOf(instanceId)), { column: "RowKey", is: "lt", value: sentinelKey }];
 }
 
 /** The History table. */
@@ -144,6 +148,31 @@ export class Histories {
       if (current?.commitId === commitId && current.checkpoint) return current;
       throw error;
     }
+  }
+
+  /** Of any execution. */
+  async hasEventRows(instanceId: string): Promise<boolean> {
+    const query = { where: eventRowsOf(instanceId), select: ["EventType"], top: 1 };
+    return !(await eachRow(this.table, query).next()).done;
+  }
+
+  /** Deletes every row, the sentinel last, so long as nobody else writes. Throws `WriteConflictError`. */
+  async erase(instanceId: string, sentinel: Sentinel): Promise<void> {
+    let guard = sentinel;
+    let continuation: string | undefined;
+    do {
+      const page = await this.table.query({
+        where: eventRowsOf(instanceId),
+        select: ["EventId"],
+        continuation,
+      });
+      const deletes = page.rows.map(
+        ({ partitionKey, rowKey }) => ({ kind: "delete", row: { partitionKey, rowKey } }) as const,
+      );
+      for (const batch of packCommits(deletes)) guard = await this.commit(instanceId, batch, guard, guard);
+      continuation = page.continuation;
+    } while (continuation !== undefined);
+    await this.table.delete({ partitionKey: keyOf(instanceId), rowKey: sentinelKey }, guard.etag);
   }
 
   private historyOf(instanceId: string, all: StoredRow[], sentinel: Sentinel, from: number): History {

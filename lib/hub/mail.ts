@@ -116,7 +116,8 @@ export class Mail {
     return dueAt ? Math.max(0, dueAt.getTime() - this.options.runtime.now().getTime()) / 1000 : 0;
   }
 
-  private async textOf(message: Message): Promise<string> {
+  /** What stands for the message on a queue or in a row. A large one goes to a blob. */
+  async textOf(message: Message): Promise<string> {
     const { runtime, payloads } = this.options;
     // It follows the clock, so that it also orders the messages of different processes.
     const sequence = (this.sequence = Math.max(this.sequence + 1, runtime.now().getTime() * 1000));

@@ -13,6 +13,8 @@ const notesSchema = z.object({
   replaces: z.string().optional(),
   /** On a child's start: terminate it for this reason, whether or not it has started. */
   terminate: z.string().optional(),
+  /** On a wake-up: what its sender put in the instance's inbox. */
+  inbox: z.enum(["signal", "terminate"]).optional(),
   /** On an activity: how often it was delivered and never heard of again. */
   lostRuns: z.int().optional(),
   /** How often storage trouble has put this message off. */

@@ -1,7 +1,7 @@
 import { RespoolError } from "../basics/errors.js";
 
 /** The format of everything that Respool adds to a hub: columns, tables, blobs and message fields. */
-export const hubFormat = 1;
+export const hubFormat = 2;
 
 export const sentinelKey = "sentinel";
 
@@ -30,7 +30,10 @@ export function hubNames(hub: string): HubNames {
 
 export interface OwnNames {
   readonly tables: Readonly<
-    Record<"timers" | "receipts" | "poison" | "operations" | "scans" | "requests", string>
+    Record<
+      "timers" | "inbox" | "children" | "receipts" | "poison" | "operations" | "scans" | "requests",
+      string
+    >
   >;
   readonly queues: Readonly<Record<"operations" | "scans", string>>;
   readonly containers: Readonly<Record<"journal" | "scans", string>>;
@@ -42,6 +45,8 @@ export function ownNames(hub: string): OwnNames {
   return {
     tables: {
       timers: `${hub}Timers`,
+      inbox: `${hub}Inbox`,
+      children: `${hub}Children`,
       receipts: `${hub}Receipts`,
       poison: `${hub}Poison`,
       operations: `${hub}Operations`,

@@ -1,74 +1,12 @@
 // Faults that the simulation found, staged call by call, since a seed's story changes with the code.
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { forceReplay, heal } from "../../lib/engine/heal.js";
-import { PurgeRun } from "../../lib/engine/purge-instance.js";
-import { Registry } from "../../lib/engine/registry.js";
 import { sendSignal } from "../../lib/engine/signals.js";
 import { startInstance } from "../../lib/engine/starts.js";
 import type { TaskHub } from "../../lib/hub/hub.js";
 import { boot } from "../simulation/engine/app.js";
-import { noFaults, World, type Call } from "../simulation/world.js";
-
-const large = JSON.stringify("x".repeat(50_000));
-const registry = new Registry();
-registry.addOrchestration("echo", function* ({ df }) {
-  return df.getInput();
-});
-registry.addOrchestration("parent", function* ({ df }) {
-  yield df.callSubOrchestrator("echo", df.getInput(), "child");
-});
-registry.addOrchestration("waits", function* ({ df }) {
-  yield df.waitForExternalEvent("go");
-  return yield df.callActivity("step");
-});
-registry.addOrchestration("calls", function* ({ df }) {
-  return yield df.callActivity("step");
-});
-registry.addOrchestration("gathers", function* ({ df }) {
-  df.setCustomStatus("gathering");
-  yield df.Task.all([0, 1, 2, 3].map(() => df.callActivity("step")));
-  df.setCustomStatus("gathered");
-});
-registry.addActivity("step", () => "done");
-
-const purging = { recursive: false, removeJournals: async () => {}, overdue: () => false };
-
-async function stage() {
-  const world = new World(1, noFaults);
-  const { hub, engine } = boot(world, registry);
-  await engine.prepare();
-  const client = boot(world.process("client"), registry).hub;
-  return {
-    world,
-    hub,
-    /** Unlike `hub`, its calls take time and reach the hooks. */
-    client,
-    purge: (from = hub) => new PurgeRun({ ...purging, filter: {}, hub: from }).purge("a"),
-    /** Starts a worker, and runs for that long or until all is done. */
-    work(milliseconds?: number) {
-      world.host("worker", (process) => boot(process, registry));
-      return world.run(milliseconds);
-    },
-    /** Acts once, straight after the first call that fits. */
-    after(fits: (call: Call) => boolean, act: () => unknown) {
-      world.afterCall = async (call) => {
-        if (!fits(call)) return;
-        world.afterCall = undefined;
-        await act();
-      };
-    },
-    /** The next message, as a trigger would hand it over. */
-    async take(queue: string) {
-      const [message] = await hub.storage.queue(queue).receive(1, 600);
-      await hub.storage.queue(queue).delete(message!);
-      return [JSON.parse(atob(message!.body)), { queue, dequeueCount: 1 }] as const;
-    },
-    output: async (id = "a") => hub.payloads.read((await hub.instances.get(id))?.output),
-  };
-}
-
-const echo = (input: string, startId?: string) => ({ name: "echo", instanceId: "a", input, startId });
-const isSend = ({ method }: Call) => method === "send";
+import type { Call } from "../simulation/world.js";
+import { echo, isSend, large, registry, stage } from "./stage.js";
 
 test("a start that lost to another runs when it is sent again later", async () => {
   const { world, hub, client, work, after, output } = await stage();
@@ -143,27 +81,6 @@ test("a terminate cancels a scheduled start that won the row from a purge that d
   await sendSignal(hub, "a", { type: "ExecutionTerminated", reason: "not needed" });
   await world.run(60_000);
   expect(await hub.instances.get("a")).toMatchObject({ runtimeStatus: "Terminated", input: '"new"' });
-});
-
-test.each([
-  ["a new start", (hub: TaskHub) => startInstance(hub, echo('"new"')), '"new"'],
-  ["a purge by id", (hub: TaskHub) => new PurgeRun({ ...purging, hub }).purge("a"), undefined],
-])("a hold that lands after its purge has been repeated gives way to %s", async (_, act, expected) => {
-  const { world, hub, client, work, purge, output } = await stage();
-  await startInstance(hub, echo('"old"'));
-  await work();
-  vi.spyOn(hub.instances, "remove").mockRejectedValueOnce(new Error("The purge is cut short."));
-  await expect(purge()).rejects.toThrow("cut short");
-  world.script = ({ method }) => (method === "transact" ? "landsLate" : undefined);
-  await expect(world.drive(purge(client))).rejects.toThrow("landsLate");
-  world.script = undefined;
-  expect(await purge()).toBe("purged");
-  await world.run();
-  expect((await hub.histories.sentinel("a"))?.checkpoint?.heldBy).toBe("purge");
-  await act(hub);
-  await world.run();
-  expect((await hub.histories.sentinel("a"))?.checkpoint?.heldBy).toBeUndefined();
-  expect(await output()).toBe(expected);
 });
 
 test.each([
@@ -261,9 +178,9 @@ test("an activity that arrives while a round looks at the history is not judged 
   const raise = (name: string) =>
     sendSignal(hub, "a", { type: "EventRaised", name }).then(() => take(control));
 
-  await startInstance(hub, { name: "waits", instanceId: "a" });
+  await startInstance(hub, { name: "sleepsAndWaits", instanceId: "a" });
   await world.drive(slow.engine.handleControl(...(await take(control))));
-  const twice = await raise("noise");
+  const twice = await take(control);
   await other.handleControl(...twice);
   const { histories } = slow.hub;
   const read = histories.readAppended.bind(histories);

@@ -32,8 +32,11 @@ export async function startCheckedHost(options: HostOptions): Promise<CheckedHos
       operation.responses[reply.status] ?? (reply.status >= 400 && operation.responses.default);
     expect(described, what).toBeTruthy();
     const type = reply.headers.get("content-type")?.split(";")[0];
-    expect(reply.text === "" ? [] : [type], what).toEqual(Object.keys(described.content ?? {}));
-    const schema = described.content?.["application/json"]?.schema;
+    // OpenAPI cannot say that a reply's body is optional.
+    const content =
+      operation["x-function"] === "respool_terminate" && reply.text === "" ? {} : (described.content ?? {});
+    expect(reply.text === "" ? [] : [type], what).toEqual(Object.keys(content));
+    const schema = content["application/json"]?.schema;
     if (schema) {
       if (!validators.has(schema)) validators.set(schema, ajv.compile({ ...schema, components }));
       const validate = validators.get(schema);

@@ -213,3 +213,23 @@ df.app.client.http("callClient", {
     }
   },
 });
+
+// Each generation calls a child.
+df.app.orchestration("dynasty", function* (context) {
+  const { left, child } = context.df.getInput();
+  yield context.df.callSubOrchestrator(child.name, child.input);
+  if (left > 1) context.df.continueAsNew({ left: left - 1, child });
+});
+
+df.app.orchestration("forgiving", function* (context) {
+  const child = context.df.getInput();
+  if (!child) {
+    context.df.setCustomStatus("moved on");
+    return yield context.df.waitForExternalEvent("never");
+  }
+  try {
+    yield context.df.callSubOrchestrator(child.name, child.input);
+  } catch {
+    context.df.continueAsNew(null);
+  }
+});

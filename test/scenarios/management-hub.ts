@@ -23,8 +23,12 @@ export function useHubs(): (kind?: TaskHub["kind"]) => Promise<TaskHub> {
     const storage = connectStorage("Storage", { Storage: azurite.connectionString });
     const options = { name, alias: name, connection: "Storage", writable: true, partitionCount: 1 };
     const hub = new TaskHub({ ...options, runtime: systemRuntime(), storage, kind });
-    const { receipts, timers } = ownNames(name).tables;
-    const tables = [hub.names.history, hub.names.instances, ...(kind === "own" ? [receipts, timers] : [])];
+    const { receipts, timers, inbox, children } = ownNames(name).tables;
+    const tables = [
+      hub.names.history,
+      hub.names.instances,
+      ...(kind === "own" ? [receipts, timers, inbox, children] : []),
+    ];
     await Promise.all([
       ...tables.map((table) => storage.table(table).create()),
       storage.queue(hub.names.control(0)).create(),

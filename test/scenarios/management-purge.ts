@@ -131,7 +131,10 @@ export function purgeTests(newHub: ReturnType<typeof useHubs>) {
     await seed(hub, "live child", { parent: "parent", status: "Running" });
     await seed(hub, "another's", { parent: "someone", status: "Terminated" });
     const filter = { ...everything, runtimeStatus: ["Completed" as const] };
-    expect(await purges.purgeBy(hub, filter, { recursive: true })).toEqual({ instancesDeleted: 1 });
+    expect(await purges.purgeBy(hub, filter, { recursive: true })).toEqual({
+      instancesDeleted: 1,
+      mayRemain: [{ instanceId: "live child", message: expect.stringContaining("kept as live") }],
+    });
     expect(await remainsOf(hub, "parent")).toEqual(nothing);
   });
 

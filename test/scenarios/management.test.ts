@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { sendSignal } from "../../lib/engine/signals.js";
 import { parseMessage } from "../../lib/hub/messages.js";
+import { descendantTests } from "./management-descendants.js";
 import { seed, useHubs } from "./management-hub.js";
 import { listingTests } from "./management-listing.js";
 import { purgeTests } from "./management-purge.js";
@@ -20,7 +21,7 @@ test("a recursive terminate on an attached hub is sent to each live descendant, 
   ]);
   const terminate = (id: string, recursive: boolean) =>
     sendSignal(hub, id, { type: "ExecutionTerminated", recursive });
-  await terminate("root", true);
+  expect(await terminate("root", true)).toMatchObject({ mayRemain: [{ instanceId: "unstarted" }] });
   await terminate("root", false);
   await terminate("stopped", true);
   await expect(terminate("done", true)).rejects.toMatchObject({ kind: "gone" });
@@ -30,4 +31,5 @@ test("a recursive terminate on an attached hub is sent to each live descendant, 
 });
 
 describe.concurrent("purge", () => purgeTests(newHub));
+describe.concurrent("descendants", () => descendantTests(newHub));
 describe.concurrent("listing and status", () => listingTests(newHub));

@@ -41,7 +41,7 @@ test("a start reads only what it cannot know", async () => {
 test.each([5, 50])("a chain of %i costs one transaction a step, and no more besides", async (steps) => {
   const { engine, mostRenewals } = await requestsOf("counts", steps);
   expect(engine.filter((name) => name !== "write Instances")).toEqual([
-    ...["read Instances", "write History", "send", "read History"],
+    ...["read Instances", "write History", "read Receipts", "send", "read History"],
     ...Array(steps).fill("write History"),
   ]);
   expect(countOf(engine, "write Instances")).toBeLessThanOrEqual(2 + mostRenewals);

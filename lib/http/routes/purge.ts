@@ -6,15 +6,16 @@ import { flag } from "../fields.js";
 import { checkedFilter, filterQuery } from "../filter.js";
 import { jobReplies, jobReply } from "../jobs.js";
 import type { JobCall } from "../jobs.js";
+import { mayRemainField } from "../may-remain.js";
 import { pollingQuery } from "../polling.js";
 import { param, route } from "../route.js";
 import type { Reply } from "../route.js";
 import { checkWritable } from "../services.js";
 import { scanSchema } from "./scans.js";
 
-const purgeQuery = { recursive: flag.optional().describe("Also children, at every depth."), ...pollingQuery };
+const purgeQuery = { recursive: flag.optional().describe("Also every descendant."), ...pollingQuery };
 
-const count = z.strictObject({ instancesDeleted: z.int() });
+const count = z.strictObject({ instancesDeleted: z.int(), ...mayRemainField });
 const takenOver = z.intersection(scanSchema, z.looseObject(count.shape));
 const replies = { ...jobReplies(takenOver), 200: z.union([count, takenOver]) };
 
@@ -25,15 +26,15 @@ async function purged(
   nothing: RespoolError,
 ): Promise<Reply> {
   checkWritable(call.hub);
-  const { instancesDeleted, scanId } = await call.once(async () => {
-    const result = await purge();
-    if (result.instancesDeleted === 0 && !result.scan) throw nothing;
-    return { instancesDeleted: result.instancesDeleted, scanId: result.scan?.id };
+  const { instancesDeleted, scanId, ...named } = await call.once(async () => {
+    const { scan, ...result } = await purge();
+    if (result.instancesDeleted === 0 && !scan) throw nothing;
+    return { ...result, scanId: scan?.id };
   });
-  if (scanId === undefined) return { status: 200, body: { instancesDeleted } };
+  if (scanId === undefined) return { status: 200, body: { instancesDeleted, ...named } };
   const read = async (): Promise<{ id: string; state: string; instancesDeleted: number }> => {
     const scan = await call.services.scans.status(scanId);
-    return { ...scan, instancesDeleted: instancesDeleted + (scan.counters.instancesDeleted ?? 0) };
+    return { ...scan, ...named, instancesDeleted: instancesDeleted + (scan.counters.instancesDeleted ?? 0) };
   };
   return jobReply(call, "scans", read, { started: true });
 }

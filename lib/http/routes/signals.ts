@@ -1,38 +1,23 @@
-import { RespoolError } from "../../basics/errors.js";
-import { sendSignal } from "../../engine/signals.js";
+import { z } from "zod";
+import { checkSuspension, sendSignal } from "../../engine/signals.js";
 import type { SignalRequest } from "../../engine/signals.js";
-import { hasEnded } from "../../history/events.js";
-import type { TaskHub } from "../../hub/hub.js";
 import { eitherReason, reasonField } from "../reason.js";
 import { exactText, fields, flag, parseFields } from "../fields.js";
+import { mayRemainField } from "../may-remain.js";
 import { param, route } from "../route.js";
 import type { Call, Reply, Route } from "../route.js";
 import { checkWritable } from "../services.js";
-
-/** The official API refuses a second suspend, and a resume of what is not suspended. */
-async function checkSuspension(hub: TaskHub, instanceId: string, { type }: SignalRequest): Promise<void> {
-  if (type !== "ExecutionSuspended" && type !== "ExecutionResumed") return;
-  const status = (await hub.instances.get(instanceId))?.runtimeStatus;
-  if (!status || hasEnded(status) || (status === "Suspended") === (type === "ExecutionResumed")) return;
-  throw new RespoolError(
-    "conflict",
-    status === "Suspended" ? "already-suspended" : "not-suspended",
-    `Instance "${instanceId}" is ${status}.`,
-    "If it was only just suspended or resumed, wait until its status says so.",
-  );
-}
 
 async function sent(call: Call, signal: SignalRequest): Promise<Reply> {
   const { hub, services } = call;
   const replayEnded = services.settings.allowReplayingTerminalInstances;
   checkWritable(hub);
-  await call.once(async (signalId) => {
+  const body = await call.once(async (signalId) => {
     const instanceId = param(call, "instanceId");
-    await checkSuspension(hub, instanceId, signal);
-    await sendSignal(hub, instanceId, { ...signal, signalId }, { replayEnded });
-    return {};
+    await checkSuspension(hub, instanceId, { ...signal, signalId });
+    return sendSignal(hub, instanceId, { ...signal, signalId }, { replayEnded });
   });
-  return { status: 202 };
+  return body.mayRemain ? { status: 202, body } : { status: 202 };
 }
 
 const replies = { 202: null };
@@ -71,9 +56,9 @@ export const signalRoutes = [
     route: "instances/{instanceId}/terminate",
     group: "manage",
     summary: "Terminates an instance.",
-    query: { ...reasonField, recursive: flag.optional().describe("Also its children, at every depth.") },
+    query: { ...reasonField, recursive: flag.optional().describe("Also every descendant.") },
     body: fields(reasonField),
-    replies,
+    replies: { 202: z.strictObject(mayRemainField) },
     handle: (call) =>
       sent(call, {
         type: "ExecutionTerminated",

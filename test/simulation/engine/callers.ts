@@ -3,8 +3,9 @@ import { isPassing, RespoolError } from "../../../lib/basics/errors.js";
 import { forceReplay } from "../../../lib/engine/heal.js";
 import { wakeLetter } from "../../../lib/engine/letters.js";
 import { PurgeRun } from "../../../lib/engine/purge-instance.js";
-import { sendSignal, type SignalRequest } from "../../../lib/engine/signals.js";
+import { checkSuspension, sendSignal, type SignalRequest } from "../../../lib/engine/signals.js";
 import { startInstance } from "../../../lib/engine/starts.js";
+import type { SignalEvent } from "../../../lib/history/events.js";
 import type { Random } from "../random.js";
 import { SimulatedCrash, type Host, type World } from "../world.js";
 import type { App } from "./app.js";
@@ -24,10 +25,28 @@ export interface Start {
 
 /** No program waits for it. */
 export const unreadEvent = "unread";
+const unread: SignalRequest = { type: "EventRaised", name: unreadEvent };
 
 async function wake({ hub }: App, instanceId: string): Promise<void> {
   const { executionId = "" } = (await hub.histories.sentinel(instanceId)) ?? {};
   await hub.mail.sendAll([wakeLetter(hub.runtime.newId(), instanceId, executionId, hub.runtime.now())]);
+}
+
+/** As an official client sends a signal. */
+async function enqueue(
+  { hub }: App,
+  instanceId: string,
+  request: SignalRequest,
+  signalId: string,
+): Promise<void> {
+  if (!(await hub.instances.get(instanceId))) return;
+  const event = {
+    input: "null",
+    ...request,
+    signalId,
+    timestamp: hub.runtime.now().toISOString(),
+  } as SignalEvent;
+  await hub.mail.send({ id: hub.runtime.newId(), instanceId, event });
 }
 
 export class Callers {
@@ -35,6 +54,14 @@ export class Callers {
   /** The name of each event that was sent, by the key in its value. */
   readonly events = new Map<string, string>();
   readonly terminated = new Set<string>();
+  /** The ids of the signals that one caller sent in turn, each once the one before was accepted. */
+  readonly sequences: string[][] = [];
+  /** Ids that a suspend may reach after its caller has given up on it. */
+  readonly doubtful = new Set<string>();
+  /** Ids that a purge may have taken while they were live. */
+  readonly cutShort = new Set<string>();
+  /** Ids that a recursive purge took whole, by its own word, and when that purge began. */
+  readonly purgedFamilies: { instanceId: string; at: number }[] = [];
   /** Requests that have had no answer yet. */
   waiting = 0;
 
@@ -46,27 +73,69 @@ export class Callers {
   ) {}
 
   /** Starts a program under the id; and sometimes another, at once or later, with or without a purge. */
-  use(instanceId: string, reuse: number): void {
+  use(instanceId: string, reuse: number, purges: number): void {
     const { random } = this;
     this.start(instanceId, 0);
+    if (random.chance(purges)) {
+      const live = random.chance(0.3);
+      this.later(random.int(0, live ? 500 : 100), () => this.purge(instanceId, live ? 3 : 12, live));
+      if (random.chance(0.5)) this.start(instanceId, random.pick([500, 5000, 40_000]));
+      return;
+    }
     if (!random.chance(reuse)) return;
     const delay = random.pick([0, 0, 200, 500, 5000, 200_000, 200_000, 1_000_000]);
     this.start(instanceId, delay);
-    // A purge leaves nothing to fence with, so it waits until an id's first inserts can no longer be on their way.
-    if (delay < 200_000 || !random.chance(0.7)) return;
-    const options = { recursive: false, filter: {}, removeJournals: async () => {}, overdue: () => false };
-    this.later(delay + random.pick([-30_000, random.int(-60, 60), random.int(-60, 60)]), () =>
-      this.ask(({ hub }) => new PurgeRun({ ...options, hub }).purge(instanceId)),
+    if (delay < 5000 || !random.chance(0.7)) return;
+    this.later(delay + random.pick([-3000, random.int(-60, 60), random.int(-60, 60)]), () =>
+      this.purge(instanceId, 1),
     );
   }
 
   /** Sends a signal, sometimes twice at once. */
   signal(instanceId: string, request: SignalRequest, delay = 0): void {
     const signalId = this.random.id();
+    if (this.random.chance(0.1))
+      return this.later(delay, () => this.ask((app) => enqueue(app, instanceId, request, signalId)));
     for (const copy of this.copies()) {
       this.later(delay + copy, () =>
         this.ask(({ hub }) => sendSignal(hub, instanceId, { ...request, signalId })),
       );
+    }
+  }
+
+  private async inTurn(instanceId: string, requests: readonly SignalRequest[], pause: number): Promise<void> {
+    const accepted: string[] = [];
+    this.sequences.push(accepted);
+    for (const each of requests) {
+      const [request, answers] = [{ ...each, signalId: this.random.id() }, [] as Answer[]];
+      await this.ask(async ({ hub }) => {
+        await checkSuspension(hub, instanceId, request);
+        await sendSignal(hub, instanceId, request);
+      }, answers);
+      if (answers.includes("accepted")) accepted.push(request.signalId);
+      // A suspend that got an error and then a refusal may yet take effect, after its resume was refused.
+      else if (answers.includes("error")) this.doubtful.add(instanceId);
+      await this.world.runtime.sleep(this.random.next() * pause);
+    }
+  }
+
+  /** With `tries`, it asks again until the instance has ended, as a job that tidies up would. */
+  private async purge(instanceId: string, tries: number, live = false): Promise<void> {
+    const { random, world } = this;
+    const recursive = random.chance(0.5);
+    const options = {
+      recursive,
+      filter: live ? undefined : {},
+      removeJournals: async () => {},
+      overdue: () => false,
+    };
+    if (live) this.cutShort.add(instanceId);
+    for (let done = false; !done && tries-- > 0; await world.runtime.sleep(random.int(0, 600))) {
+      await this.ask(async ({ hub }) => {
+        const [run, at] = [new PurgeRun({ ...options, hub }), world.clock.now];
+        done = (await run.purge(instanceId)) === "purged";
+        if (done && recursive && run.mayRemain.length === 0) this.purgedFamilies.push({ instanceId, at });
+      });
     }
   }
 
@@ -98,17 +167,25 @@ export class Callers {
     const { random } = this;
     const sometime = () => random.next() * random.pick([0, 100, 1000, 10_000, 200_000]);
     if (random.chance(0.12)) {
-      const delay = sometime();
-      this.signal(instanceId, { type: "ExecutionSuspended", reason: "wait" }, delay);
-      this.signal(instanceId, { type: "ExecutionResumed", reason: "go on" }, delay + sometime());
+      const between = Array.from({ length: random.int(0, 2) }, () => unread);
+      const requests = [
+        { type: "ExecutionSuspended" } as const,
+        ...between,
+        { type: "ExecutionResumed" } as const,
+      ];
+      this.later(sometime(), () => this.inTurn(instanceId, requests, random.pick([0, 0, 1000, 200_000])));
+    }
+    if (random.chance(0.2)) {
+      const requests = Array.from({ length: random.int(2, 8) }, () => unread);
+      this.later(sometime(), () => this.inTurn(instanceId, requests, 0));
     }
     if (random.chance(0.1)) {
       this.later(sometime(), () => this.ask(({ hub, registry }) => forceReplay(hub, registry, instanceId)));
     }
     if (random.chance(0.05)) this.later(sometime(), () => this.ask((app) => wake(app, instanceId)));
     // More than one transaction holds, for continue-as-new to carry along.
-    const unread = random.chance(0.004) ? 105 : random.pick([0, 0, 0, 0, 0, 1]);
-    for (let n = 0; n < unread; n++) this.signal(instanceId, { type: "EventRaised", name: unreadEvent });
+    const many = random.chance(0.004) ? 105 : random.pick([0, 0, 0, 0, 0, 1]);
+    for (let n = 0; n < many; n++) this.signal(instanceId, unread);
     if (random.chance(0.1)) {
       this.terminated.add(instanceId);
       const reason = `stop${pad(this.programs.padding())}`;
@@ -146,7 +223,13 @@ export class Callers {
         } catch (error) {
           this.world.trace?.(`a caller hears: ${String(error)}`);
 
-          const refusals = ["instance-exists", "instance-ended", "unknown-instance"];
+          const refusals = [
+            "instance-exists",
+            "instance-ended",
+            "unknown-instance",
+            "already-suspended",
+            "not-suspended",
+          ];
           if (error instanceof RespoolError && refusals.includes(error.code)) return answers.push("refused");
           if (!(error instanceof SimulatedCrash || isPassing(error))) throw error;
           answers.push("error");

@@ -1,26 +1,46 @@
 import assert from "node:assert/strict";
 import { isPassing } from "../../../lib/basics/errors.js";
+import type { TaskHub } from "../../../lib/hub/hub.js";
+import { Inbox } from "../../../lib/hub/inbox.js";
 import { ownNames } from "../../../lib/hub/names.js";
+import { recheckMilliseconds } from "../../../lib/hub/purge-marks.js";
+import { Receipts } from "../../../lib/hub/receipts.js";
+import { equals } from "../../../lib/storage/rows.js";
 import { Random } from "../random.js";
 import { noFaults, SimulatedCrash, World } from "../world.js";
 import { boot } from "./app.js";
 import { Callers } from "./callers.js";
 import { programRegistry, type Behaviour } from "./orchestrator.js";
 import { Programs, type Mix } from "./program.js";
-import { checkBlobs, checkCarriedEvents, checkEndings, checkStarts, checkTables } from "./verdict.js";
+import {
+  checkBlobs,
+  checkCarriedEvents,
+  checkEndings,
+  checkOrder,
+  checkPurges,
+  checkStarts,
+  checkTables,
+} from "./verdict.js";
 import { Witness } from "./witness.js";
 
 const minutes = 60_000;
 
 /** Most seeds have the usual mix. The rest lean on one thing, whose races would otherwise be too rare. */
-const leanings: readonly { programs?: Partial<Mix>; reuse?: number }[] = [
+const leanings: readonly { programs?: Partial<Mix>; reuse?: number; purges?: number }[] = [
   ...Array.from({ length: 15 }, () => ({})),
   { programs: { largeValue: 0.4, wideFanOut: 0 }, reuse: 0.6 },
   { programs: { continueAsNew: 0.9, event: 0.4, wideFanOut: 0 } },
   { programs: { failure: 0.6 } },
   { programs: { failure: 0.9, longTimer: 0 }, reuse: 1 },
   { reuse: 1 },
+  { programs: { longTimer: 0, event: 0 }, purges: 1 },
+  { programs: { continueAsNew: 0.9, longTimer: 0, event: 0 }, purges: 1 },
 ];
+
+async function rechecksWait(hub: TaskHub): Promise<boolean> {
+  const query = { where: [equals("PartitionKey", "^recheck")], top: 1 };
+  return (await new Receipts(hub).table.query(query)).rows.length > 0;
+}
 
 /** Random programs on up to four workers, under the faults that the seed draws. Throws on any violation. */
 export async function simulate(seed: number): Promise<Record<string, number>> {
@@ -64,7 +84,7 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
 
   const callers = new Callers(world, random, programs, hosts);
   const roots = random.chance(0.15) ? ["a", "ab"] : ["a"];
-  for (const id of roots) callers.use(id, leaning.reuse ?? 0.2);
+  for (const id of roots) callers.use(id, leaning.reuse ?? 0.2, leaning.purges ?? 0.05);
   if (!faultless && random.chance(0.1)) {
     const { history, instances, activities, payloads } = hub.names;
     const down = random.pick([history, instances, instances, activities, hub.names.control(0), payloads]);
@@ -78,31 +98,35 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
   world.calm();
 
   const timers = world.storage.table(ownNames(hub.name).tables.timers);
+  const inbox = new Inbox(hub).table;
   for (let round = 0, resting = false; !resting; round++) {
     assert(round < 100, "The hub never comes to rest");
     await world.run();
     const before = world.counts.delivered;
     for (const start of callers.starts) if (witness.lastExecutionOf(start.startId)) start.accompany();
-    for (const id of roots) {
-      // A resume can overtake its suspend.
+    for (const id of callers.doubtful) {
       const suspended = (await hub.instances.get(id))?.runtimeStatus === "Suspended";
       if (suspended) callers.signal(id, { type: "ExecutionResumed" });
     }
     const [timer] = (await timers.query({ top: 1 })).rows;
     if (timer) await world.run(Math.max(0, Date.parse(timer.partitionKey) - 10 * minutes - world.clock.now));
-    if (timer || world.busyQueues().length > 0) tend();
+    const chores = (await inbox.query({ top: 1 })).rows.length > 0 || (await rechecksWait(hub));
+    if (chores) await world.run(recheckMilliseconds);
+    if (timer || chores || world.busyQueues().length > 0) tend();
     await world.run();
     // Only a run of crashes may park a message, and an operator can then send it again.
     for (const { reason } of (await engine.parked.list()).messages)
       assert.match(reason, /failed on every delivery/);
     await engine.parked.resend({}, world.now());
-    resting = !timer && world.counts.delivered === before && world.busyQueues().length === 0;
+    resting = !timer && !chores && world.counts.delivered === before && world.busyQueues().length === 0;
   }
 
   for (const error of world.trigger.errors) if (!isPassing(error)) throw error;
   checkStarts(callers, witness);
   checkEndings(callers, witness, programs);
   checkCarriedEvents(witness);
+  checkOrder(callers, witness);
+  await checkPurges(hub, callers, witness);
   await checkTables(hub, registry, witness);
   if (faultless) await checkBlobs(hub);
 
@@ -111,6 +135,8 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
     ...world.counts,
     "activity runs": activityRuns,
     "activities given up": witness.lostActivities,
+    "writes after a purge": witness.lateWrites,
+    "families purged": callers.purgedFamilies.length,
   };
   for (const event of events) {
     const what = `row ${event.type === "ExecutionCompleted" ? `ExecutionCompleted, ${event.status}` : event.type}`;

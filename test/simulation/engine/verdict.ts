@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { Replay, replayHistory } from "../../../lib/engine/replay.js";
 import type { Registry } from "../../../lib/engine/registry.js";
-import { isEnding, startIdOf, type HistoryEvent } from "../../../lib/history/events.js";
+import { isEnding, isSignal, startIdOf, type HistoryEvent } from "../../../lib/history/events.js";
+import { Progress } from "../../../lib/history/progress.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
 import { instanceIdOf } from "../../../lib/hub/names.js";
 import { blobsIn, blobsOf } from "../../../lib/hub/payloads.js";
@@ -18,6 +19,7 @@ export function checkStarts(callers: Callers, witness: Witness): void {
   assert.equal(callers.waiting, 0, "A caller never got an answer");
   for (const { instanceId, startId, answers } of callers.starts) {
     const last = witness.lastExecutionOf(startId);
+    if (callers.cutShort.has(instanceId) && witness.purged.has(startId)) continue;
     if (answers.includes("accepted")) assert(last, `An accepted start of ${instanceId} never ran`);
     else assert(!last || answers.includes("error"), `A refused start of ${instanceId} ran`);
     assert(!last || last.ending?.type === "ExecutionCompleted", `A start of ${instanceId} never ended`);
@@ -64,6 +66,51 @@ export function checkCarriedEvents(witness: Witness): void {
   }
 }
 
+/** Signals that were sent in turn are recorded in turn, and one start never has a later one without the earlier. */
+export function checkOrder({ sequences }: Callers, witness: Witness): void {
+  const byStart = new Map<string, string[]>();
+  for (const { start, events } of witness.executions.values()) {
+    const ids = events.flatMap((event) => (isSignal(event) ? [event.signalId!] : []));
+    const earlier = byStart.get(startIdOf(start!)) ?? [];
+    byStart.set(startIdOf(start!), [...new Set([...earlier, ...ids])]);
+    for (const sent of sequences) {
+      const places = ids.map((id) => sent.indexOf(id)).filter((place) => place >= 0);
+      const rises = places.every((place, n) => n === 0 || place > places[n - 1]!);
+      assert(rises, `Signals are recorded in the order ${places.join(", ")}`);
+    }
+  }
+  for (const sent of sequences) {
+    for (const ids of byStart.values()) {
+      const places = ids.map((id) => sent.indexOf(id)).filter((place) => place >= 0);
+      const unbroken = places.every((place, n) => place === places[0]! + n);
+      assert(unbroken, `A signal is lost or overtaken: one start has ${places.join(", ")}`);
+    }
+  }
+}
+
+/** No purged start is back, and a recursive purge left no descendant of any generation. */
+export async function checkPurges(hub: TaskHub, callers: Callers, witness: Witness): Promise<void> {
+  const executions = [...witness.executions.values()];
+  const stands = async (instanceId: string, startId: string) => {
+    const [row, start] = [await hub.instances.get(instanceId), await hub.histories.start(instanceId)];
+    return row?.startId === startId || (start !== undefined && startIdOf(start) === startId);
+  };
+  for (const [startId, instanceId] of witness.purged)
+    assert(!(await stands(instanceId, startId)), `A purged start of ${instanceId} is back`);
+
+  for (const { instanceId, at } of callers.purgedFamilies) {
+    // A start that took the id after the purge began, or one that another purge took alone, is not this purge's.
+    const starts = callers.starts.filter((start) => start.instanceId === instanceId);
+    if (starts.length > 1 || (witness.firstPurgedAt.get(instanceId) ?? at) < at) continue;
+    const family = new Set([instanceId]);
+    for (const { instanceId: id, start } of executions) {
+      if (!family.has(start!.parent?.OrchestrationInstance.InstanceId ?? "")) continue;
+      family.add(id);
+      assert(!(await stands(id, startIdOf(start!))), `A recursive purge of ${instanceId} leaves ${id}`);
+    }
+  }
+}
+
 /** Only a fault may leave a blob that nothing names. */
 export async function checkBlobs(hub: TaskHub): Promise<void> {
   for (const { name } of (await hub.payloads.container.list("")).blobs) {
@@ -77,10 +124,13 @@ export async function checkBlobs(hub: TaskHub): Promise<void> {
 /** The engine commits some episodes before it runs the code, on its own word that the code will ask for nothing. */
 function checkEpisodes(registry: Registry, { instanceId, start }: Execution, events: HistoryEvent[]): void {
   const replay = Replay.of(registry, start!.name, start!.instance.ExecutionId, () => undefined)!;
+  const progress = new Progress();
   for (const [index, event] of events.entries()) {
     if (event.type === "ExecutionTerminated") return;
     replay.feed(event, true);
-    const leavesOut = event.type === "OrchestratorCompleted" && replay.unrecorded.size > 0;
+    progress.add(event);
+    const leavesOut =
+      event.type === "OrchestratorCompleted" && replay.unrecorded.size > 0 && !progress.suspension;
     assert(!leavesOut, `The episode of ${instanceId} that ends at row ${index} leaves out a task`);
   }
 }

@@ -11,7 +11,7 @@ import type {
 import { eventOf } from "../../../lib/hub/event-rows.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
 import { sentinelKey } from "../../../lib/hub/names.js";
-import type { Row } from "../../../lib/storage/ports.js";
+import type { Row, TransactionWrite } from "../../../lib/storage/ports.js";
 import type { Call, World } from "../world.js";
 import type { ActivityInput } from "./orchestrator.js";
 
@@ -31,6 +31,13 @@ export class Witness {
   readonly executions = new Map<string, Execution>();
   /** Activities that the engine failed because it kept losing them. */
   lostActivities = 0;
+  /** The instance id of each start that a purge has marked. */
+  readonly purged = new Map<string, string>();
+  readonly firstPurgedAt = new Map<string, number>();
+  /** First rows of a start that landed after its purge. */
+  lateWrites = 0;
+  /** The instances whose history is such a write. */
+  private readonly revived = new Set<string>();
   /** The executions that scheduled an activity, by its key. */
   private readonly scheduled = new Map<string, Execution[]>();
   private readonly current = new Map<string, Execution>();
@@ -66,13 +73,39 @@ export class Witness {
 
   private async see({ resource, method, subject = "", writes = [] }: Call): Promise<void> {
     if (method === "send") return this.seeMessage(subject);
+    const events = writes.flatMap((write) =>
+      resource === this.hub.names.history && write.kind !== "delete" && write.row.rowKey !== sentinelKey
+        ? [eventOf(write.row)]
+        : [],
+    );
+    if (events.length > 0 && this.isRevived(writes[0]!, events)) return;
     for (const write of writes) {
       if (write.kind === "delete") continue;
+      if (write.row.rowKey.startsWith("purged-")) this.seeMark(write.row);
       if (resource === this.hub.names.instances) this.seeStatus(write.row);
       if (resource !== this.hub.names.history || write.row.rowKey === sentinelKey) continue;
       const event = eventOf(write.row);
       this.seeEvent(write.row, event.blobs ? await this.hub.payloads.load(event) : event);
     }
+  }
+
+  private seeMark({ partitionKey, rowKey }: Row): void {
+    this.purged.set(rowKey.slice("purged-".length), partitionKey);
+    if (!this.firstPurgedAt.has(partitionKey)) this.firstPurgedAt.set(partitionKey, this.world.clock.now);
+  }
+
+  /** Nothing can stop an insert that is on its way. It must lead to nothing, though. */
+  private isRevived(guard: TransactionWrite, events: readonly HistoryEvent[]): boolean {
+    const instanceId = guard.row.partitionKey;
+    const start = events.find((event) => event.type === "ExecutionStarted");
+    if (start && !this.purged.has(startIdOf(start))) this.revived.delete(instanceId);
+    else if (start && guard.kind === "insert") {
+      this.revived.add(instanceId);
+      this.lateWrites++;
+    }
+    if (!this.revived.has(instanceId)) return false;
+    assert(!events.some(isResult), `A purged start of ${instanceId} runs again`);
+    return true;
   }
 
   private seeMessage(text: string): void {
@@ -86,6 +119,7 @@ export class Witness {
   }
 
   private seeStatus({ partitionKey, cells }: Row): void {
+    if (this.purged.has(cells.RespoolStartId as string)) return void this.lateWrites++;
     const [key, status] = [
       `${partitionKey} ${String(cells.RespoolStartId)}`,
       cells.RuntimeStatus as RuntimeStatus,
