@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { RespoolError } from "../basics/errors.js";
 import { checkFormat } from "../basics/format.js";
+import { stringifyExact } from "../basics/json.js";
 import { isSignal } from "../history/events.js";
 import type { EventType, HistoryEvent, InstanceAddress } from "../history/events.js";
 import { layouts } from "./columns.js";
@@ -60,7 +61,7 @@ function envelope(message: Message, body: Fields, sequence: number): string {
   const sender = event.type === "ExecutionStarted" ? event.parent?.OrchestrationInstance : undefined;
   const own =
     event.type === "TaskScheduled" ? { InstanceId: instanceId, ExecutionId: executionId } : undefined;
-  return JSON.stringify({
+  return stringifyExact({
     $type: "DurableTask.AzureStorage.MessageData",
     ActivityId: message.id.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"),
     ...body,

@@ -148,6 +148,12 @@ describe("values that code in another language wrote", () => {
     expect(count(await read("answer/declined"), digits)).toBe(3);
   });
 
+  test("keep their digits in a failure that is sent on", async () => {
+    const { events } = await rig.hub.histories.read("paid");
+    const event = events.find(({ type }) => type === "TaskFailed");
+    expect(messageText({ id: "again", instanceId: "paid", event })).toContain(failureWith(digits));
+  });
+
   test("reach the app's own code as ordinary values", async () => {
     expect(await ok(rig.host.get("kinds/paid"))).toEqual(Array(6).fill("number"));
 
