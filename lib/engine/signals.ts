@@ -4,12 +4,16 @@ import { derivedId } from "../basics/runtime.js";
 import { hasEnded } from "../history/events.js";
 import type { RuntimeStatus, SignalEvent } from "../history/events.js";
 import { Progress } from "../history/progress.js";
+import type { InstanceState } from "../history/projection.js";
 import type { TaskHub } from "../hub/hub.js";
 import { Inbox, inboxWakeUp } from "../hub/inbox.js";
 import { checkPayloadSize } from "../hub/payloads.js";
 import { Descendants, liveDescendants, missed } from "./descendants.js";
 import type { Missed } from "./descendants.js";
 import { heal, unknownInstance } from "./heal.js";
+
+/** Queues count in seconds, and the start must have run by then. */
+const afterStartMilliseconds = 3000;
 
 export interface SignalRequest {
   readonly type: SignalEvent["type"];
@@ -34,13 +38,17 @@ function eventOf(request: SignalRequest, signalId: string, timestamp: string): S
   };
 }
 
+type Target = Pick<InstanceState, "instanceId" | "startId" | "scheduledStartTime">;
+
+/** The official runtime deletes a signal that comes before its start, unless it is a terminate. */
+function dueAtOnAttachedHub({ scheduledStartTime }: Target, { type }: SignalRequest): Date | undefined {
+  if (scheduledStartTime === undefined || type === "ExecutionTerminated") return undefined;
+  return new Date(Date.parse(scheduledStartTime) + afterStartMilliseconds);
+}
+
 /** On an attached hub the message is all there is, and its sequence number is what keeps it in order. */
-async function post(
-  hub: TaskHub,
-  instanceId: string,
-  startId: string,
-  request: SignalRequest,
-): Promise<void> {
+async function post(hub: TaskHub, target: Target, request: SignalRequest): Promise<void> {
+  const { instanceId, startId } = target;
   const { runtime, mail } = hub;
   const id = runtime.newId();
   const message = {
@@ -48,7 +56,7 @@ async function post(
     instanceId,
     event: eventOf(request, request.signalId ?? id, runtime.now().toISOString()),
   };
-  if (hub.kind === "attached") return mail.send(message);
+  if (hub.kind === "attached") return mail.send(message, dueAtOnAttachedHub(target, request));
   await new Inbox(hub).append(message, startId);
   await mail.send(inboxWakeUp(id, instanceId, runtime.now(), request.type === "ExecutionTerminated"));
 }
@@ -116,13 +124,16 @@ export async function sendSignal(
       "Rewind it first, if it should go on.",
     );
   }
-  if (isLive || hub.kind === "own") await post(hub, instanceId, state.startId, request);
+  if (isLive || hub.kind === "own") await post(hub, state, request);
   // Parents first, so that they are seldom still running to see a child fail. Our engine rules that out: it
   // passes a terminate on to the children that an instance waits for, once that instance has ended.
   for (const level of levels) {
     const unreached = level.filter(({ awaited }) => hub.kind === "attached" || !awaited);
-    await forAll(unreached, ({ instanceId: id, startId }) =>
-      post(hub, id, startId, { ...request, signalId: request.signalId && derivedId(request.signalId, id) }),
+    await forAll(unreached, (each) =>
+      post(hub, each, {
+        ...request,
+        signalId: request.signalId && derivedId(request.signalId, each.instanceId),
+      }),
     );
   }
   return missed(descendants.mayRemain);

@@ -98,7 +98,12 @@ export class Watcher {
   checkReruns(plan: RewindPlan, mark: Map<string, number>): void {
     for (const { instanceId, rerun } of plan.instances) {
       const { episode } = this.switches.get(instanceId)![mark.get(instanceId) ?? 0]!;
-      if (episode.length === 0 || episode.some(({ type }) => type === "ExecutionTerminated")) continue;
+      const stopped = episode.some(
+        ({ type }) => type === "ExecutionTerminated" || type === "ExecutionSuspended",
+      );
+      // A suspended instance asks only once it is resumed.
+      const waits = plan.warnings.some((w) => w.instanceId === instanceId && w.code === "stays-suspended");
+      if (episode.length === 0 || stopped || waits) continue;
       const asked = episode.filter(isTask).map((task) => brief(rerunOf(task)));
       const heard = episode.some((event) => isResult(event) || isSignal(event));
       const planned = callsIn(rerun);
