@@ -36,16 +36,21 @@ function showOperation(terminal: Terminal, operation: Operation): void {
 export const operationCommands: CommandSpec[] = [
   {
     usage: "undo <id>",
-    summary: "take back a rewind, by the id of its operation",
+    summary: "take back a rewind or a repair, by the id of its operation",
     options: {
       "--scan": "the id is that of a bulk rewind",
       "--force": "also discard what the instance has recorded since",
+      "--senders-stopped": "on an attached hub: nothing signals it until its old work has ended",
       "--reason <text>": "kept in the journal",
       ...jobOptions,
     },
     async run(session, id) {
       const { client, flags, terminal } = session;
-      const request = { force: flags.on("--force"), reason: flags.text("--reason") };
+      const request = {
+        force: flags.on("--force"),
+        sendersStopped: flags.on("--senders-stopped"),
+        reason: flags.text("--reason"),
+      };
       if (flags.has("--scan")) return undoMany(session, id, request);
       const planned = await client
         .post<{ plan: RewindPlan }>(`${pathOf(id)}/undo`, {
@@ -55,7 +60,7 @@ export const operationCommands: CommandSpec[] = [
         .catch(explainUnknown);
       showPlan(terminal, planned.plan);
       checkForce(session, planned.plan);
-      if (!(await session.agrees("Undo the rewind?", planned))) return;
+      if (!(await session.agrees("Undo it?", planned))) return;
       return finishOperation(session, await client.post(`${pathOf(id)}/undo`, request));
     },
   },

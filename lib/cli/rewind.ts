@@ -33,6 +33,7 @@ function requestOf(flags: Flags): object {
     timers: flags.choice("--timers", ["restart", "keep"]),
     children: flags.choice("--children", ["resume", "restart"]),
     force: flags.on("--force"),
+    sendersStopped: flags.on("--senders-stopped"),
   };
 }
 
@@ -51,6 +52,7 @@ export const rewindCommand: CommandSpec = {
     "--timers <how>": "an overdue timer runs again (restart, the default) or fires at once (keep)",
     "--children <how>": "resume (the default) or restart",
     "--force": "even if it has not ended, or an ancestor is not Failed",
+    "--senders-stopped": "on an attached hub: nothing signals it until its old work has ended",
     ...watchOption,
     ...bulkOptions,
     ...jobOptions,

@@ -31,6 +31,10 @@ const target = spelled(z.union([word, fields(byIndex), fields(byActivity), field
 
 export const dryRun = flag.optional().describe("Give the plan, and write nothing.");
 
+export const sendersStopped = flag
+  .optional()
+  .describe("On an attached hub: nothing signals the family until its old work has ended.");
+
 /** What a rewind of one instance and a bulk rewind share. */
 export const rewindFields = {
   ...reasonField,
@@ -40,6 +44,7 @@ export const rewindFields = {
   timers: choice(["restart", "keep"]).optional().describe("Whether an overdue timer runs its length again."),
   children: choice(["resume", "restart"]).optional(),
   force: flag.optional().describe("Needed if the instance has not ended, or an ancestor is not Failed."),
+  sendersStopped,
   dryRun,
 };
 

@@ -119,7 +119,9 @@ describe.for(peerKinds)("stuck instances on the %s runtime", (kind) => {
       status === 404 && decodeURIComponent(path).endsWith(blob);
     await waitFor(() => rig.proxy.count(isMiss) >= 2);
     expect(await sweep(stage.id)).toMatchObject([{ kind: "missing-blob", evidence: { index, blob } }]);
-    expect(await api.rewind(stage.id, { to: { index }, force: true })).toMatchObject({ state: "succeeded" });
+    expect(await api.rewind(stage.id, { to: { index }, force: true, sendersStopped: true })).toMatchObject({
+      state: "succeeded",
+    });
     expect(await stage.completed()).toEqual(["A", "B"]);
   });
 

@@ -82,8 +82,8 @@ function confirmChange({ title, verb, call: [path, query], options, fields, pinn
   void preview();
 }
 
-function force(label: string): HTMLElement {
-  return h("label", { className: "check" }, h("input", { type: "checkbox", name: "force" }), label);
+function tick(name: string, label: string): HTMLElement {
+  return h("label", { className: "check" }, h("input", { type: "checkbox", name }), label);
 }
 
 export function askRewind(instanceId: string, index?: number): void {
@@ -100,7 +100,8 @@ export function askRewind(instanceId: string, index?: number): void {
       ),
       labelled("Overdue timers", select("timers", { restart: "Run again", keep: "Fire at once" })),
       labelled("Children", select("children", { resume: "Resume", restart: "Restart" })),
-      force("Force"),
+      tick("force", "Force"),
+      tick("sendersStopped", "Senders stopped"),
     ],
     fields: (form) => ({
       to: index === undefined ? "failure" : { index },
@@ -109,17 +110,21 @@ export function askRewind(instanceId: string, index?: number): void {
       timers: form.get("timers"),
       children: form.get("children"),
       force: form.has("force"),
+      sendersStopped: form.has("sendersStopped"),
     }),
   });
 }
 
-export function askUndo({ id, instanceId }: Operation): void {
+export function askUndo({ id, kind, instanceId }: Operation): void {
   confirmChange({
-    title: `Undo the rewind of ${instanceId}`,
+    title: `Undo the ${kind} of ${instanceId}`,
     verb: "Undo",
     call: [`operations/${encodeURIComponent(id)}/undo`, {}],
-    options: force("Force: also discard what has been recorded since"),
-    fields: (form) => ({ force: form.has("force") }),
+    options: [
+      tick("force", "Force: also discard what has been recorded since"),
+      tick("sendersStopped", "Senders stopped"),
+    ],
+    fields: (form) => ({ force: form.has("force"), sendersStopped: form.has("sendersStopped") }),
   });
 }
 

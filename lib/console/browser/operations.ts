@@ -9,8 +9,8 @@ import type { Operation } from "./shapes.js";
 
 function undoButton(operation: Operation): Content {
   const { kind, state, instanceId } = operation;
-  const label = { ariaLabel: `Undo the rewind of ${instanceId}` };
-  return kind === "rewind" && state === "succeeded" && button("Undo", () => askUndo(operation), label);
+  const label = { ariaLabel: `Undo the ${kind} of ${instanceId}` };
+  return kind !== "undo" && state === "succeeded" && button("Undo", () => askUndo(operation), label);
 }
 
 function operationRow(operation: Operation): HTMLTableRowElement {

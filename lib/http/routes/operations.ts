@@ -9,7 +9,7 @@ import { jobReplies, jobReply, linked, pagingQuery } from "../jobs.js";
 import type { JobCall } from "../jobs.js";
 import { pollingQuery } from "../polling.js";
 import { eitherReason, reasonField, requiredReason } from "../reason.js";
-import { dryRun, rewindFields, targetOf } from "../rewind-fields.js";
+import { dryRun, rewindFields, sendersStopped, targetOf } from "../rewind-fields.js";
 import { param, route } from "../route.js";
 import type { Call, Reply } from "../route.js";
 import { checkWritable } from "../services.js";
@@ -77,7 +77,7 @@ export async function operationAccepted(
 /** An undo finds its hub by an id. Whoever names another hub has mistaken one id for another. */
 export function checkUndoable({ hub, hubNamed }: Call, changed: TaskHub, dryRun = false): void {
   if (hubNamed && hub !== changed) {
-    const message = `That rewind was of hub ${changed.alias}, and the request names ${hub.alias}.`;
+    const message = `That operation was of hub ${changed.alias}, and the request names ${hub.alias}.`;
     throw new RespoolError("conflict", "other-hub", message, "Check the id, or leave taskHub out.");
   }
   if (!dryRun) checkWritable(changed);
@@ -86,6 +86,7 @@ export function checkUndoable({ hub, hubNamed }: Call, changed: TaskHub, dryRun 
 export const undoFields = {
   ...reasonField,
   force: flag.optional().describe("Also discard what has been recorded since."),
+  sendersStopped,
   dryRun,
 };
 
@@ -123,14 +124,18 @@ export const operationRoutes = [
     method: "POST",
     route: "operations/{operationId}/undo",
     group: "repair",
-    summary: "Puts back what a rewind discarded.",
+    summary: "Puts back the rows that an operation rewrote.",
     query: { ...reasonField, ...pollingQuery },
     body: fields(undoFields),
     replies: plannedReplies,
     async handle(call) {
       const { operations } = call.services;
       const id = param(call, "operationId");
-      const request = { force: call.body.force, reason: eitherReason(call) };
+      const request = {
+        force: call.body.force,
+        sendersStopped: call.body.sendersStopped,
+        reason: eitherReason(call),
+      };
       checkUndoable(call, await operations.hubToUndo(id), call.body.dryRun);
       if (call.body.dryRun) return { status: 200, body: { plan: await operations.planUndo(id, request) } };
       return operationAccepted(call, (origin) => operations.undo(id, request, origin));

@@ -22,6 +22,7 @@ const defaultFields: RewindFields = {
   timers: "restart",
   children: "resume",
   force: false,
+  sendersStopped: false,
 };
 
 export interface BulkRewindRequest
@@ -57,8 +58,10 @@ function tuningOf({ strategy, maxParallelism, maxRequestsPerSecond }: ScanTuning
 }
 
 /** Only the fields that were given, and as they come back from storage. */
-function fieldsOf({ to, force, keepResults, keepEvents, timers, children }: BulkRewindRequest): RewindFields {
-  return JSON.parse(JSON.stringify({ to, force, keepResults, keepEvents, timers, children })) as RewindFields;
+function fieldsOf(request: BulkRewindRequest): RewindFields {
+  const { to, force, sendersStopped, keepResults, keepEvents, timers, children } = request;
+  const fields = { to, force, sendersStopped, keepResults, keepEvents, timers, children };
+  return JSON.parse(JSON.stringify(fields)) as RewindFields;
 }
 
 function checkNarrows(filter: InstanceFilter): void {
@@ -125,7 +128,7 @@ export class BulkRewinds {
     if (status.endedTime === undefined) {
       throw conflict("scan-running", `Scan ${scanId} has not ended.`, "Wait for its end, or cancel it.");
     }
-    const { force, reason, dryRun = false, perSecond = defaultPerSecond } = request;
+    const { force, sendersStopped, reason, dryRun = false, perSecond = defaultPerSecond } = request;
     const { taskHub } = rewound;
     const settledAt = Date.parse(status.endedTime) + (status.state === "cancelled" ? afterCancelMs : 0);
     const parameters: UndoParameters = {
@@ -133,6 +136,7 @@ export class BulkRewinds {
       scanId,
       settledAt,
       force,
+      sendersStopped,
       reason,
       caller,
       dryRun,

@@ -7,7 +7,7 @@ import type { TaskHub } from "../../hub/hub.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers.js";
 import type { Operation } from "../operations/operation.js";
 import type { Operations } from "../operations/operations.js";
-import type { RewindOptions, RewindRequest, RewindTarget } from "../rewind/plan.js";
+import type { Assurances, RewindOptions, RewindRequest, RewindTarget } from "../rewind/plan.js";
 import { MeteredHub } from "../sweep/metered-hub.js";
 import type { Hubs } from "../sweep/metered-hub.js";
 import { statusColumnsFor } from "../sweep/suspects.js";
@@ -20,7 +20,7 @@ import type { BulkOutcome, PlannedOutcome, Ticket, Verdict } from "./outcomes.js
 export const rewindDriverName = "rewind";
 
 /** The fields that decide what a rewind does, as JSON. */
-export interface RewindFields extends RewindOptions {
+export interface RewindFields extends RewindOptions, Assurances {
   readonly to?: Exclude<RewindTarget, { readonly time: Date }> | { readonly time: string };
   readonly force?: boolean;
 }

@@ -1,6 +1,7 @@
 import { derivedId } from "../../basics/runtime.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers.js";
 import type { Operation } from "../operations/operation.js";
+import type { UndoRequest } from "../rewind/plan.js";
 import { recordedSince } from "../rewind/refusals.js";
 import { asRefusal, pollSeconds } from "./following.js";
 import type { Refusal } from "./following.js";
@@ -10,14 +11,12 @@ import type { BulkServices } from "./rewind-driver.js";
 
 export const undoDriverName = "undo";
 
-export interface UndoParameters {
+export interface UndoParameters extends UndoRequest {
   readonly taskHub: string;
   /** The bulk rewind. */
   readonly scanId: string;
   /** When the last of its operations has surely been recorded. */
   readonly settledAt: number;
-  readonly force?: boolean;
-  readonly reason?: string;
   readonly caller?: string;
   readonly dryRun: boolean;
   readonly perSecond: number;
@@ -49,19 +48,20 @@ export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<Und
 
   /** The rewind itself while that is running, since it has to end first. */
   async function undo(operationId: string, step: Step): Promise<Operation | Refusal | "planned"> {
-    const { force, reason, caller, dryRun, perSecond } = step.parameters;
+    const { force, sendersStopped, reason, caller, dryRun, perSecond } = step.parameters;
+    const request = { force, sendersStopped, reason };
     const id = derivedId(step.scanId, operationId);
     const started = await operations.find(id);
     if (started) return started;
     const rewind = await operations.get(operationId);
     if (rewind.state === "running") return rewind;
     if (dryRun) {
-      const { warnings } = await operations.planUndo(operationId, { force, reason });
+      const { warnings } = await operations.planUndo(operationId, request);
       const news = warnings.find(({ code }) => code === "needs-force");
       return news ? asRefusal(recordedSince(news.message)) : "planned";
     }
     await step.pace(perSecond);
-    return operations.undo(operationId, { force, reason }, { id, caller, scanId: step.scanId });
+    return operations.undo(operationId, request, { id, caller, scanId: step.scanId });
   }
 
   return {

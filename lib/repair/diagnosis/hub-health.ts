@@ -74,7 +74,7 @@ const delayed = z.object({
 });
 
 /** A timer is put on its queue when it is created, and has waited only since it came due. */
-function waitingSince({ body, insertedAt }: QueuedMessage): number {
+export function waitingSince({ body, insertedAt }: QueuedMessage): number {
   try {
     const json: unknown = JSON.parse(body.startsWith("{") ? body : Buffer.from(body, "base64").toString());
     const { FireAt, ScheduledStartTime } = delayed.parse(json).TaskMessage.Event;

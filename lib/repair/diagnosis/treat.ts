@@ -1,7 +1,7 @@
 import { forAll } from "../../basics/concurrency.js";
 import { unreachable } from "../../basics/errors.js";
 import { putProjection } from "../../engine/heal.js";
-import { reportLetter, taskLetter, wakeLetter } from "../../engine/letters.js";
+import { taskLetter, wakeLetter } from "../../engine/letters.js";
 import { purgeRemains } from "../../engine/purge-instance.js";
 import type { RemoveJournals } from "../../engine/purge-hold.js";
 import type { ExecutionStarted } from "../../history/events.js";
@@ -10,6 +10,7 @@ import { eventRow } from "../../hub/event-rows.js";
 import { packCommits } from "../../hub/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { WriteConflictError } from "../../storage/errors.js";
+import { reportAgain } from "../rewind/reports.js";
 import type { Evidence } from "./evidence.js";
 import type { Treatment } from "./findings.js";
 
@@ -57,9 +58,7 @@ async function sendChildResults(hub: TaskHub, evidence: Evidence, taskIds: reado
   const children = evidence.children.filter(({ task }) => taskIds.includes(task.event.taskId));
   await forAll(children, async ({ found }) => {
     const { start, ending } = needed(found);
-    const { message } = needed(
-      reportLetter(hub.runtime.newId(), start, await hub.payloads.load(needed(ending))),
-    );
+    const { message } = needed(await reportAgain(hub, start, needed(ending)));
     await hub.mail.send({ ...message, executionId });
   });
 }

@@ -1,4 +1,3 @@
-import { reportLetter } from "../../engine/letters.js";
 import { sameCaller } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { eventOf } from "../../hub/event-rows.js";
@@ -10,6 +9,7 @@ import { WriteConflictError } from "../../storage/errors.js";
 import { editedCells } from "../rewind/change.js";
 import type { Tie } from "../rewind/change.js";
 import { checkAtRest } from "../rewind/kin.js";
+import { reportAgain } from "../rewind/reports.js";
 
 const attempts = 20;
 const startIndex = 1;
@@ -56,6 +56,6 @@ export async function retie(
   });
   const { start, ending } = Progress.of((await histories.read(instanceId))?.events ?? []);
   if (!start || !ending || !sameCaller(start.parent, to)) return;
-  const letter = reportLetter(runtime.newId(), start, await hub.payloads.load(ending));
+  const letter = await reportAgain(hub, start, ending);
   await hub.mail.sendAll(letter ? [letter] : []);
 }

@@ -42,12 +42,7 @@ export class Switching {
     const { instanceId, before, sentinel } = this.change;
     const batches = alone ? packCommits(this.writes()) : [];
     const whole = batches.length === 1 ? batches[0] : undefined;
-    // A history without its start does not run, which is the only hold that the official runtime knows.
-    const timestamp = this.hub.runtime.now().toISOString();
-    const placeholder = { type: "GenericEvent", timestamp, data: `Held by ${this.operationId}` } as const;
-    const hidden = this.head().map((_, index) =>
-      upsert(eventRow(instanceId, sentinel.executionId, index, placeholder)),
-    );
+    const hidden = this.head().map((_, index) => upsert(this.placeholder(index)));
     if (await this.commit(whole ?? hidden, before.sentinel, whole ? sentinel : this.held(0))) return true;
     const current = await this.hub.histories.sentinel(instanceId);
     return current?.executionId === sentinel.executionId || current?.edition === sentinel.edition;
@@ -102,6 +97,20 @@ export class Switching {
     }
     if (this.hub.kind === "attached")
       await this.relabel(this.change.sentinel.executionId, before.sentinel.executionId);
+  }
+
+  /**
+   * The official runtime knows no hold. It runs no history that lacks its start, but would delete the events that
+   * come meanwhile. A row that names a missing blob makes it keep them, and load the history again every 5 seconds.
+   */
+  private placeholder(index: number): Row {
+    const { hub, operationId } = this;
+    const { instanceId, sentinel } = this.change;
+    const timestamp = hub.runtime.now().toISOString();
+    const event = { type: "GenericEvent", timestamp, data: `Held by ${operationId}` } as const;
+    const { cells } = eventRow(instanceId, sentinel.executionId, index, event);
+    const missing = `${keyOf(instanceId)}/held-by-${operationId}`;
+    return this.row(index, hub.kind === "attached" ? { ...cells, InputBlobName: missing } : cells);
   }
 
   private async relabel(from: string, to: string): Promise<void> {

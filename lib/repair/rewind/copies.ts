@@ -18,6 +18,11 @@ export interface Switched {
   readonly events: readonly HistoryEvent[];
 }
 
+export interface Copied {
+  readonly instance: Instance;
+  readonly copy: Copy;
+}
+
 interface Candidate {
   readonly parentId: string;
   readonly task: Task<ChildCreated>;
@@ -39,7 +44,7 @@ function candidatesOf(parent: Instance, isDiscarded: (task: Task<ChildCreated>) 
 }
 
 /** The descendants that the code may overwrite by starting a child under their id, parents first. */
-export async function* copiesBelow(hub: TaskHub, switched: readonly Switched[]): AsyncGenerator<Copy> {
+export async function* copiesBelow(hub: TaskHub, switched: readonly Switched[]): AsyncGenerator<Copied> {
   const seen = new Set(switched.map(({ instance }) => instance.id));
   let kept = 0;
   const isWanted = ({ task: { event }, discarded }: Candidate): boolean => {
@@ -51,14 +56,15 @@ export async function* copiesBelow(hub: TaskHub, switched: readonly Switched[]):
     parentId,
     task,
     discarded,
-  }: Candidate): Promise<{ copy?: Copy; below: Candidate[] }> => {
+  }: Candidate): Promise<{ copied?: Copied; below: Candidate[] }> => {
     const child = await readInstance(hub, task.event.instanceId);
     if (!child) return { below: [] };
     const isOurs = child.start.parent?.OrchestrationInstance.InstanceId === parentId;
     const below = isOurs ? candidatesOf(child, () => discarded) : [];
     if (!isExplicit(child.id)) return { below };
     const answered = task.result !== undefined;
-    return { copy: { instanceId: child.id, discarded, answered, before: originalOf(child) }, below };
+    const copy = { instanceId: child.id, discarded, answered, before: originalOf(child) };
+    return { copied: { instance: child, copy }, below };
   };
 
   let level = switched.flatMap(({ instance, events }) =>
@@ -66,7 +72,7 @@ export async function* copiesBelow(hub: TaskHub, switched: readonly Switched[]):
   );
   while (level.length > 0) {
     const visited = await forAll(level.filter(isWanted), visit, instancesAtOnce);
-    yield* visited.flatMap(({ copy }) => copy ?? []);
+    yield* visited.flatMap(({ copied }) => copied ?? []);
     level = visited.flatMap(({ below }) => below);
   }
 }

@@ -11,9 +11,10 @@ import { copiesBelow } from "./copies.js";
 import { listed } from "./describe.js";
 import type { Remark } from "./describe.js";
 import { entityTies, isForEntity } from "./entities.js";
+import { checkNothingInFlight } from "./in-flight.js";
 import { childOf, instancesAtOnce } from "./kin.js";
 import type { Instance } from "./kin.js";
-import type { InstancePlan, Warning } from "./plan.js";
+import type { Assurances, InstancePlan, Warning } from "./plan.js";
 import * as refuse from "./refusals.js";
 import { openChildren } from "./tasks.js";
 import type { Task } from "./tasks.js";
@@ -105,22 +106,18 @@ export class Draft {
     ];
   }
 
-  async finish(firstId: string): Promise<FamilyChange> {
+  async finish(firstId: string, { sendersStopped }: Assurances): Promise<FamilyChange> {
     const { hub, rewrites, ties, stops } = this;
     // A hub whose queues cannot be found is refused now, not after its rows have changed.
     await hub.partitionCount();
-    for (const { instanceId, runtimeStatus } of hub.kind === "attached" ? this.instances : []) {
-      if (runtimeStatus !== "Running" && runtimeStatus !== "Suspended") continue;
-      this.warn(instanceId, [
-        "events-at-risk",
-        "The official runtime drops an event, terminate, suspend or resume that reaches a running instance while it is switched, and for about a minute after. Send such a message again if it has no effect.",
-      ]);
-    }
     const copies: Copy[] = [];
-    for await (const copy of copiesBelow(hub, rewrites)) {
-      this.claim(copy.instanceId);
+    const replaced = rewrites.map(({ instance }) => instance);
+    for await (const { instance, copy } of copiesBelow(hub, rewrites)) {
+      this.claim(instance.id);
       copies.push(copy);
+      if (copy.discarded) replaced.push(instance);
     }
+    if (hub.kind === "attached" && !sendersStopped) await checkNothingInFlight(hub, replaced);
     const instances = this.instances.toSorted(
       (a, b) => +(b.instanceId === firstId) - +(a.instanceId === firstId),
     );

@@ -58,7 +58,7 @@ class FamilyRewind {
     for (let level: Member[] = [{ ...top, parent: top.instance.start.parent }]; level.length > 0;) {
       level = (await forAll(level, (member) => this.rewind(member), instancesAtOnce)).flat();
     }
-    return draft.finish(instanceId);
+    return draft.finish(instanceId, request);
   }
 
   private checkVersion({ id, history }: Instance): void {

@@ -17,7 +17,12 @@ export interface RewindOptions {
   readonly children?: "resume" | "restart";
 }
 
-export interface RewindRequest extends RewindOptions {
+export interface Assurances {
+  /** On an attached hub: nothing signals the family while work of its old executions can still answer. */
+  readonly sendersStopped?: boolean;
+}
+
+export interface RewindRequest extends RewindOptions, Assurances {
   readonly reason: string;
   readonly to?: RewindTarget;
   readonly force?: boolean;
@@ -26,7 +31,7 @@ export interface RewindRequest extends RewindOptions {
   readonly expectedVersions?: Readonly<Record<string, string>>;
 }
 
-export interface UndoRequest {
+export interface UndoRequest extends Assurances {
   readonly reason?: string;
   readonly force?: boolean;
 }
@@ -85,7 +90,6 @@ export type WarningCode =
   | "suspension-lifted"
   | "timer-fires-at-once"
   | "retries-unlinked"
-  | "events-at-risk"
   | "child-missing"
   | "child-ended"
   | "child-replaced"

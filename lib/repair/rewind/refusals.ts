@@ -48,7 +48,7 @@ export function stillRunning(instanceId: string, status: RuntimeStatus): Respool
   return conflict(
     "still-running",
     `Instance "${instanceId}" is ${status}; a rewind would abandon its work in flight.`,
-    "Terminate it first, or repeat the request with force set to true.",
+    "Suspend it, so that it takes no further step, and repeat the request with force set to true.",
   );
 }
 
@@ -125,4 +125,12 @@ export function notUndoable(id: string, why: string): RespoolError {
   const remedy =
     "Only an operation that has ended, rewrote rows and still has all its instances can be undone.";
   return conflict("not-undoable", `Operation ${id} ${why}.`, remedy);
+}
+
+export function eventsAtRisk(instanceId: string, why: string, first: string): RespoolError {
+  return conflict(
+    "events-at-risk",
+    `Instance "${instanceId}" ${why}. The official runtime deletes an event, terminate, suspend or resume that arrives beside an answer to a replaced execution.`,
+    `${first}. Or stop whatever sends those to this family, until two minutes after its old activities, timers and children have ended, and repeat the request with sendersStopped set to true.`,
+  );
 }

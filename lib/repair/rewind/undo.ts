@@ -48,7 +48,7 @@ class FamilyUndo {
       if (!this.request.force) this.warnOfNewResults(restore);
       await this.restore(restore);
     }
-    return this.draft.finish(firstId);
+    return this.draft.finish(firstId, this.request);
   }
 
   private warnOfNewResults(restore: Restore): void {

@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { instance } from "../../support/api.js";
+import { waitFor } from "../../support/wait.js";
 import type { Step } from "../program.js";
 import type { Stage } from "../stage.js";
 import { rewind, type Scenario } from "./scenario.js";
@@ -55,7 +56,7 @@ export const familyScenarios: Record<string, Scenario> = {
       await stage.fix(...names);
     },
     async respool(stage) {
-      const plan = await rewind(stage);
+      const plan = await rewind(stage, { sendersStopped: true });
       expect(await stage.completed()).toEqual(["X", "Y", "Z"]);
       expect(await stage.completed(childOf(stage))).toEqual(["X", "Y", "Z"]);
       expect((await stage.ran()).sort()).toEqual(["X", "Y", "Z"]);
@@ -113,10 +114,38 @@ export const familyScenarios: Record<string, Scenario> = {
       const index = (await stage.events()).findIndex(
         ({ type }) => type === "SubOrchestrationInstanceCompleted",
       );
-      await rewind(stage, { to: { index }, keepResults: false, force: true });
+      await rewind(stage, { to: { index }, keepResults: false, force: true, sendersStopped: true });
       await stage.peer.release(stage.id, "X");
       expect(await stage.completed()).toEqual(["X", "Ship"]);
       expect(await stage.ran()).toEqual([]);
+    },
+  },
+
+  "undo after a child was started again under its id": {
+    async arrange(stage) {
+      await stage.rule("B", { result: "first quote", times: 1 });
+      await stage.runTo("Completed", { child: "Child", id: childOf(stage), steps: { call: "B" } });
+      await stage.completed(childOf(stage));
+    },
+    async respool(stage) {
+      const { api, peer, id } = stage;
+      const history = async () =>
+        (await peer.history(childOf(stage))).map((event) => ({
+          ...event,
+          OrchestrationInstance: null,
+          ParentInstance: null,
+        }));
+      const before = await history();
+      const operation = await api.rewind(id, { to: "start" });
+      expect(await stage.completed()).toBe("B");
+      await waitFor(async () => (await peer.status(childOf(stage)))?.output === "B");
+
+      await api.job(`operations/${operation.id}/undo`, { force: true });
+      expect([await stage.completed(), await stage.completed(childOf(stage))]).toEqual([
+        "first quote",
+        "first quote",
+      ]);
+      expect(await history()).toEqual(before);
     },
   },
 

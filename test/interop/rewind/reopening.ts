@@ -30,7 +30,9 @@ export const reopeningScenarios: Record<string, Scenario> = {
       const { api, peer, id } = stage;
       const to = { activity: "B" };
       expect((await api.post(instance(id, "rewind"), { reason: "test", to })).status).toBe(409);
-      await rewind(stage, { to, force: true });
+      const forced = await api.post(instance(id, "rewind"), { reason: "test", to, force: true });
+      expect(forced.body.error.code).toBe("events-at-risk");
+      await rewind(stage, { to, force: true, sendersStopped: true });
       await stage.begun("C");
       await peer.release(id, "B");
       await waitFor(async () =>
@@ -51,8 +53,7 @@ export const reopeningScenarios: Record<string, Scenario> = {
       await stage.recorded("TaskScheduled", 51);
     },
     async respool(stage) {
-      const plan = await rewind(stage, { to: "end", force: true });
-      expect(plan.warnings.map(({ code }) => code)).toContain("events-at-risk");
+      await rewind(stage, { to: "end", force: true, sendersStopped: true });
       expect(await stage.completed()).toEqual([Array(50).fill("A"), "B"]);
       expect(await stage.ran()).toEqual(["B"]);
     },
@@ -68,7 +69,7 @@ export const reopeningScenarios: Record<string, Scenario> = {
       await stage.peer.waitForEnd(stage.id);
     },
     async respool(stage) {
-      await rewind(stage);
+      await rewind(stage, { sendersStopped: true });
       expect(await stage.completed()).toEqual(["A", "B", "C"]);
       expect(await stage.ran()).toEqual(["B", "C"]);
     },

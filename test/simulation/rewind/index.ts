@@ -102,6 +102,8 @@ class Rewinder {
       reason: "simulation",
       to,
       force: true,
+      // Our engine runs the hub whatever its kind, and loses no signal.
+      sendersStopped: true,
       keepResults: random.pick([undefined, undefined, false]),
       keepEvents: random.pick([undefined, undefined, true, false]),
       timers: random.pick([undefined, undefined, "keep"]),

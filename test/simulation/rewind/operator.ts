@@ -39,7 +39,7 @@ export class Operator {
     const hasStrangers = operation.kind !== "repair" && !instancesIn(operation).includes(root);
     return this.operate(
       "undos",
-      (app, origin) => app.operations.undo(operation.id, { force: true }, origin),
+      (app, origin) => app.operations.undo(operation.id, { force: true, sendersStopped: true }, origin),
       ...refusals,
       ...(hasStrangers ? ["instance-replaced"] : []),
     );

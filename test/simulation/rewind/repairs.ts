@@ -43,7 +43,7 @@ export async function repairLostTasks(rig: Rig, operator: Operator): Promise<voi
     return watch?.(...call);
   };
   await operator.operate("rewinds", (app, origin) =>
-    app.operations.rewind(app.hub, root, { reason: "simulation", to: "start" }, origin),
+    app.operations.rewind(app.hub, root, { reason: "simulation", to: "start", sendersStopped: true }, origin),
   );
   await rig.rest();
   world.afterCall = watch;
