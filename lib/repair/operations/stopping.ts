@@ -1,4 +1,5 @@
 import { forAll } from "../../basics/concurrency.js";
+import { RespoolError } from "../../basics/errors.js";
 import { derivedId } from "../../basics/runtime.js";
 import { heal } from "../../engine/heal.js";
 import { childExecutionId } from "../../engine/letters.js";
@@ -9,7 +10,6 @@ import { nextRevision } from "../../history/projection.js";
 import { eventRow } from "../../hub/event-rows.js";
 import type { History } from "../../hub/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { keyOf, sentinelKey } from "../../hub/names.js";
 import { Receipts } from "../../hub/receipts.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { childFor } from "../rewind/change.js";
@@ -17,7 +17,6 @@ import type { Child } from "../rewind/change.js";
 import { instancesAtOnce } from "../rewind/kin.js";
 import { openChildren, tasksOf } from "../rewind/tasks.js";
 import { edit } from "./children.js";
-import { unlessLost } from "./races.js";
 
 export interface StoppingOptions {
   readonly hub: TaskHub;
@@ -46,12 +45,17 @@ export class Stopping {
 
   /** Takes the fence away. The official runtime heeds none, so there the child may have started after all. */
   async settle(child: Child): Promise<void> {
-    const { histories } = this.options.hub;
-    await this.end(child, async (history) => {
-      if (history?.sentinel.executionId !== this.fenceId(child.instanceId)) return;
-      const key = { partitionKey: keyOf(child.instanceId), rowKey: sentinelKey };
-      await unlessLost(histories.table.delete(key, history.sentinel.etag));
-    });
+    const { hub, settleLater } = this.options;
+    const { instanceId } = child;
+    try {
+      await this.end(child, async (history) => {
+        if (history?.sentinel.executionId === this.fenceId(instanceId))
+          await hub.histories.erase(instanceId, history.sentinel);
+      });
+    } catch (error) {
+      if (!(error instanceof RespoolError) || error.code !== "instance-busy") throw error;
+      await settleLater(child);
+    }
   }
 
   private async end(child: Child, ifAbsent: (history: History | undefined) => Promise<void>): Promise<void> {

@@ -51,7 +51,7 @@ export interface Copy {
   readonly instanceId: string;
   /** Its creation goes, or that of an ancestor. */
   readonly discarded: boolean;
-  /** Its parent had recorded how it ended. */
+  /** Its parent waits for no report from it. */
   readonly answered: boolean;
   /** A purge takes this out of the journal. */
   readonly before?: Original;

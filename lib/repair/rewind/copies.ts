@@ -1,6 +1,7 @@
 import { forAll } from "../../basics/concurrency.js";
 import { isFailure } from "../../history/events.js";
 import type { ChildCreated, HistoryEvent } from "../../history/events.js";
+import { ChildIndex } from "../../hub/child-index.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { originalOf } from "./change.js";
 import type { Copy } from "./change.js";
@@ -25,7 +26,9 @@ export interface Copied {
 
 interface Candidate {
   readonly parentId: string;
-  readonly task: Task<ChildCreated>;
+  readonly childId: string;
+  /** None if the parent's history has forgotten the child. */
+  readonly task?: Task<ChildCreated>;
   readonly discarded: boolean;
 }
 
@@ -34,45 +37,56 @@ function isExplicit(instanceId: string): boolean {
   return !/^[0-9a-f]{32}:\d+$/.test(instanceId);
 }
 
-/** The likeliest to be started again come first: those that failed, then the latest. */
-function candidatesOf(parent: Instance, isDiscarded: (task: Task<ChildCreated>) => boolean): Candidate[] {
+/** The likeliest to be started again come first: those that failed, then the latest, then the forgotten. */
+async function candidatesOf(
+  hub: TaskHub,
+  parent: Instance,
+  isDiscarded: (task?: Task<ChildCreated>) => boolean,
+): Promise<Candidate[]> {
   const failed = ({ result }: Task): number => Number(result !== undefined && isFailure(result.event));
   const latest = new Map(childrenOf(parent).map((task) => [task.event.instanceId, task]));
-  return [...latest.values()]
-    .sort((a, b) => failed(b) - failed(a) || b.index - a.index)
-    .map((task) => ({ parentId: parent.id, task, discarded: isDiscarded(task) }));
+  const named = [...latest.values()].sort((a, b) => failed(b) - failed(a) || b.index - a.index);
+  const indexed = hub.kind === "own" ? await new ChildIndex(hub).childrenOf(parent.id) : [];
+  return Array.from(new Set([...named.map(({ event }) => event.instanceId), ...indexed]), (childId) => {
+    const task = latest.get(childId);
+    return { parentId: parent.id, childId, task, discarded: isDiscarded(task) };
+  });
+}
+
+async function visit(hub: TaskHub, candidate: Candidate): Promise<{ copied?: Copied; below: Candidate[] }> {
+  const { parentId, childId, task, discarded } = candidate;
+  const child = await readInstance(hub, childId);
+  const isOurs = child?.start.parent?.OrchestrationInstance.InstanceId === parentId;
+  if (!child || (!isOurs && !task)) return { below: [] };
+  const below = isOurs ? await candidatesOf(hub, child, () => discarded) : [];
+  if (!isExplicit(childId)) return { below };
+  const answered = isOurs && (!task || task.result !== undefined);
+  const copy = { instanceId: childId, discarded, answered, before: originalOf(child) };
+  return { copied: { instance: child, copy }, below };
 }
 
 /** The descendants that the code may overwrite by starting a child under their id, parents first. */
 export async function* copiesBelow(hub: TaskHub, switched: readonly Switched[]): AsyncGenerator<Copied> {
-  const seen = new Set(switched.map(({ instance }) => instance.id));
+  // An instance is entered only from its one parent, so no circle of ids can be entered but through these.
+  const switchedIds = new Set(switched.map(({ instance }) => instance.id));
+  const copiedIds = new Set<string>();
   let kept = 0;
-  const isWanted = ({ task: { event }, discarded }: Candidate): boolean => {
-    if (seen.has(event.instanceId) || (!discarded && ++kept > mostKeptChildren)) return false;
-    seen.add(event.instanceId);
-    return true;
-  };
-  const visit = async ({
-    parentId,
-    task,
-    discarded,
-  }: Candidate): Promise<{ copied?: Copied; below: Candidate[] }> => {
-    const child = await readInstance(hub, task.event.instanceId);
-    if (!child) return { below: [] };
-    const isOurs = child.start.parent?.OrchestrationInstance.InstanceId === parentId;
-    const below = isOurs ? candidatesOf(child, () => discarded) : [];
-    if (!isExplicit(child.id)) return { below };
-    const answered = task.result !== undefined;
-    const copy = { instanceId: child.id, discarded, answered, before: originalOf(child) };
-    return { copied: { instance: child, copy }, below };
-  };
+  const isWanted = ({ childId, discarded }: Candidate): boolean =>
+    !switchedIds.has(childId) && (discarded || ++kept <= mostKeptChildren);
 
-  let level = switched.flatMap(({ instance, events }) =>
-    candidatesOf(instance, (task) => !isIn(events, task)),
+  let level = await forAll(
+    switched,
+    ({ instance, events }) =>
+      candidatesOf(hub, instance, (task) => task !== undefined && !isIn(events, task)),
+    instancesAtOnce,
   );
   while (level.length > 0) {
-    const visited = await forAll(level.filter(isWanted), visit, instancesAtOnce);
-    yield* visited.flatMap(({ copied }) => copied ?? []);
-    level = visited.flatMap(({ below }) => below);
+    const visited = await forAll(level.flat().filter(isWanted), (each) => visit(hub, each), instancesAtOnce);
+    for (const { copied } of visited) {
+      if (!copied || copiedIds.has(copied.instance.id)) continue;
+      copiedIds.add(copied.instance.id);
+      yield copied;
+    }
+    level = visited.map(({ below }) => below);
   }
 }
