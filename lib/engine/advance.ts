@@ -35,7 +35,13 @@ async function catchUp(
   name: string,
   executionId: string,
 ): Promise<void> {
-  const replay = (session.replay ??= Replay.of(registry, name, executionId, logHandlerFor(hub.runtime.log)));
+  const replay = (session.replay ??= Replay.of(
+    registry,
+    name,
+    executionId,
+    logHandlerFor(hub.runtime.log),
+    session.events,
+  ));
   if (!replay) return;
   const from = replay.length;
   await session.load(Array.from({ length: session.events.length - from }, (_, offset) => from + offset));

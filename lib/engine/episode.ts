@@ -60,7 +60,7 @@ export function quietEpisode(episode: EpisodeInput): HistoryEvent[] | undefined 
   if (!replay.executor.onlyFillsIn(taskIds, staysOpen)) return undefined;
   const timestamp = now.toISOString();
   return [
-    { type: "OrchestratorStarted", timestamp, carriers },
+    { type: "OrchestratorStarted", timestamp, carriers, ownRules: true },
     ...inputs,
     { type: "OrchestratorCompleted", timestamp },
   ];
@@ -77,7 +77,9 @@ export function runEpisode({ progress, replay, inputs, carriers, now }: EpisodeI
     replay.mismatch === undefined &&
     replay.unrecorded.size > 0 &&
     !progress.suspension;
-  const idle = inputs.length === 0 && progress.lastEpisode.closed && !asks();
+  // The change of rules may set the code going, so it takes an episode even with no input.
+  const changesRules = replay?.executor.followsPackage === true && progress.status === "Running";
+  const idle = inputs.length === 0 && progress.lastEpisode.closed && !asks() && !changesRules;
   if (idle && !endsHere(dueOutcome(progress, replay))) return [];
 
   const timestamp = now.toISOString();
@@ -87,7 +89,7 @@ export function runEpisode({ progress, replay, inputs, carriers, now }: EpisodeI
     progress.add(event);
     replay?.feed(event, false);
   };
-  add({ type: "OrchestratorStarted", timestamp, carriers });
+  add({ type: "OrchestratorStarted", timestamp, carriers, ownRules: true });
   inputs.forEach(add);
   // Reading the status first, because one that cannot be stored fails the instance.
   replay?.executor.customStatus();

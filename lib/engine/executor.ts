@@ -16,21 +16,26 @@ import type {
 } from "../history/events.js";
 import { askOf, inputOf, jsonOf } from "./asks.js";
 import type { Ask } from "./asks.js";
-import { EventWaits } from "./event-waits.js";
+import { EventBuffer } from "./event-buffer.js";
 import { failureOf, plainFailure } from "./failures.js";
 import { nextPoll, usualPollSeconds } from "./http-calls.js";
 import type { HttpReply } from "./http-calls.js";
 import {
   ActionType,
   CallHttpWithPollingTask,
+  isPackageTask,
   newContext,
   RetryableTask,
   taskFailedError,
   TaskOrchestrationExecutor,
-  WhenAllTask,
+  watched,
 } from "./internals.js";
-import type { Action, RetryTask, Task } from "./internals.js";
+import type { Action, Combination, RetryTask, Task, TaskMakers } from "./internals.js";
+import { OwnRules } from "./own-rules.js";
+import { PackageRules } from "./package-rules.js";
 import { retryPause } from "./retries.js";
+import { eventNameOf, parse } from "./task-rules.js";
+import type { TaskRules } from "./task-rules.js";
 
 /** How the code ended. For ContinuedAsNew, `result` is the next input. */
 export type Outcome = Pick<Ending, "status" | "result" | "failure" | "causeTaskId">;
@@ -47,18 +52,21 @@ function refuseEntities(): never {
   throw new Error("Respool does not run entities or locks. Keep this orchestrator on the official runtime.");
 }
 
-function parse(json: string | undefined): unknown {
-  return json ? JSON.parse(json) : undefined;
-}
-
-function* ancestorsOf(task: Task): Generator<Task> {
-  for (let parent = task.parent; parent; parent = parent.parent) yield parent;
+/** The task that the code holds: the retry, long timer or polled HTTP call that this one is a step of, or itself. */
+function callOf(task: Task): Task {
+  return task.parent && !task.parent.combines ? task.parent : task;
 }
 
 /** One live run of an orchestrator, fed a result or an event at a time. Nothing that the code does throws here. */
 export class Executor extends TaskOrchestrationExecutor {
   outcome?: Outcome;
-  readonly events = new EventWaits<Task>();
+  readonly events = new EventBuffer();
+  /** How often the code has been resumed. */
+  turns = 0;
+  private rules: TaskRules = new PackageRules(this.events, this.startCall.bind(this));
+  private arrivals = 0;
+  private combinations = 0;
+  private inCode = false;
   private readonly tasks = new Map<number, Task>();
   private readonly retries = new WeakMap<Task, { readonly first: Ask; failedAt?: number }>();
   /** A poll that has its id, by the timer that it waits behind. */
@@ -80,6 +88,19 @@ export class Executor extends TaskOrchestrationExecutor {
     this._isReplaying = replaying;
   }
 
+  get followsPackage(): boolean {
+    return this.rules instanceof PackageRules;
+  }
+
+  /** For good. Code that the package's rules had left waiting for what has already happened goes on. */
+  adoptOwnRules(): void {
+    if (!(this.rules instanceof PackageRules)) return;
+    this.rules.handOver();
+    this.rules = new OwnRules(this.events, this.startCall.bind(this));
+    if (this.turns > 0 && !this.outcome)
+      this.step(() => (this.currentTask = this.rules.yielded(this.currentTask)));
+  }
+
   advanceClock(time: Date): void {
     if (time > this.clock) this.clock = time;
   }
@@ -96,61 +117,56 @@ export class Executor extends TaskOrchestrationExecutor {
         pollMilliseconds: usualPollSeconds * 1000,
       };
       const refusals = { callEntity: refuseEntities, signalEntity: refuseEntities, lock: refuseEntities };
-      this.context = Object.assign(newContext(fields, this), refusals);
+      const context = newContext(fields, this);
+      this.context = Object.assign(context, refusals, this.taskMakers(context as unknown as TaskMakers));
       const invocation = new azure.InvocationContext({ functionName: start.name, logHandler });
-      this.generator = guarded(handler, Object.assign(invocation, { df: this.context }));
+      const code = guarded(handler, Object.assign(invocation, { df: this.context }));
+      this.generator = {
+        next: (value?: unknown) => this.resume(() => code.next(value)),
+        throw: (error: unknown) => this.resume(() => code.throw(error)),
+      };
     });
   }
 
   raise(event: EventRaised): void {
-    if (this.outcome) return this.events.keep(event);
-    this.step(() => this.events.raise(event)?.setValue(false, parse(event.input), this));
+    this.events.keep(event, ++this.arrivals);
+    if (!this.outcome) this.step(() => this.rules.raised(event.name));
   }
 
   settle(result: ResultEvent): void {
     const task = this.tasks.get(result.taskId);
     this.tasks.delete(result.taskId);
-    if (!task || (this.outcome && !outlivesCode(task))) return;
+    if (!task || (this.outcome && !this.outlivesCode(task))) return;
+    const call = callOf(task);
+    if (this.rules.isVoid(call)) return;
     this.step(() => {
-      if (isFailure(result)) {
-        const failure = result.failure ?? plainFailure("Error", result.reason ?? "");
-        const name = (task.parent instanceof RetryableTask ? task.parent : task).action.functionName;
-        const error = taskFailedError(plainOf(failure), name, result.taskId);
-        this.taskErrors.set(error, { taskId: result.taskId, failure });
-        return task.setValue(true, error, this);
-      }
-      const poll = this.heldPolls.get(task);
-      if (poll) this.options.onAsk(poll);
-      const value = result.type === "TimerFired" ? undefined : (parse(result.result) ?? null);
-      const polls = task.action.httpRequest && task.parent instanceof CallHttpWithPollingTask;
-      task.setValue(false, polls ? this.preparePoll(task.parent, value as HttpReply) : value, this);
+      this.setResult(task, result);
+      if (call.hasResult) this.rules.finished(call, ++this.arrivals);
     });
   }
 
   /** Whether this timer stands before an attempt that the ending must wait for. */
   delaysEnding(timerId: number): boolean {
     const task = this.tasks.get(timerId);
-    return task !== undefined && outlivesCode(task);
+    return task !== undefined && this.outlivesCode(task);
   }
 
-  /** Whether each of these tasks is part of a `Task.all` with a task that stays open, so that its success runs no code. */
+  /** Whether the success of these tasks is sure to run no code, ask for nothing and bring no ending. */
   onlyFillsIn(taskIds: readonly number[], staysOpen: (taskId: number) => boolean): boolean {
-    const parts = taskIds.map((id) => {
-      const task = this.tasks.get(id);
-      return task?.parent instanceof RetryableTask ? task.parent : task;
-    });
-    const waits = (part: Task): boolean => {
-      const { id } = (part instanceof RetryableTask && part.children.at(-1)) || part;
+    if (this.outcome) {
+      for (const taskId of this.tasks.keys()) if (staysOpen(taskId)) return true;
+      return false;
+    }
+    const calls = taskIds.flatMap((id) => this.tasks.get(id) ?? []).map(callOf);
+    if (calls.some((call) => call instanceof CallHttpWithPollingTask)) return false;
+    return this.rules.onlyFillsIn(calls, (call) => {
+      const { id } = (call instanceof RetryableTask && call.children.at(-1)) || call;
       return typeof id === "number" && staysOpen(id);
-    };
-    const wholes = new Set(parts.map((part) => (part === this.currentTask ? undefined : part?.parent)));
-    // From the end, since results tend to come in order.
-    return [...wholes].every((whole) => whole instanceof WhenAllTask && whole.children?.findLast(waits));
+    });
   }
 
-  /** A wait that lost a race is still there, but nothing hangs on it. */
   awaitedEvents(): string[] {
-    return this.outcome ? [] : this.events.names((wait) => ![...ancestorsOf(wait)].some((t) => t.hasResult));
+    return this.outcome ? [] : this.rules.awaitedEvents();
   }
 
   /** As JSON. A status that cannot be stored fails the instance. */
@@ -178,18 +194,70 @@ export class Executor extends TaskOrchestrationExecutor {
     if (action.actionType === ActionType.ContinueAsNew) this.nextInput ??= inputOf("The next input", action);
   }
 
+  // Waits and combinations are the rules' concern.
   protected override trackOpenTask(task: Task): void {
-    if (task.hasResult || (this.nextInput !== undefined && !this.outcome)) return;
+    if (task.hasResult || task.combines || eventNameOf(task) !== undefined) return;
+    if (this.nextInput !== undefined && !this.outcome) return;
     if (task.children) {
       for (const child of task.children) this.trackOpenTask(child);
-    } else if (typeof task.id === "string") {
-      const event = this.events.wait(task.id, task);
-      if (event) task.setValue(false, parse(event.input), this);
     } else if (task.id === false) {
       task.id = this.sequenceNumber++;
       this.tasks.set(task.id, task);
       this.ask(task, task.id);
     }
+  }
+
+  private startCall(call: Task): void {
+    call.alreadyScheduled = true;
+    this.trackOpenTask(call);
+  }
+
+  private taskMakers(context: TaskMakers): TaskMakers {
+    const { Task: byPackage, waitForExternalEvent } = context;
+    // The engine too reads tasks, as when it stores one that is in the custom status, and not at fixed points.
+    const watch = (task: Task): Task => watched(task, () => this.inCode && this.rules.read(task));
+    const combiner = (kind: Combination["kind"]) => (parts: Task[]) => {
+      const task = this.rules.combine(kind, parts, () => byPackage[kind](parts));
+      task.combines = { kind, parts: [...parts], serial: this.combinations++ };
+      return watch(task);
+    };
+    return {
+      Task: { all: combiner("all"), any: combiner("any") },
+      waitForExternalEvent: (name) => watch(waitForExternalEvent.call(context, name)),
+    };
+  }
+
+  /** The base class is silent about a yielded task that has finished, so each is taken on its way there. */
+  private resume(runCode: () => IteratorResult<unknown>): IteratorResult<unknown> {
+    this.turns++;
+    this.inCode = true;
+    let next: IteratorResult<unknown>;
+    try {
+      next = runCode();
+    } finally {
+      this.inCode = false;
+    }
+    if (next.done || !isPackageTask(next.value) || this.nextInput !== undefined) return next;
+    return { value: this.rules.yielded(next.value) };
+  }
+
+  private setResult(task: Task, result: ResultEvent): void {
+    if (isFailure(result)) {
+      const failure = result.failure ?? plainFailure("Error", result.reason ?? "");
+      const name = (task.parent instanceof RetryableTask ? task.parent : task).action.functionName;
+      const error = taskFailedError(plainOf(failure), name, result.taskId);
+      this.taskErrors.set(error, { taskId: result.taskId, failure });
+      return task.setValue(true, error, this);
+    }
+    const poll = this.heldPolls.get(task);
+    if (poll) this.options.onAsk(poll);
+    const value = result.type === "TimerFired" ? undefined : (parse(result.result) ?? null);
+    const polls = task.action.httpRequest && callOf(task) instanceof CallHttpWithPollingTask;
+    task.setValue(false, polls ? this.preparePoll(callOf(task), value as HttpReply) : value, this);
+  }
+
+  private outlivesCode({ parent }: Task): boolean {
+    return parent instanceof RetryableTask && this.rules.outlivesCode(parent);
   }
 
   private ask(task: Task, taskId: number): void {
@@ -261,12 +329,6 @@ export class Executor extends TaskOrchestrationExecutor {
     const failure = own?.failure ?? failureOf(error, this.options.exceptionProperties);
     return { status: "Failed", failure, causeTaskId: (own ?? cause)?.taskId };
   }
-}
-
-/** When `Task.all` throws, its other retries run on, so that a rewind need not redo them. */
-function outlivesCode(task: Task): boolean {
-  if (!(task.parent instanceof RetryableTask)) return false;
-  return [...ancestorsOf(task.parent)].some((parent) => parent instanceof WhenAllTask && parent.isFaulted);
 }
 
 function* guarded(handler: OrchestrationHandler, context: OrchestrationContext): Generator {

@@ -23,15 +23,39 @@ export interface Action {
   readonly httpRequest?: HttpCall;
 }
 
-export interface Task {
+export interface Combination {
+  readonly kind: "all" | "any";
+  readonly parts: readonly Task[];
+  /** Counts the combinations of one run in the order of their making. */
+  readonly serial: number;
+}
+
+/** What we note on the package's tasks. */
+interface TaskNotes {
+  combines?: Combination;
+  /** The place of what finished it, among the results and events that have reached the code. */
+  finishedAt?: number;
+  /** It has been yielded, by itself or in a combination. */
+  started?: boolean;
+  /** It was open under a `Task.all` when that failed. */
+  outlivesCode?: boolean;
+}
+
+export interface Task extends TaskNotes {
   /** False until it is first yielded. A wait for an event has the event's name. */
   id: number | string | false;
   action: Action;
-  readonly parent?: Task;
+  /** The one task that the package tells when this one finishes. */
+  parent?: Task;
   readonly children?: readonly Task[];
+  /** Makes `withRetry` refuse. */
+  alreadyScheduled: boolean;
   readonly hasResult: boolean;
   readonly isFaulted: boolean;
-  setValue(isError: boolean, value: unknown, executor: BaseExecutor): void;
+  readonly isCanceled?: boolean;
+  readonly result?: unknown;
+  /** An attempt or a pause of a retry needs the executor. */
+  setValue(isError: boolean, value: unknown, executor?: BaseExecutor): void;
 }
 
 /** Its children are the first attempt, then by turns a timer and an attempt, the last a timer. */
@@ -42,13 +66,19 @@ export interface RetryTask extends Task {
   attemptNumber: number;
 }
 
+/** The parts of the context that make waits and combinations. */
+export interface TaskMakers {
+  Task: Record<Combination["kind"], (parts: Task[]) => Task>;
+  waitForExternalEvent: (name: string) => Task;
+}
+
 export interface Context extends DurableOrchestrationContext {
   currentUtcDateTime: Date;
 }
 
 export declare class BaseExecutor {
   protected context: Context;
-  protected generator: Generator;
+  protected generator: Pick<Generator, "next" | "throw">;
   /** What the code last yielded. */
   protected currentTask: Task;
   protected sequenceNumber: number;
@@ -75,7 +105,7 @@ interface Modules {
   };
   "task/index": {
     RetryableTask: Class<RetryTask>;
-    WhenAllTask: Class<Task>;
+    DFTask: Class<Task>;
     CallHttpWithPollingTask: Class<Task>;
   };
   "task/RegisteredActivityTask": { RegisteredActivityTask: Class<ReturnType<RegisteredActivity>> };
@@ -91,7 +121,8 @@ function load<Name extends keyof Modules>(name: Name): Modules[Name] {
 }
 
 // The task modules import one another, and load only in the order that their index gives.
-export const { RetryableTask, WhenAllTask, CallHttpWithPollingTask } = load("task/index");
+export const { RetryableTask, CallHttpWithPollingTask } = load("task/index");
+const { DFTask } = load("task/index");
 export const { TaskOrchestrationExecutor } = load("orchestrations/TaskOrchestrationExecutor");
 export const { ActionType } = load("actions/ActionType");
 export const { taskFailedErrorFromWireDto: taskFailedError } = load("error/TaskFailedError");
@@ -127,6 +158,32 @@ export function newContext(fields: ContextFields, executor: BaseExecutor): Conte
     input,
     executor,
   );
+}
+
+export function isPackageTask(value: unknown): value is Task {
+  return value instanceof DFTask;
+}
+
+/** A task that the code may yield, and that the package never settles. */
+export function plainTask(): Task {
+  return new DFTask(false, {});
+}
+
+/** Calls `onRead` before each reading of an open task's state. */
+export function watched(task: Task, onRead: (task: Task) => void): Task {
+  let { result } = task;
+  const reading = (value: () => unknown): PropertyDescriptor => ({
+    get(): unknown {
+      if (!task.hasResult) onRead(task);
+      return value();
+    },
+  });
+  const inherited = (name: string) => (): unknown => Reflect.get(DFTask.prototype as object, name, task);
+  return Object.defineProperties(task, {
+    isCompleted: reading(inherited("isCompleted")),
+    isFaulted: reading(inherited("isFaulted")),
+    result: { ...reading(() => result), set: (value: unknown) => (result = value), enumerable: true },
+  });
 }
 
 export function callableActivity(name: string): RegisteredActivity {

@@ -1,5 +1,5 @@
 import type { LogHandler } from "@azure/functions";
-import { isEnding, isResult, isTask } from "../history/events.js";
+import { isEnding, isResult, isTask, lastPackageEpisode } from "../history/events.js";
 import type { Ending, EventRaised, ExecutionStarted, HistoryEvent, TaskEvent } from "../history/events.js";
 import { describeTask, isSameTask } from "./asks.js";
 import type { Ask } from "./asks.js";
@@ -20,21 +20,29 @@ export class Replay {
   readonly unrecorded = new Map<number, Ask>();
   readonly executor: Executor;
   private whileSuspended?: HistoryEvent[];
+  private ownRulesDue = false;
 
-  private constructor(options: Omit<ExecutorOptions, "onAsk">) {
+  private constructor(
+    options: Omit<ExecutorOptions, "onAsk">,
+    private readonly lastPackageEpisode: number,
+  ) {
     this.executor = new Executor({ ...options, onAsk: (ask) => this.unrecorded.set(ask.taskId, ask) });
   }
 
-  /** Nothing if this app has no such orchestrator. */
+  /** Nothing if this app has no such orchestrator. `recorded` is the history so far; it is not fed. */
   static of(
     registry: Registry,
     name: string,
     executionId: string,
     logHandler: LogHandler,
+    recorded: readonly HistoryEvent[] = [],
   ): Replay | undefined {
     const handler = registry.orchestration(name)?.handler;
     const { exceptionProperties } = registry;
-    return handler && new Replay({ handler, executionId, exceptionProperties, logHandler });
+    return (
+      handler &&
+      new Replay({ handler, executionId, exceptionProperties, logHandler }, lastPackageEpisode(recorded))
+    );
   }
 
   /** `event` must be loaded. `replaying` is what the code sees as `isReplaying`. */
@@ -46,13 +54,17 @@ export class Replay {
     if (isEnding(event)) return this.checkEnding(index, event);
     switch (event.type) {
       case "OrchestratorStarted":
-        return this.executor.advanceClock(new Date(event.timestamp));
+        this.executor.advanceClock(new Date(event.timestamp));
+        this.ownRulesDue ||= event.ownRules === true && index > this.lastPackageEpisode;
+        if (this.ownRulesDue && !this.whileSuspended) this.executor.adoptOwnRules();
+        return;
       case "ExecutionStarted":
         return this.executor.start(event);
       case "ExecutionSuspended":
         this.whileSuspended ??= [];
         return;
       case "ExecutionResumed":
+        if (this.ownRulesDue) this.executor.adoptOwnRules();
         for (const held of this.whileSuspended ?? []) this.deliver(held);
         this.whileSuspended = undefined;
         return;
@@ -108,12 +120,15 @@ export interface Replayed {
   readonly awaitedEvents: readonly string[];
   /** Whether the code has run to its end. */
   readonly finished: boolean;
+  /** The rules of `durable-functions` have left it waiting for what has already happened. */
+  readonly stalled: boolean;
 }
 
 /** Runs the code against loaded events, and sends and writes nothing. Nothing comes back if this app lacks the code. */
 export function replayHistory(registry: Registry, events: readonly HistoryEvent[]): Replayed | undefined {
   const start = events.find((event): event is ExecutionStarted => event.type === "ExecutionStarted");
-  const replay = start && Replay.of(registry, start.name, start.instance.ExecutionId, () => undefined);
+  const replay =
+    start && Replay.of(registry, start.name, start.instance.ExecutionId, () => undefined, events);
   if (!replay) return undefined;
   // The engine runs no code in an episode that terminates, and nothing after an ending counts.
   const end = events.findIndex((event) => event.type === "ExecutionTerminated" || isEnding(event));
@@ -122,11 +137,17 @@ export function replayHistory(registry: Registry, events: readonly HistoryEvent[
   for (const event of end < 0 ? events : events.slice(0, terminated ? episode : end + 1))
     replay.feed(event, true);
   const timestamp = events.at(-1)?.timestamp ?? start.timestamp;
-  return {
+  const { executor } = replay;
+  const recorded = {
     mismatch: replay.mismatch,
-    customStatus: replay.executor.customStatus(),
+    customStatus: executor.customStatus(),
     unrecorded: Array.from(replay.unrecorded.values(), (ask) => ({ ...ask, timestamp })),
-    awaitedEvents: replay.executor.awaitedEvents(),
-    finished: replay.executor.outcome !== undefined,
+    awaitedEvents: executor.awaitedEvents(),
+    finished: executor.outcome !== undefined,
   };
+  // The next episode would show whether the code is stalled, so one is begun.
+  const { turns } = executor;
+  if (end < 0) replay.feed({ type: "OrchestratorStarted", timestamp, ownRules: true }, true);
+  if (executor.turns > turns) return { ...recorded, stalled: true };
+  return { ...recorded, stalled: false, awaitedEvents: executor.awaitedEvents() };
 }

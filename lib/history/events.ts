@@ -60,6 +60,8 @@ interface Action<Type extends string> extends Event<Type> {
 export interface OrchestratorStarted extends Event<"OrchestratorStarted"> {
   /** On our own hub: the queue messages that may not finish until this episode's work is handed on. */
   readonly carriers?: readonly string[];
+  /** The episode ran under Respool's rules for combining tasks, and not those of `durable-functions`. */
+  readonly ownRules?: boolean;
 }
 
 export interface ExecutionStarted extends Event<"ExecutionStarted"> {
@@ -202,6 +204,11 @@ const askedBy: Readonly<Record<ResultEvent["type"], TaskEvent["type"]>> = {
 
 export function answers(result: ResultEvent, task: TaskEvent | undefined): boolean {
   return task?.taskId === result.taskId && task.type === askedBy[result.type];
+}
+
+/** The last episode that ran under the rules of `durable-functions`, or -1. Its writer replayed all before it so. */
+export function lastPackageEpisode(events: readonly HistoryEvent[]): number {
+  return events.findLastIndex((event) => event.type === "OrchestratorStarted" && !event.ownRules);
 }
 
 export function startIdOf(start: ExecutionStarted): string {

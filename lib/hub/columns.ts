@@ -81,7 +81,10 @@ export const layouts: Readonly<Record<EventType, EventLayout>> = {
   SubOrchestrationInstanceFailed: { number: 9, columns: failed },
   TimerCreated: { number: 10, columns: [actionId, fireAt, retryOf, time("dueAt", "RespoolDueAt")] },
   TimerFired: { number: 11, columns: [required(int("taskId", "TimerId")), fireAt] },
-  OrchestratorStarted: { number: 12, columns: [] },
+  OrchestratorStarted: {
+    number: 12,
+    columns: [{ field: "ownRules", name: "RespoolOwnRules", kind: "flag" }],
+  },
   OrchestratorCompleted: { number: 13, columns: [] },
   EventSent: { number: 14, columns: [actionId, target, name, input] },
   EventRaised: { number: 15, columns: [name, input, signalId] },

@@ -24,6 +24,7 @@ test("the same code, in any letter case, fits and recovers the custom status", (
     unrecorded: [],
     awaitedEvents: [],
     finished: true,
+    stalled: false,
   });
 });
 

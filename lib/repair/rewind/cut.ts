@@ -16,6 +16,8 @@ export interface CutRequest {
   /** Rows that have lost a blob. None after the point is kept. */
   readonly damaged: ReadonlySet<number>;
   readonly now: Date;
+  /** Respool's engine is to run it, so the episodes that are left with no call take its rules. */
+  readonly ownRules?: boolean;
 }
 
 /**
@@ -95,7 +97,10 @@ export function cutHistory(request: CutRequest): Cut {
   const events = request.events.map((event, index): HistoryEvent => {
     if (event.type === "OrchestratorStarted" || event.type === "OrchestratorCompleted") {
       const keepsTime = index < lastAction || (index < point.index && event.type === "OrchestratorCompleted");
-      return keepsTime ? event : { type: event.type, timestamp: now.toISOString() };
+      const ownRules = event.type === "OrchestratorStarted" && (event.ownRules || request.ownRules);
+      return keepsTime
+        ? event
+        : { type: event.type, timestamp: now.toISOString(), ...(ownRules && { ownRules }) };
     }
     if (index < point.index) return event;
     const survivor = kept.get(index);

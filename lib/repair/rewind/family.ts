@@ -101,7 +101,7 @@ class FamilyRewind {
     const point = choosePoint(history.events, tasks, to, failsAgain);
     await draft.checkEntities(instance, history.events.slice(0, point.index));
     const request = { events: history.events, tasks, point, options: this.request, damaged, now: draft.now };
-    const cut = cutHistory(request);
+    const cut = cutHistory({ ...request, ownRules: hub.kind === "own" });
     const { events } = cut;
     const executionId = hub.runtime.newId();
     const start = restarted(instance.start, executionId, parent);
@@ -153,10 +153,10 @@ class FamilyRewind {
   /** Asked only of a failure that does not name its cause. */
   private async failsAgain({ start, history, progress: { ending } }: Instance): Promise<boolean | undefined> {
     if (ending?.status !== "Failed" || ending.causeTaskId !== undefined) return undefined;
-    const replay = Replay.of(this.registry, start.name, start.instance.ExecutionId, () => undefined);
+    const rows = history.events.slice(0, endOf(history.events));
+    const replay = Replay.of(this.registry, start.name, start.instance.ExecutionId, () => undefined, rows);
     if (!replay) return undefined;
-    const events = await this.hub.payloads.loadAll(history.events.slice(0, endOf(history.events)));
-    for (const event of events) replay.feed(event, true);
+    for (const event of await this.hub.payloads.loadAll(rows)) replay.feed(event, true);
     return replay.mismatch === undefined ? replay.executor.outcome?.status === "Failed" : undefined;
   }
 

@@ -97,6 +97,42 @@ function start({ df }: OrchestrationContext, place: string, run: string, task: T
   }
 }
 
+function* resultsOf(
+  { df }: OrchestrationContext,
+  { way }: Step & { kind: "all" },
+  tasks: DurableTask[],
+): Generator<DurableTask, unknown[], unknown> {
+  if (way === "nested") {
+    const singles = tasks.map((task) => df.Task.all([task, task]));
+    const [, results] = (yield df.Task.all([df.Task.all([]), df.Task.all(tasks), ...singles])) as unknown[][];
+    return results!;
+  }
+  if (way === "twice") yield df.Task.all(tasks);
+  if (way === "after a race") yield df.Task.any(tasks);
+  for (let left = way === "as they finish" ? tasks : []; left.length > 0;) {
+    const winner = (yield df.Task.any(left)) as DurableTask;
+    yield winner;
+    left = left.filter((task) => task !== winner);
+  }
+  return (yield df.Task.all(tasks)) as unknown[];
+}
+
+function* winnerOf(
+  { df }: OrchestrationContext,
+  step: Step & { kind: "any" },
+  tasks: DurableTask[],
+): Generator<DurableTask, number, unknown> {
+  const entries = step.way === "nested" ? tasks.map((task) => df.Task.all([task])) : tasks;
+  // A combination that is never awaited must not take the tasks from the one that is.
+  if (step.way === "nested") df.Task.any(tasks);
+  const winner = entries.indexOf((yield df.Task.any(entries)) as DurableTask);
+  if (step.way === "twice" && (yield df.Task.any(tasks.toReversed())) !== tasks[winner])
+    throw new Error("A second race had another winner.");
+  for (const [index, task] of step.way === "then the lost events" ? step.tasks.entries() : [])
+    if (task.kind === "event" && index !== winner) yield df.waitForExternalEvent(task.label);
+  return winner;
+}
+
 function* perform(
   context: OrchestrationContext,
   { run, seen: { length: generation } }: Input,
@@ -121,10 +157,10 @@ function* perform(
       const started = step.tasks.map(begin);
       const tasks = started.map(({ task }) => task);
       if (step.kind === "all") {
-        seen.push(((yield df.Task.all(tasks)) as unknown[]).map((result, i) => started[i]!.see(result)));
+        seen.push((yield* resultsOf(context, step, tasks)).map((result, i) => started[i]!.see(result)));
         continue;
       }
-      const winner = tasks.indexOf((yield df.Task.any(tasks)) as DurableTask);
+      const winner = yield* winnerOf(context, step, tasks);
       tasks.forEach((task, i) => {
         if (step.tasks[i]!.kind === "timer" && !task.isCompleted) (task as TimerTask).cancel();
       });

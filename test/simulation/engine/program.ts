@@ -30,9 +30,14 @@ export type Task =
   /** Only in a root. It takes at most one event of that name in each generation. */
   | { readonly kind: "event"; readonly label: string };
 
+/** Ways to get the result of every task, and to get that of the first. Each must give what the plain one does. */
+const waysToAll = ["plain", "plain", "twice", "nested", "after a race", "as they finish"] as const;
+const waysToAny = ["plain", "plain", "twice", "nested", "then the lost events"] as const;
+
 export type Step =
   | { readonly kind: "do"; readonly task: Task }
-  | { readonly kind: "all" | "any"; readonly tasks: readonly Task[] }
+  | { readonly kind: "all"; readonly way: (typeof waysToAll)[number]; readonly tasks: readonly Task[] }
+  | { readonly kind: "any"; readonly way: (typeof waysToAny)[number]; readonly tasks: readonly Task[] }
   | {
       readonly kind: "try";
       readonly body: readonly Step[];
@@ -124,15 +129,16 @@ export class Programs {
     const roll = random.next();
     const tasks = () => Array.from({ length: random.int(2, 3) }, () => this.task(depth));
     if (roll < 0.16) {
-      if (!random.chance(this.mix.wideFanOut)) return { kind: "all", tasks: tasks() };
+      const way = random.pick(waysToAll);
+      if (!random.chance(this.mix.wideFanOut)) return { kind: "all", way, tasks: tasks() };
       const failure = random.pick([0, 0.02]);
       const wide = Array.from({ length: random.int(95, 110) }, () => ({
         ...this.activity(failure, 0),
         milliseconds: random.pick([0, 30, 2000]),
       }));
-      return { kind: "all", tasks: wide };
+      return { kind: "all", way, tasks: wide };
     }
-    if (roll < 0.3) return { kind: "any", tasks: tasks() };
+    if (roll < 0.3) return { kind: "any", way: random.pick(waysToAny), tasks: tasks() };
     if (roll < 0.44 && nesting < 2) {
       const body = this.steps(depth, random.int(1, 2), nesting + 1);
       const handler = this.steps(depth, random.int(0, 1), nesting + 1);
