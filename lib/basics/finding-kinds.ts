@@ -7,6 +7,7 @@ export const findingKinds = [
   "overdue-timer",
   "lost-child-result",
   "half-written",
+  "waits-for-nothing",
   "missing-blob",
   "orphan-history",
   "orphan-blobs",

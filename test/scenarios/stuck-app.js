@@ -13,6 +13,10 @@ function* take(context, step) {
     );
     return yield context.df.Task.all(calls);
   }
+  if (step.twice) {
+    const task = context.df.callActivity("step", step.twice);
+    return [yield context.df.Task.all([task]), yield context.df.Task.all([task])];
+  }
   if (!step.attempt) return yield context.df.callActivity("step", step);
   try {
     return yield* take(context, step.attempt);

@@ -64,6 +64,8 @@ export const faults: Record<InstanceKind, (hub: TaskHub, id: string) => Promise<
     await plant(hub, id, episode(startWith(id, { children: { [kid]: [] } }), child(0, kid)));
   },
   "half-written": (hub, id) => plant(hub, id, episode(startWith(id, { label: id })).slice(0, -1)),
+  "waits-for-nothing": (hub, id) =>
+    plant(hub, id, [...episode(startWith(id, { twice: { label: id } }), activity(0)), ...episode(result(0))]),
   "missing-blob": (hub, id) =>
     plant(hub, id, [
       ...episode(startWith(id, { label: id }, { event: "Go" }), activity(0)),

@@ -39,7 +39,9 @@ describe("10,000 instances with 100 planted faults", () => {
     "a sweep finds exactly those, and reads history only where it must",
     { timeout: 1_800_000 },
     async () => {
-      const kinds = Object.keys(faults) as (keyof typeof faults)[];
+      const kinds = (Object.keys(faults) as (keyof typeof faults)[]).filter(
+        (kind) => kind !== "waits-for-nothing",
+      );
       const planted: string[] = [];
       await forAll(Array(10_000).keys(), async (n) => {
         const id = `order-${String(n).padStart(5, "0")}`;

@@ -93,6 +93,7 @@ describe("on the own hub", () => {
       "overdue-timer",
       "lost-child-result",
       "half-written",
+      "waits-for-nothing",
     ]) {
       expect((await api.ended(`all-${kind}`)).runtimeStatus, kind).toBe("Completed");
     }

@@ -1,3 +1,4 @@
+import type { Replayed } from "../../engine/replay.js";
 import type { ChildCreated, Ending, EventType, ExecutionStarted } from "../../history/events.js";
 import type { OpenTask, Progress } from "../../history/progress.js";
 import type { InstanceState } from "../../history/projection.js";
@@ -30,6 +31,13 @@ export interface Wreck {
   readonly writtenAt: string;
 }
 
+export interface StrayBlob {
+  readonly name: string;
+  readonly modifiedAt: Date;
+  /** So new that its instance's first rows may be on their way, whatever the grace. */
+  readonly recent?: boolean;
+}
+
 /** What was written after such a time is work in flight. */
 export interface Cutoffs {
   readonly cutoff: number;
@@ -52,9 +60,9 @@ export interface Evidence extends Cutoffs {
   /** Open children from before the cutoff that are not plainly running. */
   readonly children: readonly Child[];
   /** What the orchestrator does with this history, where this app has its code and the code fits. */
-  readonly replay?: { readonly awaitedEvents: readonly string[]; readonly owesWork: boolean };
+  readonly replay?: Pick<Replayed, "awaitedEvents" | "finished" | "stalled"> & { readonly owesWork: boolean };
   /** Blobs under this id. Listed only where there is no row and no history. */
-  readonly strayBlobs: readonly { readonly name: string; readonly modifiedAt: Date }[];
+  readonly strayBlobs: readonly StrayBlob[];
 }
 
 /** Whether every one of these times is past the grace. */

@@ -10,6 +10,7 @@ import { andMore, mostListed } from "./findings.js";
 import type { Fault } from "./findings.js";
 import { held, leftovers, purgeCutShort } from "./leftovers.js";
 import { lostStart, lostWork } from "./lost-work.js";
+import { waitsForNothing } from "./waits-for-nothing.js";
 
 /** Everything that is wrong with one instance, before the state of the hub's queues is weighed. */
 export function examine(evidence: Evidence): Fault[] {
@@ -27,7 +28,8 @@ export function examine(evidence: Evidence): Fault[] {
   if (missingBlobs.length > 0) return [...status, missingBlob(evidence)];
   if (!progress.isLive) return status;
   const unfinished = unfinishedStep(evidence, history);
-  if (unfinished === undefined) return [...status, ...lostWork(evidence)];
+  if (unfinished === undefined)
+    return [...status, ...waitsForNothing(evidence, history), ...lostWork(evidence)];
   return settled(evidence, history.sentinel.writtenAt)
     ? [...status, halfWritten(evidence, history, unfinished), ...lostWork(evidence)]
     : status;

@@ -2,7 +2,6 @@ import { forAll } from "../../basics/concurrency.js";
 import { heal, truthOf } from "../../engine/heal.js";
 import type { Registry } from "../../engine/registry.js";
 import { replayHistory } from "../../engine/replay.js";
-import { hasEnded } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { agrees } from "../../history/projection.js";
 import type { InstanceState } from "../../history/projection.js";
@@ -12,14 +11,18 @@ import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/instances.js";
 import { keyOf, sentinelKey } from "../../hub/names.js";
 import { MissingBlobError } from "../../hub/payloads.js";
+import { onlyGrew } from "../../hub/sentinel.js";
 import type { BlobEntry } from "../../storage/ports.js";
 import { eachRow, equals } from "../../storage/rows.js";
 import { awaitedTasks, isChild, settled, writtenAt } from "./evidence.js";
-import type { Child, Cutoffs, Evidence, MissingBlob } from "./evidence.js";
+import type { Child, Cutoffs, Evidence, MissingBlob, StrayBlob } from "./evidence.js";
 import { ownerOfBlob } from "./leftovers.js";
+import { notRunning } from "./running-children.js";
 
-/** Of one instance at one look, oldest first. The rest get their turn as these are answered. */
-const mostChildren = 1000;
+/** Of one instance at one look, oldest first. The rest get their turn as these are repaired. */
+const mostChildHistories = 1000;
+/** Far longer than the requests between the upload of a large input and the first row can take. */
+const uploadToRowsMs = 600_000;
 
 const noSentinel = "The history has no sentinel row.";
 
@@ -98,15 +101,17 @@ async function missingBlobsOf(
   return now?.executionId === sentinel.executionId && now.edition === sentinel.edition ? missing : [];
 }
 
-async function strayBlobsOf(hub: TaskHub, instanceId: string): Promise<BlobEntry[]> {
+async function strayBlobsOf(hub: TaskHub, instanceId: string): Promise<StrayBlob[]> {
   const folders = await forAll(new Set([keyOf(instanceId), instanceId]), (folder) => listBlobs(hub, folder));
-  return folders.flat().filter(({ name }) => ownerOfBlob(name) === instanceId);
+  const cutoff = hub.runtime.now().getTime() - uploadToRowsMs;
+  return folders
+    .flat()
+    .filter(({ name }) => ownerOfBlob(name) === instanceId)
+    .map(({ name, modifiedAt }) => ({ name, modifiedAt, recent: !settled({ cutoff }, modifiedAt) }));
 }
 
-/** Nothing for a child that is running, or that has a fault of its own to be put right first. */
+/** Nothing for a child that has a fault of its own to be put right first. */
 async function childOf(hub: TaskHub, task: Child["task"]): Promise<Child | undefined> {
-  const row = await hub.instances.get(task.event.instanceId);
-  if (row && !hasEnded(row.runtimeStatus) && row.runtimeStatus !== "Pending") return undefined;
   const { history, wreck } = await readHistory(hub, task.event.instanceId);
   if (wreck || history?.sentinel.complete === false) return undefined;
   const { start, ending } = Progress.of(history?.events ?? []);
@@ -122,11 +127,15 @@ async function childrenOf(
   const old = awaitedTasks(progress)
     .filter(isChild)
     .filter((task) => settled(cutoffs, writtenAt(history, task)));
-  const children = await forAll(old.slice(0, mostChildren), (task) => childOf(hub, task), 8);
-  if (children.every((child) => !child)) return [];
+  const suspects = await notRunning(hub, old, mostChildHistories);
+  const children = (await forAll(suspects, (task) => childOf(hub, task), 8)).filter((c) => c !== undefined);
+  if (children.length === 0) return [];
+  if ((await hub.histories.sentinel(history.instanceId))?.etag === history.sentinel.etag) return children;
   // A child that ended while the others were read may have been heard since.
-  const moved = (await hub.histories.sentinel(history.instanceId))?.etag !== history.sentinel.etag;
-  return moved ? [] : children.filter((child) => child !== undefined);
+  const { history: later } = await readHistory(hub, history.instanceId);
+  if (!later || !onlyGrew(history.sentinel, later.sentinel)) return [];
+  const stillOpen = new Set(awaitedTasks(Progress.of(later.events)).map(({ event }) => event.taskId));
+  return children.filter(({ task }) => stillOpen.has(task.event.taskId));
 }
 
 async function replayOf(
@@ -143,7 +152,16 @@ async function replayOf(
   const run = events && replayHistory(registry, events);
   if (!run || run.mismatch !== undefined) return undefined;
   const owesWork = run.unrecorded.length > 0 || (run.finished && progress.open.size === 0);
-  return { awaitedEvents: run.awaitedEvents, owesWork };
+  return { awaitedEvents: run.awaitedEvents, finished: run.finished, stalled: run.stalled, owesWork };
+}
+
+/** Whether there may be a fault that only a replay shows. */
+function needsCode({ kind }: TaskHub, { sentinel, events }: History, progress: Progress): boolean {
+  if (awaitedTasks(progress).length === 0) return true;
+  if (kind === "attached") return false;
+  // The engine records all that the code asks for, so only an edited history can be left owing work.
+  const lastEpisode = events.findLast((event) => event.type === "OrchestratorStarted");
+  return sentinel.edition !== undefined || !lastEpisode?.ownRules;
 }
 
 /** Reads one instance, and changes nothing. */
@@ -160,15 +178,13 @@ export async function gather(hub: TaskHub, instanceId: string, options: GatherOp
 
   const missingBlobs = await missingBlobsOf(hub, history);
   const runnable = progress.isLive && missingBlobs.length === 0;
-  // The engine records all that the code asks for, so only an edited history can be left owing work.
-  const edited = hub.kind === "own" && history.sentinel.edition !== undefined;
   return {
     ...read,
     truth: await truthFor(hub, history, row),
     missingBlobs,
     children: runnable ? await childrenOf(hub, history, progress, options) : [],
     replay:
-      runnable && (options.alwaysReplay || edited)
+      runnable && (options.alwaysReplay || needsCode(hub, history, progress))
         ? await replayOf(hub, registry, history, progress)
         : undefined,
     strayBlobs: [],

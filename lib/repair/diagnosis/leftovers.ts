@@ -3,7 +3,7 @@ import { hasEnded } from "../../history/events.js";
 import type { History } from "../../hub/histories.js";
 import { instanceIdOf } from "../../hub/names.js";
 import { settled } from "./evidence.js";
-import type { Evidence, Wreck } from "./evidence.js";
+import type { Evidence, StrayBlob, Wreck } from "./evidence.js";
 import { andMore, mostListed } from "./findings.js";
 import type { Fault } from "./findings.js";
 
@@ -51,9 +51,8 @@ export function leftovers(evidence: Evidence): Fault[] {
   if (!settled({ cutoff }, row?.writtenAt, wreck?.writtenAt)) return [];
   if (!row && wreck) return [orphanRows(instanceId, wreck)];
   if (!row) {
-    const blobs = strayBlobs.map((blob) => blob.name);
     const quiet = strayBlobs.every((blob) => settled(evidence, blob.modifiedAt));
-    return blobs.length > 0 && quiet ? [orphanBlobs(instanceId, blobs)] : [];
+    return strayBlobs.length > 0 && quiet ? [orphanBlobs(instanceId, strayBlobs)] : [];
   }
   // An instance that was terminated before it started has a row and nothing else.
   if (!wreck && row.runtimeStatus === "Terminated") return [];
@@ -86,14 +85,15 @@ function orphanRows(instanceId: string, { fault, sentinelEtag, writtenAt }: Wrec
   };
 }
 
-function orphanBlobs(instanceId: string, blobs: readonly string[]): Fault {
+function orphanBlobs(instanceId: string, strays: readonly StrayBlob[]): Fault {
+  const blobs = strays.map((blob) => blob.name);
   // A child has no rows until its start is handled, and a large start waits in a blob.
   const mayBeQueued = blobs.some((blob) => messageBlob.test(blob));
   return {
     finding: {
       kind: "orphan-blobs",
       instanceId,
-      certainty: mayBeQueued ? "suspected" : "certain",
+      certainty: mayBeQueued || strays.some((blob) => blob.recent) ? "suspected" : "certain",
       message: `The blob "${blobs[0] ?? ""}"${andMore(blobs)} belongs to an instance that has no rows.`,
       evidence: { count: blobs.length, blobs: blobs.slice(0, mostListed) },
       remedy: "Repair orphan-blobs, which deletes them.",

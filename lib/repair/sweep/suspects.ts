@@ -7,7 +7,7 @@ import type { BlobEntry, StoredRow } from "../../storage/ports.js";
 import { settled } from "../diagnosis/evidence.js";
 import { ownerOfBlob } from "../diagnosis/leftovers.js";
 
-/** Enough for a filter and for `isQuiet`. Inputs and outputs are most of a row. */
+/** Enough for a filter and for `isSuspect`. Inputs and outputs are most of a row. */
 export const statusColumns = [
   "RuntimeStatus",
   "Name",
@@ -23,11 +23,15 @@ export function statusColumnsFor({ errorContains }: InstanceFilter): readonly st
 
 export const historyColumns = ["ExecutionId", "OrchestrationStatus", "RespoolHeldBy"];
 
-/** Whether the pass over Instances reads this row's history. An instance that has ended is not stuck. */
-export function isQuiet(row: InstanceRow, filter: InstanceFilter, cutoff: number): boolean {
-  const asked = filter.runtimeStatus !== undefined || !hasEnded(row.runtimeStatus);
-  const start = row.runtimeStatus === "Pending" ? row.scheduledStartTime : undefined;
-  return asked && settled({ cutoff }, row.writtenAt, start);
+/**
+ * Whether the pass over Instances reads this row's history. An instance that has ended is not stuck. One that is
+ * busy may still have lost a task, as soon as it is older than the grace.
+ */
+export function isSuspect(row: InstanceRow, filter: InstanceFilter, cutoff: number): boolean {
+  const quiet = settled({ cutoff }, row.writtenAt);
+  if (hasEnded(row.runtimeStatus)) return quiet && filter.runtimeStatus !== undefined;
+  if (row.runtimeStatus === "Pending") return quiet && settled({ cutoff }, row.scheduledStartTime);
+  return quiet || settled({ cutoff }, row.createdTime);
 }
 
 /** What one page of History shows of one instance. */

@@ -17,7 +17,7 @@ import type { SweepItem, SweepParameters } from "./scope.js";
 import {
   contradicts,
   historyColumns,
-  isQuiet,
+  isSuspect,
   ownersOf,
   statusColumns,
   statusColumnsFor,
@@ -31,15 +31,17 @@ export interface SweepDriverOptions extends InspectionServices {
   readonly log: Log;
 }
 
-async function quietInstances(
+async function suspectedInstances(
   { hub, cutoff }: Inspection,
   rows: readonly StoredRow[],
   step: SweepStep,
 ): Promise<string[]> {
   const { filter } = step.parameters;
-  const quiet = rows.map((row) => hub.instances.decode(row)).filter((row) => isQuiet(row, filter, cutoff));
-  const chosen = await forAll(quiet, (row) => selects(hub, filter, row), instancesAtOnce);
-  return quiet.filter((_, n) => chosen[n]).map((row) => row.instanceId);
+  const suspects = rows
+    .map((row) => hub.instances.decode(row))
+    .filter((row) => isSuspect(row, filter, cutoff));
+  const chosen = await forAll(suspects, (row) => selects(hub, filter, row), instancesAtOnce);
+  return suspects.filter((_, n) => chosen[n]).map((row) => row.instanceId);
 }
 
 async function statusesBetween(hub: TaskHub, keys: readonly string[]): Promise<Map<string, InstanceRow>> {
@@ -140,7 +142,7 @@ export function sweepDriver(options: SweepDriverOptions): SystemDriver<SweepItem
       const inspection = new Inspection(options, hubs.named(taskHub), step);
       const suspects = await (table === "history"
         ? contradictedInstances(inspection, rows)
-        : quietInstances(inspection, rows, step));
+        : suspectedInstances(inspection, rows, step));
       for (const instanceIds of inFollowUps(suspects)) step.defer({ task: "examine", taskHub, instanceIds });
     },
 

@@ -16,6 +16,12 @@ const verdicts = (evidence: Evidence) =>
 const waiting = episode(started("a"));
 const working = episode(started("a"), activity(0));
 const completed = episode(started("a"), ended());
+const sleeping = episode(started("a"), timer(0, nextWeek));
+const suspended = episode(started("a"), { type: "ExecutionSuspended", timestamp: longAgo });
+const replayed = (fields = {}) => ({
+  replay: { awaitedEvents: [], owesWork: false, finished: false, stalled: false, ...fields },
+});
+const stalled = replayed({ stalled: true });
 const attached = { hubKind: "attached" } as const;
 const noHistory = { history: undefined, truth: undefined, progress: new Progress() };
 const pending = { runtimeStatus: "Pending", executionId: "new", startId: "new" } as const;
@@ -82,6 +88,12 @@ describe("what is healthy is not flagged", () => {
       "the fresh blob of a start",
       evidenceOf([], { ...noHistory, row: null, strayBlobs: [blob("a/x", justNow)] }),
     ],
+    ["a wait for an event, without the code", evidenceOf(waiting)],
+    ["a wait for an event, with the code", evidenceOf(waiting, replayed({ awaitedEvents: ["Go"] }))],
+    ["code that has ended, with a timer open", evidenceOf(sleeping, replayed({ finished: true }))],
+    ["a suspended instance that waits for nothing else", evidenceOf(suspended, replayed())],
+    ["a stall that a timer will end, attached", evidenceOf(sleeping, { ...attached, ...stalled })],
+    ["a fresh stall, attached", evidenceOf(waiting, { ...attached, ...stalled, writtenAt: justNow })],
     [
       "work that is owed after a resume",
       evidenceOf(episode(started("a"), { type: "ExecutionSuspended", timestamp: longAgo }), {
@@ -93,6 +105,7 @@ describe("what is healthy is not flagged", () => {
 
 describe("each fault has its kind, certainty and treatment", () => {
   const stale = "stale-status certain rewrite-status";
+  const waitsForNothing = "waits-for-nothing certain wake";
   const missingBlobs = [{ index: 1, type: "TaskScheduled", column: "Input", blob: "a/b" }] as const;
 
   test.for<[string, Evidence, ...string[]]>([
@@ -157,6 +170,10 @@ describe("each fault has its kind, certainty and treatment", () => {
       evidenceOf(waiting, { replay: { awaitedEvents: [], owesWork: true } }),
       "half-written certain wake",
     ],
+    ["a fresh stall", evidenceOf(waiting, { ...stalled, writtenAt: justNow }), waitsForNothing],
+    ["a stall beside an open timer", evidenceOf(sleeping, stalled), waitsForNothing],
+    ["code that waits for nothing at all", evidenceOf(waiting, replayed()), waitsForNothing],
+    ["a stall, attached", evidenceOf(waiting, { ...attached, ...stalled }), "waits-for-nothing suspected -"],
     ["an official rewind that never ran", officiallyRewound(), "half-written certain wake"],
     [
       "a missing blob, which explains the wait",

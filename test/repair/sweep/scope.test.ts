@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import type { InstanceRow } from "../../../lib/hub/instances.js";
 import { kindsOf, sweepScan, type SweepParameters } from "../../../lib/repair/sweep/scope.js";
-import { contradicts, isQuiet, tracesOf } from "../../../lib/repair/sweep/suspects.js";
+import { contradicts, isSuspect, tracesOf } from "../../../lib/repair/sweep/suspects.js";
 import { cutoff, justNow, nextWeek } from "../diagnosis/evidence.js";
 import { longAgo } from "../diagnosis/histories.js";
 
@@ -30,12 +30,16 @@ describe("history is read in full", () => {
   const row = (fields: Partial<InstanceRow>) =>
     ({ executionId: "x", writtenAt: longAgo, ...fields }) as InstanceRow;
 
-  test("for a live instance that has been quiet, or an ended one that the filter asks for", () => {
-    expect(isQuiet(row({ runtimeStatus: "Running" }), {}, cutoff)).toBe(true);
-    expect(isQuiet(row({ runtimeStatus: "Running", writtenAt: justNow }), {}, cutoff)).toBe(false);
-    expect(isQuiet(row({ runtimeStatus: "Pending", scheduledStartTime: nextWeek }), {}, cutoff)).toBe(false);
-    expect(isQuiet(row({ runtimeStatus: "Failed" }), {}, cutoff)).toBe(false);
-    expect(isQuiet(row({ runtimeStatus: "Failed" }), { runtimeStatus: ["Failed"] }, cutoff)).toBe(true);
+  test("for a live instance that is older than the grace, or an ended one that the filter asks for", () => {
+    expect(isSuspect(row({ runtimeStatus: "Running" }), {}, cutoff)).toBe(true);
+    const busy = { runtimeStatus: "Running", writtenAt: justNow } as const;
+    expect(isSuspect(row({ ...busy, createdTime: justNow }), {}, cutoff)).toBe(false);
+    expect(isSuspect(row({ ...busy, createdTime: longAgo }), {}, cutoff)).toBe(true);
+    expect(isSuspect(row({ runtimeStatus: "Pending", scheduledStartTime: nextWeek }), {}, cutoff)).toBe(
+      false,
+    );
+    expect(isSuspect(row({ runtimeStatus: "Failed" }), {}, cutoff)).toBe(false);
+    expect(isSuspect(row({ runtimeStatus: "Failed" }), { runtimeStatus: ["Failed"] }, cutoff)).toBe(true);
   });
 
   const ending = (ExecutionId: string, OrchestrationStatus: string) => [
