@@ -7,7 +7,7 @@ import { originalOf } from "./change.js";
 import type { Copy } from "./change.js";
 import { instancesAtOnce, readInstance } from "./kin.js";
 import type { Instance } from "./kin.js";
-import { childrenOf, isIn } from "./tasks.js";
+import { isChild, isIn } from "./tasks.js";
 import type { Task } from "./tasks.js";
 
 /** A retry or a loop can use the id of a child that stays, too. A wide fan-out must not be read for that. */
@@ -44,7 +44,9 @@ async function candidatesOf(
   isDiscarded: (task?: Task<ChildCreated>) => boolean,
 ): Promise<Candidate[]> {
   const failed = ({ result }: Task): number => Number(result !== undefined && isFailure(result.event));
-  const latest = new Map(childrenOf(parent).map((task) => [task.event.instanceId, task]));
+  const latest = new Map(
+    [...parent.tasks.values()].filter(isChild).map((task) => [task.event.instanceId, task]),
+  );
   const named = [...latest.values()].sort((a, b) => failed(b) - failed(a) || b.index - a.index);
   const indexed = hub.kind === "own" ? await new ChildIndex(hub).childrenOf(parent.id) : [];
   return Array.from(new Set([...named.map(({ event }) => event.instanceId), ...indexed]), (childId) => {

@@ -35,10 +35,8 @@ export function isAwaitedChild(task: Task): task is Task<ChildCreated> {
   return event.type === "SubOrchestrationInstanceCreated" && event.tags?.FireAndForget === undefined;
 }
 
-export function childrenOf({ tasks }: { readonly tasks: Tasks }): Task<ChildCreated>[] {
-  return [...tasks.values()].filter(
-    (task): task is Task<ChildCreated> => task.event.type === "SubOrchestrationInstanceCreated",
-  );
+export function isChild(task: Task): task is Task<ChildCreated> {
+  return task.event.type === "SubOrchestrationInstanceCreated";
 }
 
 export function openChildren({ tasks }: { readonly tasks: Tasks }): Task<ChildCreated>[] {

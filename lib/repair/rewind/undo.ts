@@ -1,6 +1,12 @@
 import { forAll } from "../../basics/concurrency.js";
 import { isResult, isSignal } from "../../history/events.js";
-import type { ChildCreated, HistoryEvent, ParentInstance, TaskEvent } from "../../history/events.js";
+import type {
+  ChildCreated,
+  ExecutionStarted,
+  HistoryEvent,
+  ParentInstance,
+  TaskEvent,
+} from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { versionOf } from "../../hub/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
@@ -13,11 +19,15 @@ import { childOf, instancesAtOnce } from "./kin.js";
 import type { Caller, Instance } from "./kin.js";
 import type { UndoRequest } from "./plan.js";
 import type { Restore } from "./restores.js";
-import { isAwaitedChild, isIn, openChildren, tasksOf } from "./tasks.js";
-import type { Task } from "./tasks.js";
+import { isAwaitedChild, isChild, isIn, openChildren, tasksOf } from "./tasks.js";
+import type { Task, Tasks } from "./tasks.js";
 
-function callerIn({ events }: Restore): ParentInstance | undefined {
-  return events.find((event) => event.type === "ExecutionStarted")?.parent;
+function startIn({ events }: Restore): ExecutionStarted | undefined {
+  return events.find((event) => event.type === "ExecutionStarted");
+}
+
+function callerIn(restore: Restore): ParentInstance | undefined {
+  return startIn(restore)?.parent;
 }
 
 function newRows({ instance, since }: Restore): number[] {
@@ -30,6 +40,7 @@ function newRows({ instance, since }: Restore): number[] {
 class FamilyUndo {
   private readonly draft: Draft;
   private readonly restores: ReadonlyMap<string, Restore>;
+  private readonly tasks = new Map<Restore, Tasks>();
 
   constructor(
     private readonly hub: TaskHub,
@@ -86,11 +97,31 @@ class FamilyUndo {
     this.draft.warn(top.instance.id, ["parent-not-undone", message]);
   }
 
-  private parentOf(restore: Restore): ParentInstance | undefined {
-    const original = callerIn(restore);
-    const parent = original && this.restores.get(original.OrchestrationInstance.InstanceId);
-    if (parent) return movedTo(original, parent.executionId, original.TaskScheduleId);
-    return restore.startedAnew ? original : restore.instance.start.parent;
+  /**
+   * Where a restored child reports if its parent is restored with the call that it answers. One that answers
+   * none must not name the new execution: it would pass for the child that is started with its old task id.
+   */
+  private movedCallerOf(child: Restore): ParentInstance | undefined {
+    const caller = callerIn(child);
+    const parent = caller && this.restores.get(caller.OrchestrationInstance.InstanceId);
+    const task = parent && this.tasksIn(parent).get(caller.TaskScheduleId);
+    if (!task || !isChild(task) || task.event.instanceId !== child.instance.id) return undefined;
+    const { ExecutionId } = caller.OrchestrationInstance;
+    const { history, tasks } = parent.instance;
+    const stillAnswers =
+      !child.startedAnew &&
+      isIn(history.events, task) &&
+      (ExecutionId === history.sentinel.executionId ||
+        tasks.get(caller.TaskScheduleId)?.result !== undefined);
+    const answers =
+      task.result !== undefined || ExecutionId === startIn(parent)?.instance.ExecutionId || stillAnswers;
+    return answers ? movedTo(caller, parent.executionId, caller.TaskScheduleId) : undefined;
+  }
+
+  private tasksIn(restore: Restore): Tasks {
+    const tasks = this.tasks.get(restore) ?? tasksOf(restore.events, "linked");
+    this.tasks.set(restore, tasks);
+    return tasks;
   }
 
   private async restore(restore: Restore): Promise<void> {
@@ -99,14 +130,15 @@ class FamilyUndo {
     const { id, history } = instance;
     const { start: original = instance.start, isLive } = Progress.of(restore.events);
     await draft.checkEntities(instance, isLive ? restore.events : []);
-    const start = restarted(original, executionId, this.parentOf(restore));
+    const caller = this.movedCallerOf(restore) ?? (restore.startedAnew ? original : instance.start).parent;
+    const start = restarted(original, executionId, caller);
     const events = restore.events.map((event) => (event === original ? start : event));
 
     await draft.stop(
       instance,
       openChildren(instance).filter((task) => !isIn(events, task)),
     );
-    const tasks = tasksOf(restore.events, "linked");
+    const tasks = this.tasksIn(restore);
     this.warnOfReplacedChildren(instance, events);
     const lost = await this.retie(restore, { id, start: original, tasks });
     const owed = [...tasks.values()].filter(
@@ -162,9 +194,14 @@ class FamilyUndo {
           ? childOf(this.hub, instance, current)
           : childOf(this.hub, original, task)));
       const parent = child?.start.parent;
-      const caller = restored ? callerIn(restored) : parent;
+      const caller = restored ? this.movedCallerOf(restored) : parent;
       // The history that comes back may be of an earlier attempt under the same id.
-      if (parent && caller && (!restored || caller.TaskScheduleId === taskId)) {
+      if (
+        parent &&
+        caller &&
+        (!restored ||
+          (caller.TaskScheduleId === taskId && caller.OrchestrationInstance.ExecutionId === executionId))
+      ) {
         this.draft.tie({ instanceId, parent, to: movedTo(caller, executionId, taskId) });
         return;
       }

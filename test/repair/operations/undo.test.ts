@@ -41,7 +41,8 @@ async function quoted(kind: "own" | "attached", ids: (string | null)[] = ["named
     await rig.rest();
     return operation.id;
   };
-  return { rig, world, family, first, rewind, ...rig.direct };
+  const status = async () => (await own.instances.get("top"))?.runtimeStatus;
+  return { rig, world, status, family, first, rewind, ...rig.direct };
 }
 
 describe.for(["own", "attached"] as const)("on an %s hub", (kind) => {
@@ -89,6 +90,49 @@ test("an undo at any moment of the second run brings the first children back", a
     await rig.rest();
     expect(await family(), `after ${milliseconds} ms`).toEqual(first);
   }
+});
+
+test("an undo brings back the children of a discarded child's earlier generations", async () => {
+  let runs = 0;
+  const registry = () => {
+    const app = new Registry();
+    app.addOrchestration("top", function* ({ df }: OrchestrationContext) {
+      yield df.callSubOrchestrator("months", 1);
+    });
+    app.addOrchestration("months", function* ({ df }: OrchestrationContext) {
+      const month = df.getInput<number>();
+      yield df.callSubOrchestrator("invoice", null, `invoice-${month}`);
+      if (month < 2) df.continueAsNew(month + 1);
+    });
+    app.addOrchestration("invoice", function* ({ df }: OrchestrationContext) {
+      return (yield df.callActivity("number")) as number;
+    });
+    app.addActivity("number", () => ++runs);
+    return app;
+  };
+  const rig = await Rig.start(new World(1, noFaults), { registry });
+  const { own, operations } = rig.direct;
+  const numbers = async () => {
+    await rig.rest();
+    return Promise.all([1, 2].map(async (month) => (await stateOf(own, `invoice-${month}`)).output));
+  };
+  await startInstance(own, { name: "top", instanceId: "top" });
+  expect(await numbers()).toEqual(["1", "2"]);
+  const { id } = await operations.rewind(own, "top", { reason, to: "start" });
+  expect(await numbers()).toEqual(["3", "4"]);
+  await operations.undo(id, force);
+  expect(await numbers()).toEqual(["1", "2"]);
+});
+
+test("a child that comes back does not pass for the one that a live parent starts under its id", async () => {
+  const { rig, hub, operations, status } = await quoted("own", ["named"]);
+  // Before its wake-up, so that the second rewind finds it live and with no call of the child.
+  await operations.rewind(hub, "top", { reason, to: "start" });
+  const { id } = await operations.rewind(hub, "top", { reason, to: "end", force: true });
+  await rig.rest();
+  await operations.undo(id, force);
+  await rig.rest();
+  expect(await status()).toBe("Completed");
 });
 
 test("a late deletion of a replaced child's blobs does not reach the restored ones", async () => {

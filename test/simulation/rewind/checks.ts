@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { heal } from "../../../lib/engine/heal.js";
 import { mismatchType } from "../../../lib/engine/replay.js";
 import { hasEnded, isResult, isSignal, isTask, type HistoryEvent } from "../../../lib/history/events.js";
+import { ChildIndex } from "../../../lib/hub/child-index.js";
 import { eventOf } from "../../../lib/hub/event-rows.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
 import { instanceIdOf, sentinelKey } from "../../../lib/hub/names.js";
@@ -34,7 +35,8 @@ export async function endedBelow(hub: TaskHub, parentId: string): Promise<[strin
   const ids = events.flatMap((event) =>
     event.type === "SubOrchestrationInstanceCreated" ? event.instanceId : [],
   );
-  for (const id of new Set(ids)) {
+  const forgotten = hub.kind === "own" ? await new ChildIndex(hub).childrenOf(parentId) : [];
+  for (const id of new Set([...ids, ...forgotten])) {
     const status = (await hub.instances.get(id))?.runtimeStatus;
     if (!status || !hasEnded(status)) continue;
     found.push([id, await stateOf(hub, id)], ...(await endedBelow(hub, id)));

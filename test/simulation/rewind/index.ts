@@ -31,7 +31,7 @@ class Rewinder {
     const preview = await operations.planRewind(hub, id, request);
     const before = new Map<string, State>();
     for (const { instanceId } of preview.instances) before.set(instanceId, await stateOf(own, instanceId));
-    const below = before.has(root) ? await endedBelow(own, root) : [];
+    const below = before.has(root) ? await endedBelow(hub, root) : [];
     if (random.chance(0.2)) await this.checkPlanWithoutCode(id, request, preview);
 
     const mark = watcher.mark();
