@@ -16,13 +16,7 @@ export function isEmptied(sentinel: Sentinel | undefined): boolean {
   return sentinel?.edition === emptiedEdition && sentinel.checkpoint?.length === 0;
 }
 
-async function removeLateRow(
-  hub: TaskHub,
-  row: InstanceRow,
-  sentinel: Sentinel | undefined,
-): Promise<boolean> {
-  // The purge that holds the history removes its own row, and does so last.
-  if (sentinel?.checkpoint?.heldBy === purgeHold && sentinel.executionId === row.executionId) return false;
+async function removeLateRow(hub: TaskHub, row: InstanceRow): Promise<boolean> {
   if (!(await new PurgeMarks(hub).has(row.instanceId, row.startId))) return false;
   await hub.payloads.remove(blobsIn(row.input));
   await hub.instances.remove(row);
@@ -36,10 +30,9 @@ async function removeLateHistory(
   hasRow: boolean,
 ): Promise<boolean> {
   const { histories, payloads, runtime } = hub;
-  const heldBy = sentinel.checkpoint?.heldBy;
-  if (heldBy !== undefined) {
+  if (sentinel.checkpoint?.heldBy !== undefined) {
     // A purge's hold is an insert too, where there was no history. With nothing under it, it guards nothing.
-    if (heldBy !== purgeHold || hasRow || (await histories.hasEventRows(instanceId))) return false;
+    if (hasRow) return false;
     await histories.erase(instanceId, sentinel);
     return true;
   }
@@ -66,8 +59,12 @@ export async function removeLateWrites(hub: TaskHub, instanceId: string): Promis
   if (hub.kind !== "own") return false;
   const row = await hub.instances.get(instanceId);
   const sentinel = await hub.histories.sentinel(instanceId);
+  const heldBy = sentinel?.checkpoint?.heldBy;
+  // A purge that has rows left to delete must keep its Instances row, by which a repeat finds it.
+  if (heldBy !== undefined && (heldBy !== purgeHold || (await hub.histories.hasEventRows(instanceId))))
+    return false;
   try {
-    const rowWasLate = row !== undefined && (await removeLateRow(hub, row, sentinel));
+    const rowWasLate = row !== undefined && (await removeLateRow(hub, row));
     const hasRow = row !== undefined && !rowWasLate;
     return (
       (sentinel !== undefined && (await removeLateHistory(hub, instanceId, sentinel, hasRow))) || rowWasLate

@@ -48,10 +48,10 @@ async function eraseOwnRecords(
     marks.retiredStarts(instanceId),
   ]);
   await confirmHold();
-  await marks.mark(instanceId, startIds);
   await inbox.remove(entries);
   await index.remove(instanceId, childIds);
   if (row?.parentInstanceId !== undefined) await index.remove(row.parentInstanceId, [instanceId]);
+  await marks.mark(instanceId, startIds);
 }
 
 /** Deletes an instance that is held. The Instances row goes last, so that a repeat finds what a crash leaves. */

@@ -54,11 +54,11 @@ export class PurgeMarks {
     const dueAt = new Date(this.hub.runtime.now().getTime() + recheckMilliseconds);
     const rowKey = `${dueAt.toISOString()} ${derivedId(instanceId)}`;
     const cells = { Format: hubFormat, InstanceId: instanceId };
+    await this.table.write({ kind: "upsert", row: { partitionKey: recheckPartition, rowKey, cells } });
     await this.receipts.keep(
       instanceId,
       startIds.map((startId) => `purged-${startId}`),
     );
-    await this.table.write({ kind: "upsert", row: { partitionKey: recheckPartition, rowKey, cells } });
   }
 
   /** Takes the looks that are due. Stops at the deadline; the next call goes on. */

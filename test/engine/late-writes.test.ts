@@ -174,6 +174,19 @@ test("a child whose first commit outlasts a recursive purge of its parent does n
   expect(await remains(hub)).toEqual([]);
 });
 
+test("a purge that is cut short twice keeps the row by which a filter finds it", async () => {
+  const staged = await stage();
+  const { hub, work, purge } = staged;
+  await startInstance(hub, echo("1"));
+  await work();
+  vi.spyOn(hub.histories, "erase").mockRejectedValueOnce(new Error("cut short"));
+  await expect(purge()).rejects.toThrow("cut short");
+  vi.spyOn(hub.instances, "put").mockRejectedValueOnce(new Error("cut short"));
+  await expect(purge()).rejects.toThrow("cut short");
+  await recheck(staged);
+  expect([await purge(), await remains(hub)]).toEqual(["purged", []]);
+});
+
 test("the recheck leaves a new instance under the id alone", async () => {
   const staged = await stage();
   const { world, hub, work, purge, output } = staged;
