@@ -61,6 +61,7 @@ export interface Mix {
   /** That an activity can fail. */
   readonly failure: number;
   readonly event: number;
+  readonly child: number;
   readonly continueAsNew: number;
   readonly largeValue: number;
   /** That a fan-out is too wide for one transaction. */
@@ -72,6 +73,7 @@ export interface Mix {
 const usualMix: Mix = {
   failure: 0.25,
   event: 0.15,
+  child: 0.17,
   continueAsNew: 0.2,
   largeValue: 0.02,
   wideFanOut: 0.01,
@@ -156,7 +158,7 @@ export class Programs {
       const long = random.chance(mix.longTimer);
       return { kind: "timer", seconds: random.pick(long ? [3600, 8 * 86_400] : [0, 1, 5, 120]) };
     }
-    if (depth < 2 && random.chance(0.17)) {
+    if (depth < 2 && random.chance(mix.child)) {
       const [label, program] = [this.label("c"), this.make(depth + 1)];
       return { kind: "child", label, program, attempts: random.pick([1, 1, 2]), named: random.chance(0.4) };
     }

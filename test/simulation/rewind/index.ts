@@ -133,7 +133,8 @@ export async function simulate(seed: number, everyRow = seed % 500 === 0): Promi
   const random = new Random(seed, 1);
   const world = new World(seed, random.chance(0.7) ? noFaults : {});
   const kind = random.chance(0.2) ? "attached" : "own";
-  const mix = { failure: 0.4, continueAsNew: 0.1, largeValue: 0.004, wideFanOut: 0 };
+  const child = random.chance(0.1) ? 0.5 : 0.17;
+  const mix = { child, failure: 0.4, continueAsNew: 0.1, largeValue: 0.004, wideFanOut: 0 };
   const programs = new Programs(random, { ...mix, longTimer: kind === "own" ? 0.1 : 0 });
   let mended = false;
   const onActivity = () => (mended ? ("succeeds" as const) : undefined);
