@@ -54,10 +54,13 @@ export class Operator {
     const { rig, random } = this;
     const { world } = rig;
     const origin = { id: random.id() };
+    const { faults } = world;
     let writes = random.chance(0.3) ? random.int(1, 14) : Infinity;
     world.script = (call) => (call.changes && --writes === 0 ? "crashAfter" : undefined);
     try {
-      for (let tries = 0; tries < 500; tries++) {
+      for (let tries = 0; tries < 100; tries++) {
+        // A stage of a large family makes too many requests to get through faults that never let up.
+        if (tries === 15) world.calm();
         const operation =
           (await rig.direct.operations.find(origin.id)) ?? (await rig.once((app) => send(app, origin)));
         if (!operation) continue;
@@ -71,6 +74,7 @@ export class Operator {
     } finally {
       if (writes <= 0) this.count("operations cut short on purpose");
       world.script = undefined;
+      world.faults = faults;
     }
     assert.fail("An operation never ends");
   }
