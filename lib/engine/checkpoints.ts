@@ -90,8 +90,8 @@ export class Checkpoints {
       const next = {
         executionId,
         revision: nextRevision(hub.runtime.now(), sentinel?.revision, session.projector.row?.revision),
-        // An insert may put back a purged execution, which no cache must take for the one that it knows.
-        edition: sentinel ? sentinel.edition : hub.runtime.newId(),
+        edition: sentinel?.edition,
+        insertId: sentinel ? sentinel.insertId : hub.runtime.newId(),
         takeovers,
         checkpoint: { length, customStatus, backlog: batch === batches.at(-1) ? undefined : backlog },
       };

@@ -23,6 +23,8 @@ export interface SentinelState {
   readonly revision: number;
   /** Changes whenever existing rows are edited. While it and the execution id stay, rows are only appended. */
   readonly edition?: string;
+  /** A stalled insert can put back a purged execution. This keeps a cache from taking it for the one that it knows. */
+  readonly insertId?: string;
   /** Rises when a redelivered message takes back work that an activity function may be running inline. */
   readonly takeovers: number;
   readonly checkpoint?: Checkpoint;
@@ -58,6 +60,7 @@ export function sentinelRow(instanceId: string, state: SentinelState, commitId: 
     RespoolCommitId: commitId,
     RespoolRevision: revisionCell(state.revision),
     RespoolEdition: state.edition,
+    RespoolInsertId: state.insertId,
     RespoolTakeovers: state.takeovers,
     RespoolLength: checkpoint?.length,
     RespoolCustomStatus: typeof status === "string" ? status : undefined,
@@ -90,6 +93,7 @@ export function sentinelOf({ cells, etag, timestamp }: StoredRow): Sentinel {
     commitId: textIn(cells, "RespoolCommitId"),
     revision: revisionIn(cells),
     edition: textIn(cells, "RespoolEdition"),
+    insertId: textIn(cells, "RespoolInsertId"),
     takeovers: numberIn(cells, "RespoolTakeovers") ?? 0,
     checkpoint: checkpointIn(cells),
   };
@@ -100,6 +104,7 @@ export function onlyGrew(earlier: SentinelState, later: SentinelState): boolean 
   return (
     earlier.executionId === later.executionId &&
     earlier.edition === later.edition &&
+    earlier.insertId === later.insertId &&
     earlier.checkpoint?.heldBy === undefined &&
     later.checkpoint?.heldBy === undefined
   );

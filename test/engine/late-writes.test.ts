@@ -82,6 +82,13 @@ test.each([
   expect([await remains(hub), sent]).toEqual([[], []]);
 });
 
+test("a process that ran the instance does not go on from a first commit that landed after the purge", async () => {
+  const { world, hub, engine, start, land, sent } = await stalledFirstCommit();
+  await land(false);
+  await world.drive(engine.handleControl(...start));
+  expect([await remains(hub), sent]).toEqual([[], []]);
+});
+
 test("a first commit that lands late does not keep a new start from its id", async () => {
   const { world, hub, land, output } = await stalledFirstCommit();
   await land(false);

@@ -108,7 +108,8 @@ export class Stopping {
       0,
     );
     const episode: HistoryEvent[] = [
-      { type: "OrchestratorStarted", timestamp },
+      // Unmarked, it would put all earlier episodes under the package's rules.
+      { type: "OrchestratorStarted", timestamp, ownRules: hub.kind === "own" || undefined },
       { type: "ExecutionTerminated", timestamp, reason, signalId },
       { type: "ExecutionCompleted", timestamp, taskId, status: "Terminated", result: reason },
       { type: "OrchestratorCompleted", timestamp },

@@ -65,6 +65,10 @@ describe.for([
     const operation = await rig.ask((app) => app.operations.rewind(app.hub, "top", request));
     await rig.rest();
     expect([await status("top"), await status(id)]).toEqual(["Completed", "Terminated"]);
+    const episodes = (await rig.direct.own.histories.read(id))!.events.filter(
+      (event) => event.type === "OrchestratorStarted",
+    );
+    expect(episodes.at(-1)?.ownRules).toBe(true);
     await operations.undo(operation.id, { force: true });
     await rig.rest();
     expect([await status("top"), await status(id)]).toEqual(["Completed", "Completed"]);
