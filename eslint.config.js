@@ -4,20 +4,24 @@ import { fileURLToPath } from "node:url";
 import tseslint from "typescript-eslint";
 
 // Imports run one way. Each folder of lib/ names the folders that it may import.
-const foundation = ["basics", "history", "storage"];
+const foundation = ["util", "api", "settings", "history", "storage"];
 const mayImport = {
-  basics: [],
-  history: ["basics"],
-  storage: ["basics"],
+  util: [],
+  api: ["util"],
+  routing: ["util"],
+  settings: ["util", "api"],
+  history: ["util"],
+  storage: ["util", "settings"],
   hub: foundation,
-  scan: ["basics", "storage"],
-  engine: [...foundation, "hub", "scan"],
-  repair: [...foundation, "hub", "scan", "engine"],
-  http: [...foundation, "hub", "scan", "engine", "repair", "console"],
-  app: [...foundation, "hub", "scan", "engine", "repair", "http"],
-  local: ["basics", "storage"],
-  console: ["basics"],
-  cli: ["basics", "local"],
+  scan: ["util", "api", "storage"],
+  instances: [...foundation, "hub", "scan"],
+  engine: [...foundation, "hub", "instances"],
+  repair: [...foundation, "hub", "scan", "instances", "engine"],
+  http: [...foundation, "hub", "scan", "instances", "engine", "repair", "console"],
+  app: [...foundation, "routing", "hub", "scan", "instances", "engine", "repair", "http"],
+  local: ["util", "routing", "settings", "storage"],
+  console: ["util", "api"],
+  cli: ["util", "api", "routing", "settings", "local"],
 };
 
 function only(allowed, own) {

@@ -4,7 +4,7 @@ import { giveWayToApp } from "../lib/app/precedence.js";
 import { leftOut, registrations } from "../lib/app/registries.js";
 import { routes } from "../lib/http/routes.js";
 import { serve } from "../lib/http/serve.js";
-import { ringing } from "./bells.js";
+import { withPings } from "./pings.js";
 
 for (const route of routes) {
   const handler = serve(route, builtApp);
@@ -12,7 +12,7 @@ for (const route of routes) {
     methods: [route.method],
     route: route.route,
     authLevel: route.anonymous ? "anonymous" : "function",
-    ...(route.method === "GET" ? { handler } : ringing(handler)),
+    ...(route.method === "GET" ? { handler } : withPings(handler)),
   });
 }
 

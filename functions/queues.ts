@@ -1,11 +1,11 @@
 import { app } from "@azure/functions";
 import type { InvocationContext } from "@azure/functions";
 import type { App } from "../lib/app/app.js";
-import { currentApp, doorbells } from "../lib/app/current.js";
-import { isBell } from "../lib/app/doorbells.js";
-import { ownConnection, readSettings } from "../lib/basics/settings.js";
+import { currentApp, pings } from "../lib/app/current.js";
+import { isPing } from "../lib/app/pings.js";
+import { ownConnection, readSettings } from "../lib/settings/settings.js";
 import { hubNames, ownNames } from "../lib/hub/names.js";
-import { ringing } from "./bells.js";
+import { withPings } from "./pings.js";
 
 interface Delivery {
   readonly queue: string;
@@ -21,9 +21,9 @@ function listen(
   app.storageQueue(name, {
     queueName: queue,
     connection: ownConnection,
-    ...ringing(async (body: unknown, invocation) => {
-      doorbells.heard(queue);
-      if (isBell(body)) return;
+    ...withPings(async (body: unknown, invocation) => {
+      pings.heard(queue);
+      if (isPing(body)) return;
       const dequeueCount = Number(invocation.triggerMetadata?.dequeueCount);
       await handle(await currentApp(), body, { queue, dequeueCount, invocation });
     }),

@@ -1,11 +1,11 @@
 import { app } from "@azure/functions";
 import { currentApp } from "../lib/app/current.js";
-import { readSettings } from "../lib/basics/settings.js";
+import { readSettings } from "../lib/settings/settings.js";
 
 app.timer("respool_tend", {
   schedule: "0 * * * * *",
   useMonitor: false,
-  handler: async () => (await currentApp()).tend(),
+  handler: async () => (await currentApp()).maintain(),
 });
 
 const { sweepSchedule } = readSettings(process.env);

@@ -1,11 +1,11 @@
-import type { Environment } from "../basics/connection.js";
-import { messageOf } from "../basics/errors.js";
-import type { Runtime } from "../basics/runtime.js";
-import { ownConnection, readSettings } from "../basics/settings.js";
-import type { Settings } from "../basics/settings.js";
+import type { Environment } from "../settings/connection.js";
+import { messageOf } from "../util/errors.js";
+import type { Runtime } from "../util/runtime.js";
+import { ownConnection, readSettings } from "../settings/settings.js";
+import type { Settings } from "../settings/settings.js";
 import { Engine } from "../engine/engine.js";
-import { purgeDriver } from "../engine/purge-driver.js";
-import { Purges } from "../engine/purge.js";
+import { purgeDriver } from "../instances/purge/purge-driver.js";
+import { Purges } from "../instances/purge/purge.js";
 import { Requests } from "../http/requests.js";
 import type { Services } from "../http/services.js";
 import type { TaskHub } from "../hub/hub.js";
@@ -18,7 +18,7 @@ import { Sweeps } from "../repair/sweep/sweeps.js";
 import { Scans } from "../scan/scans.js";
 import { connectStorage } from "../storage/connect.js";
 import type { Storage } from "../storage/ports.js";
-import type { Doorbells } from "./doorbells.js";
+import type { QueuePings } from "./pings.js";
 import { Hubs } from "./hubs.js";
 import { leftOut, registry, scanDrivers } from "./registries.js";
 import { tableAccess } from "./table-access.js";
@@ -44,7 +44,7 @@ export class App implements Services {
   constructor(
     env: Environment,
     readonly runtime: Runtime,
-    doorbells: Doorbells,
+    pings: QueuePings,
   ) {
     const accounts = new Map<string, Storage>();
     const connect = (setting: string): Storage => {
@@ -53,7 +53,7 @@ export class App implements Services {
       return storage;
     };
     const settings = (this.settings = readSettings(env));
-    const hubs = (this.hubs = new Hubs(settings, doorbells.watch(connect(ownConnection)), connect, runtime));
+    const hubs = (this.hubs = new Hubs(settings, pings.watch(connect(ownConnection)), connect, runtime));
     const hub = hubs.own;
     const hubOf = (alias: string): TaskHub => hubs.named(alias);
     const { tables, queues, containers } = ownNames(hub.name);
@@ -91,9 +91,9 @@ export class App implements Services {
   }
 
   /** For the minute timer. One service's trouble keeps no other from its turn. */
-  async tend(): Promise<void> {
+  async maintain(): Promise<void> {
     const now = this.runtime.now();
-    const chores = [this.engine.tend(), this.operations.tend(), this.scans.tend()];
+    const chores = [this.engine.maintain(), this.operations.maintain(), this.scans.maintain()];
     // Finding expired keys reads their whole table, and an expired one is passed over anyway.
     if (now.getUTCMinutes() === 0) {
       chores.push(this.requests.removeExpired(new Date(now.getTime() + cleaningSeconds * 1000)));

@@ -1,15 +1,15 @@
 import { setTimeout } from "node:timers/promises";
-import { isPassing, messageOf } from "../basics/errors.js";
-import { systemRuntime } from "../basics/runtime.js";
+import { isTransient, messageOf } from "../util/errors.js";
+import { systemRuntime } from "../util/runtime.js";
 import { App } from "./app.js";
-import { Doorbells } from "./doorbells.js";
+import { QueuePings } from "./pings.js";
 import { connectTelemetry } from "./telemetry.js";
 import type { AppTelemetry } from "./telemetry.js";
 
 /** Azure gives a worker 60 s to start. */
 const startMilliseconds = 30_000;
 
-export const doorbells = new Doorbells(systemRuntime());
+export const pings = new QueuePings(systemRuntime());
 
 let telemetry: AppTelemetry | undefined;
 let app: App | undefined;
@@ -17,7 +17,7 @@ let app: App | undefined;
 /** This process's app, made from its environment on first use. */
 export function builtApp(): App {
   telemetry ??= connectTelemetry(process.env, console);
-  return (app ??= new App(process.env, systemRuntime(telemetry), doorbells));
+  return (app ??= new App(process.env, systemRuntime(telemetry), pings));
 }
 
 /** The same, with its storage prepared. */
@@ -33,7 +33,7 @@ export async function startApp(): Promise<void> {
   try {
     await Promise.race([currentApp(), setTimeout(startMilliseconds, undefined, { ref: false })]);
   } catch (error) {
-    if (!isPassing(error)) throw error;
+    if (!isTransient(error)) throw error;
     runtime.log.warn(`Respool starts without its storage: ${messageOf(error)}`);
   }
 }

@@ -1,7 +1,7 @@
-import { RespoolError } from "../basics/errors.js";
-import type { Runtime } from "../basics/runtime.js";
-import { ownConnection } from "../basics/settings.js";
-import type { AttachedHub, Settings } from "../basics/settings.js";
+import { RespoolError } from "../util/errors.js";
+import type { Runtime } from "../util/runtime.js";
+import { ownConnection } from "../settings/settings.js";
+import type { AttachedHub, Settings } from "../settings/settings.js";
 import { readOnlyHub } from "../http/services.js";
 import { TaskHub } from "../hub/hub.js";
 import type { Storage } from "../storage/ports.js";

@@ -1,6 +1,6 @@
-import { compete } from "../basics/http-functions.js";
-import type { HttpFunction } from "../basics/http-functions.js";
-import type { Log } from "../basics/runtime.js";
+import { compete } from "../routing/http-functions.js";
+import type { HttpFunction } from "../routing/http-functions.js";
+import type { Log } from "../util/runtime.js";
 import type { Registrations } from "./registrations.js";
 
 const described = ({ name, methods, route }: HttpFunction): string =>

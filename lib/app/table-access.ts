@@ -1,6 +1,6 @@
-import { isPassing, RespoolError } from "../basics/errors.js";
-import { connectionForTable } from "../basics/settings.js";
-import type { Settings, TableRule } from "../basics/settings.js";
+import { isTransient, RespoolError } from "../util/errors.js";
+import { connectionForTable } from "../settings/settings.js";
+import type { Settings, TableRule } from "../settings/settings.js";
 import { hubNames, ownNames } from "../hub/names.js";
 import type { TableAccess } from "../scan/drivers.js";
 import type { Storage } from "../storage/ports.js";
@@ -24,7 +24,7 @@ async function hubExists(storage: Storage, hub: string): Promise<boolean> {
     await storage.queue(hubNames(hub).activities).approximateCount();
     return true;
   } catch (error) {
-    if (error instanceof RespoolError && !isPassing(error)) return false;
+    if (error instanceof RespoolError && !isTransient(error)) return false;
     throw error;
   }
 }

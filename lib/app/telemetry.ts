@@ -1,8 +1,8 @@
 import type { TelemetryClient } from "applicationinsights";
 import { createRequire } from "node:module";
-import { settingIn, type Environment } from "../basics/connection.js";
-import { messageOf } from "../basics/errors.js";
-import { noTelemetry, type Log, type Telemetry } from "../basics/runtime.js";
+import { settingIn, type Environment } from "../settings/connection.js";
+import { messageOf } from "../util/errors.js";
+import { noTelemetry, type Log, type Telemetry } from "../util/runtime.js";
 
 type Client = Pick<TelemetryClient, "trackEvent" | "trackMetric" | "flush">;
 

@@ -1,4 +1,4 @@
-import { unwrapped } from "../basics/input.js";
+import { unwrapped } from "../util/input.js";
 import { badUsage } from "./failure.js";
 
 export const localAddress = "http://127.0.0.1:7071/api";

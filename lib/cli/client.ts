@@ -1,6 +1,6 @@
-import { messageOf } from "../basics/errors.js";
-import { parseExact, stringifyExact } from "../basics/json.js";
-import type { Runtime } from "../basics/runtime.js";
+import { messageOf } from "../util/errors.js";
+import { parseExact, stringifyExact } from "../util/json.js";
+import type { Runtime } from "../util/runtime.js";
 import type { Address } from "./address.js";
 import { badUsage, RequestError } from "./failure.js";
 import { checkServed, notRespool, type Paths } from "./served.js";

@@ -1,4 +1,4 @@
-import { RespoolError } from "../basics/errors.js";
+import { RespoolError } from "../util/errors.js";
 
 /** Scripts branch on these. */
 export const exitCodes = { success: 0, failure: 1, findings: 2, unconfirmed: 3 } as const;

@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from "node:fs";
-import { messageOf } from "../basics/errors.js";
+import { messageOf } from "../util/errors.js";
 import { badUsage } from "./failure.js";
 import type { Flags } from "./flags.js";
 

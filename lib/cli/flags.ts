@@ -1,4 +1,4 @@
-import { parseChoice, parseInteger, parseList, parseTime } from "../basics/input.js";
+import { parseChoice, parseInteger, parseList, parseTime } from "../util/input.js";
 import { badUsage } from "./failure.js";
 
 const unitMs: Readonly<Record<string, number>> = { m: 60_000, h: 3_600_000, d: 86_400_000 };

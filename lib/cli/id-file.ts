@@ -1,6 +1,6 @@
 import { parse } from "csv-parse/sync";
-import { messageOf } from "../basics/errors.js";
-import { mostListItems, unwrapped } from "../basics/input.js";
+import { messageOf } from "../util/errors.js";
+import { mostListItems, unwrapped } from "../util/input.js";
 import { badUsage } from "./failure.js";
 
 export interface IdFile {

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { systemRuntime } from "../basics/runtime.js";
+import { systemRuntime } from "../util/runtime.js";
 import { runCommand } from "./program.js";
 
 // A reader such as `head` may leave early. The exit code must still tell how the work ended.

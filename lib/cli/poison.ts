@@ -1,4 +1,4 @@
-import { mostListItems } from "../basics/input.js";
+import { mostListItems } from "../util/input.js";
 import { changeOptions, limitOption, type CommandSpec } from "./command.js";
 import { badUsage, exitCodes } from "./failure.js";
 import { firstOf } from "./jobs.js";

@@ -1,4 +1,4 @@
-import { findingKinds } from "../basics/finding-kinds.js";
+import { findingKinds } from "../api/finding-kinds.js";
 import { changeOptions, graceOption, jobOptions, watchOption, type CommandSpec } from "./command.js";
 import { exitCodes } from "./failure.js";
 import { finishOperation } from "./jobs.js";

@@ -1,4 +1,4 @@
-import { JsonText } from "../basics/json.js";
+import { JsonText } from "../util/json.js";
 import { changeOptions, jobOptions, limitOption, type CommandSpec } from "./command.js";
 import { badUsage, exitCodes } from "./failure.js";
 import { jsonFlag } from "./files.js";

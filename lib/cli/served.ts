@@ -1,5 +1,5 @@
 /** An app's own function can take a route of Respool's. A request that went there would not mean what it says. */
-import { matchRoute, parseRoute, splitPath } from "../basics/route-templates.js";
+import { matchRoute, parseRoute, splitPath } from "../routing/route-templates.js";
 import { RequestError } from "./failure.js";
 
 /** The `paths` of an OpenAPI description. */

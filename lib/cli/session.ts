@@ -1,7 +1,7 @@
-import { settingIn, type Environment } from "../basics/connection.js";
-import { RespoolError } from "../basics/errors.js";
-import { unwrapped } from "../basics/input.js";
-import type { Runtime } from "../basics/runtime.js";
+import { settingIn, type Environment } from "../settings/connection.js";
+import { RespoolError } from "../util/errors.js";
+import { unwrapped } from "../util/input.js";
+import type { Runtime } from "../util/runtime.js";
 import { localAddress, parseAddress } from "./address.js";
 import { Client } from "./client.js";
 import type { CommandSpec } from "./command.js";

@@ -1,5 +1,5 @@
-import { findingKinds } from "../basics/finding-kinds.js";
-import { gapsOf } from "../basics/sweep-gaps.js";
+import { findingKinds } from "../api/finding-kinds.js";
+import { gapsOf } from "../api/sweep-gaps.js";
 import { graceOption, jobOptions, type CommandSpec } from "./command.js";
 import { exitCodes, type ExitCode } from "./failure.js";
 import { bulkFilterOf, bulkFilterOptions } from "./filter.js";

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import { getBorderCharacters, table } from "table";
-import { indented, stringifyExact } from "../basics/json.js";
+import { indented, stringifyExact } from "../util/json.js";
 import { harmless } from "./text.js";
 
 export interface Streams {

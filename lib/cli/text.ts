@@ -1,4 +1,4 @@
-import { inOneLine, stringifyExact } from "../basics/json.js";
+import { inOneLine, stringifyExact } from "../util/json.js";
 
 /** What a terminal would obey: controls, line separators, and the marks that reorder text. */
 const obeyed = /[\p{Cc}\u2028\u2029\p{Bidi_Control}]/gu;

@@ -9,7 +9,7 @@ import type {
   RegisteredOrchestration,
 } from "durable-functions";
 import { registry, scanDrivers } from "../app/registries.js";
-import { callableActivity, callableOrchestration } from "../engine/internals.js";
+import { callableActivity, callableOrchestration } from "../engine/replay/package-internals.js";
 import type { ScanDriver } from "../scan/drivers.js";
 import { noEntities, unsupported } from "./unsupported.js";
 

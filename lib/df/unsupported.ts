@@ -1,4 +1,4 @@
-import { RespoolError } from "../basics/errors.js";
+import { RespoolError } from "../util/errors.js";
 
 export function unsupported(message: string, remedy: string): RespoolError {
   // These reach a developer as a stack trace, which shows the message alone.

@@ -1,23 +1,23 @@
 import type { InvocationContext } from "@azure/functions";
-import { forAll } from "../basics/concurrency.js";
-import { RespoolError } from "../basics/errors.js";
+import { forAll } from "../util/concurrency.js";
+import { RespoolError } from "../util/errors.js";
 import { isSignal } from "../history/events.js";
 import type { TaskHub } from "../hub/hub.js";
-import { Inbox, inboxWakeUp } from "../hub/inbox.js";
-import { UnreadableMessageError } from "../hub/messages.js";
-import type { Message } from "../hub/messages.js";
+import { Inbox, inboxWakeUp } from "../hub/tables/inbox.js";
+import { UnreadableMessageError } from "../hub/queues/messages.js";
+import type { Message } from "../hub/queues/messages.js";
 import { ownNames } from "../hub/names.js";
-import { PurgeMarks } from "../hub/purge-marks.js";
-import { Receipts } from "../hub/receipts.js";
-import { Dispatcher } from "./dispatcher.js";
-import { managedIdentityToken } from "./http-calls.js";
-import type { TokenSource } from "./http-calls.js";
+import { PurgeMarks } from "../hub/tables/purge-marks.js";
+import { Receipts } from "../hub/tables/receipts.js";
+import { Dispatcher } from "./dispatcher/dispatcher.js";
+import { managedIdentityToken } from "./activities/http-calls.js";
+import type { TokenSource } from "./activities/http-calls.js";
 import { officialClaim, settlePartitionCount } from "./ownership.js";
-import { ParkedMessages } from "./parked.js";
-import { drainPoisonQueue } from "./poison-queues.js";
+import { ParkedMessages } from "./poison/parked-messages.js";
+import { drainPoisonQueue } from "./poison/poison-queues.js";
 import type { Registry } from "./registry.js";
-import { recheckPurged } from "./starts.js";
-import { Worker } from "./worker.js";
+import { recheckPurged } from "../instances/start.js";
+import { MessageHandler } from "./message-handler.js";
 
 export interface EngineOptions {
   readonly hub: TaskHub;
@@ -45,7 +45,7 @@ function isLasting(error: unknown): error is RespoolError {
 export class Engine {
   readonly parked: ParkedMessages;
   private readonly hub: TaskHub;
-  private readonly worker: Worker;
+  private readonly worker: MessageHandler;
   /** Set while an official worker is found on the hub. Messages are then parked, not run. */
   private claim?: RespoolError;
 
@@ -54,7 +54,7 @@ export class Engine {
     const dispatcher = new Dispatcher({ hub, registry, replaysEnded }, settings.cacheMegabytes);
     this.hub = hub;
     this.parked = new ParkedMessages(hub);
-    this.worker = new Worker(hub, dispatcher, { runtime: hub.runtime, registry, tokenFor });
+    this.worker = new MessageHandler(hub, dispatcher, { runtime: hub.runtime, registry, tokenFor });
   }
 
   /** Creates what the hub lacks. Beside an official worker it creates nothing, and throws. */
@@ -95,14 +95,14 @@ export class Engine {
   }
 
   /** For the minute timer. */
-  async tend(): Promise<void> {
+  async maintain(): Promise<void> {
     const { hub } = this;
     const now = hub.runtime.now();
     const deadline = new Date(now.getTime() + choreSeconds * 1000);
     const queues = [...(await hub.queueNames()), ...Object.values(ownNames(hub.name).queues)];
     const chores = [
       async () => void (this.claim = await officialClaim(hub)),
-      () => hub.mail.releaseDue(deadline),
+      () => hub.queues.releaseDue(deadline),
       () => new Inbox(hub).wakeOverdue(deadline),
       () => new PurgeMarks(hub).recheckDue(deadline, (instanceId) => recheckPurged(hub, instanceId)),
       ...queues.map((queue) => () => drainPoisonQueue(hub, this.parked, queue, deadline)),
@@ -129,7 +129,7 @@ export class Engine {
     let instanceId: string | undefined;
     try {
       if (this.claim) throw this.claim;
-      const opened = await this.hub.mail.open(body);
+      const opened = await this.hub.queues.open(body);
       if (!opened) return;
       instanceId = opened.message.instanceId;
       await act(opened.message);

@@ -1,6 +1,6 @@
 import { format } from "node:util";
 import type { LogHandler } from "@azure/functions";
-import type { Log } from "../basics/runtime.js";
+import type { Log } from "../util/runtime.js";
 
 /** For a context that outlives an invocation, as an orchestrator's does. */
 export function logHandlerFor(log: Log): LogHandler {

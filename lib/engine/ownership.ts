@@ -1,6 +1,6 @@
-import { RespoolError } from "../basics/errors.js";
+import { RespoolError } from "../util/errors.js";
 import type { TaskHub } from "../hub/hub.js";
-import { readPartitions, recordedCounts, recordPartitionCount } from "../hub/partitions.js";
+import { readPartitions, recordedCounts, recordPartitionCount } from "../hub/queues/partitions.js";
 
 /** The official worker relies on being the only reader of its queues, and sends before it commits. */
 export async function officialClaim(hub: TaskHub): Promise<RespoolError | undefined> {

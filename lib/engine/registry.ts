@@ -1,6 +1,6 @@
 import type { InvocationContext } from "@azure/functions";
 import type { ExceptionPropertiesProvider, OrchestrationHandler } from "durable-functions";
-import { RespoolError } from "../basics/errors.js";
+import { RespoolError } from "../util/errors.js";
 
 export type ActivityHandler = (input: never, context: InvocationContext) => unknown;
 

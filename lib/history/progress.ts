@@ -12,7 +12,7 @@ import type {
 export interface OpenTask {
   readonly index: number;
   readonly event: TaskEvent;
-  readonly carriers: readonly string[];
+  readonly sourceIds: readonly string[];
 }
 
 /** Where one execution stands. Events are added one at a time, so a step costs the same in any history. */
@@ -27,9 +27,9 @@ export class Progress {
   /** Activities, children and timers with no result yet, by task id. */
   readonly open = new Map<number, OpenTask>();
   readonly signalIds = new Set<string>();
-  readonly carriers = new Set<string>();
-  lastEpisode: { readonly carriers: readonly string[]; readonly closed: boolean } = {
-    carriers: [],
+  readonly sourceIds = new Set<string>();
+  lastEpisode: { readonly sourceIds: readonly string[]; readonly closed: boolean } = {
+    sourceIds: [],
     closed: true,
   };
 
@@ -55,7 +55,7 @@ export class Progress {
     if (event.type !== "GenericEvent") this.lastTimestamp = event.timestamp;
 
     if (isTask(event)) {
-      this.open.set(event.taskId, { index, event, carriers: this.lastEpisode.carriers });
+      this.open.set(event.taskId, { index, event, sourceIds: this.lastEpisode.sourceIds });
     } else if (isResult(event)) {
       if (answers(event, this.open.get(event.taskId)?.event)) this.open.delete(event.taskId);
     } else if (isEnding(event)) {
@@ -75,8 +75,8 @@ export class Progress {
   private addMarker(event: HistoryEvent): void {
     switch (event.type) {
       case "OrchestratorStarted":
-        this.lastEpisode = { carriers: event.carriers ?? [], closed: false };
-        for (const carrier of this.lastEpisode.carriers) this.carriers.add(carrier);
+        this.lastEpisode = { sourceIds: event.sourceIds ?? [], closed: false };
+        for (const carrier of this.lastEpisode.sourceIds) this.sourceIds.add(carrier);
         break;
       case "OrchestratorCompleted":
         this.lastEpisode = { ...this.lastEpisode, closed: true };

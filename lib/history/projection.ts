@@ -88,24 +88,24 @@ export function sameText(a: StoredText | undefined, b: StoredText | undefined): 
   return (a === undefined || a === "" ? "null" : a) === (b === undefined || b === "" ? "null" : b);
 }
 
-/** Whether a reader of the row learns the truth. Times may differ: the official runtime stamps its own. */
-export function agrees(row: InstanceState, truth: InstanceState): boolean {
+/** Whether a reader of the row learns the projected. Times may differ: the official runtime stamps its own. */
+export function agrees(row: InstanceState, projected: InstanceState): boolean {
   return (
-    row.executionId === truth.executionId &&
-    row.runtimeStatus === truth.runtimeStatus &&
-    row.name === truth.name &&
-    sameText(row.customStatus, truth.customStatus) &&
-    (!hasEnded(truth.runtimeStatus) ||
-      (sameText(row.output, truth.output) && row.completedTime !== undefined))
+    row.executionId === projected.executionId &&
+    row.runtimeStatus === projected.runtimeStatus &&
+    row.name === projected.name &&
+    sameText(row.customStatus, projected.customStatus) &&
+    (!hasEnded(projected.runtimeStatus) ||
+      (sameText(row.output, projected.output) && row.completedTime !== undefined))
   );
 }
 
 /** A Pending row for a start that History has not seen yet. It is ahead of History, not stale. */
-export function awaitsStart(row: InstanceState, truth: InstanceState | undefined): boolean {
+export function awaitsStart(row: InstanceState, projected: InstanceState | undefined): boolean {
   if (row.runtimeStatus !== "Pending") return false;
-  if (!truth) return true;
-  if (row.startId === truth.startId || row.executionId === truth.executionId) return false;
+  if (!projected) return true;
+  if (row.startId === projected.startId || row.executionId === projected.executionId) return false;
   return row.revision > 0
-    ? row.revision > truth.revision
-    : Date.parse(row.createdTime) >= Date.parse(truth.createdTime);
+    ? row.revision > projected.revision
+    : Date.parse(row.createdTime) >= Date.parse(projected.createdTime);
 }

@@ -1,5 +1,5 @@
-import { messageOf, RespoolError } from "../basics/errors.js";
-import { parseExact } from "../basics/json.js";
+import { messageOf, RespoolError } from "../util/errors.js";
+import { parseExact } from "../util/json.js";
 import { invalid } from "./errors.js";
 import { isRecord } from "./fields.js";
 import { httpLimits } from "./limits.js";

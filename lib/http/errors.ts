@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { RespoolError } from "../basics/errors.js";
-import type { ErrorKind } from "../basics/errors.js";
+import { RespoolError } from "../util/errors.js";
+import type { ErrorKind } from "../util/errors.js";
 import type { Reply } from "./route.js";
 
 export const errorSchema = z

@@ -3,8 +3,8 @@
  * a reader that turns other spellings into it. One field serves both a query, where all is text, and a body.
  */
 import { z } from "zod";
-import { RespoolError } from "../basics/errors.js";
-import { parseBoolean, parseChoice, parseList, parseTime } from "../basics/input.js";
+import { RespoolError } from "../util/errors.js";
+import { parseBoolean, parseChoice, parseList, parseTime } from "../util/input.js";
 import { invalid } from "./errors.js";
 import { httpLimits } from "./limits.js";
 

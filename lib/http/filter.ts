@@ -1,4 +1,4 @@
-import type { InstanceFilter } from "../engine/listing-filter.js";
+import type { InstanceFilter } from "../instances/list/filter.js";
 import { runtimeStatuses } from "../history/events.js";
 import { invalid } from "./errors.js";
 import { choice, exactText, fields, list, time, trimmedText } from "./fields.js";

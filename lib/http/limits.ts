@@ -1,4 +1,4 @@
-import { mostListItems } from "../basics/input.js";
+import { mostListItems } from "../util/input.js";
 import { mostPayloadBytes } from "../hub/payloads.js";
 
 export const httpLimits = {

@@ -1,4 +1,4 @@
-import type { Runtime } from "../basics/runtime.js";
+import type { Runtime } from "../util/runtime.js";
 import { flag, numeric } from "./fields.js";
 import { httpLimits } from "./limits.js";
 import { z } from "zod";

@@ -1,8 +1,8 @@
-import { forAll } from "../basics/concurrency.js";
-import { isPassing, RespoolError } from "../basics/errors.js";
-import { checkFormat } from "../basics/format.js";
-import { derivedId } from "../basics/runtime.js";
-import type { Runtime } from "../basics/runtime.js";
+import { forAll } from "../util/concurrency.js";
+import { isTransient, RespoolError } from "../util/errors.js";
+import { checkFormat } from "../util/format-version.js";
+import { derivedId } from "../util/runtime.js";
+import type { Runtime } from "../util/runtime.js";
 import { WriteConflictError } from "../storage/errors.js";
 import { limits } from "../storage/limits.js";
 import type { Row, StoredRow, Table } from "../storage/ports.js";
@@ -43,7 +43,7 @@ export class Requests {
       await this.record(entry, outcome);
       return outcome;
     } catch (error) {
-      if (!(error instanceof RespoolError) || isPassing(error)) throw error;
+      if (!(error instanceof RespoolError) || isTransient(error)) throw error;
       // A twin of this request may have gone first, and be the very reason for the refusal.
       const current = await this.table.get(entry.partitionKey, entry.rowKey);
       const twins = current && outcomeIn(current);

@@ -1,8 +1,8 @@
 import type { HttpRequest, HttpResponseInit, InvocationContext } from "@azure/functions";
 import { z } from "zod";
-import { RespoolError } from "../basics/errors.js";
-import { stringifyExact } from "../basics/json.js";
-import { derivedId } from "../basics/runtime.js";
+import { RespoolError } from "../util/errors.js";
+import { stringifyExact } from "../util/json.js";
+import { derivedId } from "../util/runtime.js";
 import type { TaskHub } from "../hub/hub.js";
 import { fieldsOf, readJson } from "./body.js";
 import { errorReply, faultReply, invalid } from "./errors.js";

@@ -1,8 +1,8 @@
-import { RespoolError } from "../basics/errors.js";
-import type { Runtime } from "../basics/runtime.js";
-import type { Settings } from "../basics/settings.js";
+import { RespoolError } from "../util/errors.js";
+import type { Runtime } from "../util/runtime.js";
+import type { Settings } from "../settings/settings.js";
 import type { Engine } from "../engine/engine.js";
-import type { Purges } from "../engine/purge.js";
+import type { Purges } from "../instances/purge/purge.js";
 import type { Registry } from "../engine/registry.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { BulkRewinds } from "../repair/bulk/bulk-rewinds.js";

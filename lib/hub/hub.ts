@@ -1,11 +1,11 @@
-import type { Runtime } from "../basics/runtime.js";
+import type { Runtime } from "../util/runtime.js";
 import type { Storage } from "../storage/ports.js";
-import { Histories } from "./histories.js";
-import { Instances } from "./instances.js";
-import { Mail } from "./mail.js";
+import { Histories } from "./tables/histories.js";
+import { Instances } from "./tables/instances.js";
+import { HubQueues } from "./queues/hub-queues.js";
 import { hubNames, ownNames } from "./names.js";
 import type { HubNames } from "./names.js";
-import { readPartitionCount } from "./partitions.js";
+import { readPartitionCount } from "./queues/partitions.js";
 import { Payloads } from "./payloads.js";
 
 export interface HubOptions {
@@ -40,7 +40,7 @@ export class TaskHub {
   readonly payloads: Payloads;
   readonly histories: Histories;
   readonly instances: Instances;
-  readonly mail: Mail;
+  readonly queues: HubQueues;
   private readonly givenCount?: number;
   private count?: { readonly value: number; readonly until: number };
 
@@ -58,7 +58,7 @@ export class TaskHub {
     this.payloads = new Payloads(storage.container(this.names.payloads), runtime);
     this.histories = new Histories(storage.table(this.names.history), runtime);
     this.instances = new Instances(storage.table(this.names.instances), name, this.payloads);
-    this.mail = new Mail({
+    this.queues = new HubQueues({
       runtime,
       storage,
       names: this.names,

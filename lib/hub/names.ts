@@ -1,4 +1,4 @@
-import { RespoolError } from "../basics/errors.js";
+import { RespoolError } from "../util/errors.js";
 
 /** The format of everything that Respool adds to a hub: columns, tables, blobs and message fields. */
 export const hubFormat = 2;

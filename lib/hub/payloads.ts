@@ -1,13 +1,13 @@
 import { gunzipSync, gzipSync } from "node:zlib";
-import { forAll } from "../basics/concurrency.js";
-import { RespoolError } from "../basics/errors.js";
-import type { Runtime } from "../basics/runtime.js";
+import { forAll } from "../util/concurrency.js";
+import { RespoolError } from "../util/errors.js";
+import type { Runtime } from "../util/runtime.js";
 import type { HistoryEvent } from "../history/events.js";
 import type { StoredText } from "../history/projection.js";
 import type { Container } from "../storage/ports.js";
-import { layouts } from "./columns.js";
-import type { Fields } from "./columns.js";
-import { cellOf, fieldOf } from "./event-rows.js";
+import { layouts } from "./tables/columns.js";
+import type { Fields } from "./tables/columns.js";
+import { cellOf, fieldOf } from "./tables/event-rows.js";
 import { keyOf, rowKeyOf } from "./names.js";
 
 /** Longer text goes to a blob, as with the official runtime. */

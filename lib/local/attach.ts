@@ -1,5 +1,5 @@
-import { parseList } from "../basics/input.js";
-import { hubName } from "../basics/setting-lists.js";
+import { parseList } from "../util/input.js";
+import { hubName } from "../settings/setting-lists.js";
 import { MissingResourceError } from "../storage/errors.js";
 import type { Storage } from "../storage/ports.js";
 import { cannotStart } from "./log.js";

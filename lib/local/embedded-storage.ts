@@ -4,7 +4,7 @@ import { mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Runtime } from "../basics/runtime.js";
+import type { Runtime } from "../util/runtime.js";
 import { launchAzurite, type Azurite } from "./azurite.js";
 import { cannotStart } from "./log.js";
 

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { settingIn } from "../basics/connection.js";
-import type { Runtime } from "../basics/runtime.js";
+import { settingIn } from "../settings/connection.js";
+import type { Runtime } from "../util/runtime.js";
 import { connectStorage } from "../storage/connect.js";
 import { MissingResourceError } from "../storage/errors.js";
 import type { Storage } from "../storage/ports.js";
@@ -17,7 +17,7 @@ import { withQueueOutputs } from "./queue-output.js";
 import { hasConnection, readLocalSettings } from "./settings.js";
 import { listenToTimer } from "./timer-listener.js";
 import { hostConnection, readTriggers } from "./triggers.js";
-import { Worker } from "./worker.js";
+import { Invoker } from "./invoker.js";
 
 export interface HostOptions {
   readonly app?: string;
@@ -38,7 +38,7 @@ export class Host {
   private readonly listeners: Listener[] = [];
   private readonly accounts = new Map<string, Storage>();
   private azurite: Azurite | undefined;
-  private startedWorker: Worker | undefined;
+  private startedWorker: Invoker | undefined;
   private stopping = false;
 
   constructor(
@@ -73,7 +73,7 @@ export class Host {
       );
     }
 
-    const worker = new Worker(runtime);
+    const worker = new Invoker(runtime);
     await loadApp(appFile);
     const registrations = await worker.start();
     this.startedWorker = worker;

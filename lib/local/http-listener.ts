@@ -3,15 +3,15 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
-import { messageOf } from "../basics/errors.js";
-import { matchRoute, splitPath } from "../basics/route-templates.js";
-import type { Log } from "../basics/runtime.js";
+import { messageOf } from "../util/errors.js";
+import { matchRoute, splitPath } from "../routing/route-templates.js";
+import type { Log } from "../util/runtime.js";
 import type { HttpReply } from "./core.js";
 import { headersOf, queryOf, sendRefusal, sendReply, urlOf, type Refusal } from "./http-messages.js";
 import type { Listener } from "./listener.js";
 import { cannotStart, inDetail } from "./log.js";
 import type { HttpTrigger } from "./triggers.js";
-import type { Invoke } from "./worker.js";
+import type { Invoke } from "./invoker.js";
 
 export interface HttpApp {
   readonly triggers: readonly HttpTrigger[];

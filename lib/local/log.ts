@@ -1,5 +1,5 @@
-import { messageOf, RespoolError } from "../basics/errors.js";
-import type { Log } from "../basics/runtime.js";
+import { messageOf, RespoolError } from "../util/errors.js";
+import type { Log } from "../util/runtime.js";
 
 const credential = /(AccountKey=|SharedAccessSignature=|[?&](?:sig|code)=)[^;&\s"']+/gi;
 

@@ -1,5 +1,5 @@
-import { isPassing, messageOf } from "../basics/errors.js";
-import type { Runtime } from "../basics/runtime.js";
+import { isTransient, messageOf } from "../util/errors.js";
+import type { Runtime } from "../util/runtime.js";
 import { MissingResourceError } from "../storage/errors.js";
 import type { Queue, ReceivedMessage, Storage } from "../storage/ports.js";
 import type { QueueOptions } from "./host-config.js";
@@ -7,7 +7,7 @@ import { Lease } from "./lease.js";
 import type { Listener } from "./listener.js";
 import { decodeBody, idleDelayMs, poisonQueueName, triggerMetadata } from "./queue-rules.js";
 import type { QueueTrigger } from "./triggers.js";
-import type { Invoke } from "./worker.js";
+import type { Invoke } from "./invoker.js";
 
 export interface QueueListenerParts {
   readonly trigger: QueueTrigger;
@@ -100,7 +100,7 @@ export class QueueListener implements Listener {
   /** The trigger never creates its queue: it waits for one, as it waits for storage to come back. */
   private survive(error: unknown): void {
     if (error instanceof MissingResourceError) return;
-    if (!isPassing(error)) throw error;
+    if (!isTransient(error)) throw error;
     if (!this.inOutage) this.parts.runtime.log.warn(`${messageOf(error)} The host keeps trying.`);
     this.inOutage = true;
   }

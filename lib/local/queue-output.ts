@@ -1,11 +1,11 @@
-import type { Log } from "../basics/runtime.js";
+import type { Log } from "../util/runtime.js";
 import { MissingResourceError } from "../storage/errors.js";
 import type { Queue } from "../storage/ports.js";
 import type { OutputData } from "./core.js";
 import type { QueueOptions } from "./host-config.js";
 import { inDetail } from "./log.js";
 import type { QueueAddress } from "./triggers.js";
-import type { Invoke } from "./worker.js";
+import type { Invoke } from "./invoker.js";
 
 export interface QueueOutputParts {
   readonly invoke: Invoke;

@@ -1,4 +1,4 @@
-import { noTelemetry, systemRuntime } from "../basics/runtime.js";
+import { noTelemetry, systemRuntime } from "../util/runtime.js";
 import { Host, type HostOptions } from "./host.js";
 import { inDetail, maskedLog, oneLine } from "./log.js";
 

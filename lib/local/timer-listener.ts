@@ -1,7 +1,7 @@
-import type { Runtime } from "../basics/runtime.js";
+import type { Runtime } from "../util/runtime.js";
 import type { Listener } from "./listener.js";
 import type { TimerTrigger } from "./triggers.js";
-import type { Invoke } from "./worker.js";
+import type { Invoke } from "./invoker.js";
 
 /** Looking at the clock again this often keeps a schedule right after the machine has slept. */
 const longestSleepMs = 60_000;

@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { messageOf } from "../basics/errors.js";
-import { conflict, httpFunctionOf, inHostOrder, type HttpFunction } from "../basics/http-functions.js";
-import { parseRoute, type Route } from "../basics/route-templates.js";
+import { messageOf } from "../util/errors.js";
+import { conflict, httpFunctionOf, inHostOrder, type HttpFunction } from "../routing/http-functions.js";
+import { parseRoute, type Route } from "../routing/route-templates.js";
 import type { Binding, Registration } from "./core.js";
 import { cannotStart } from "./log.js";
 import { parseSchedule, type Schedule } from "./schedule.js";
 import { expandSettings, hasConnection, isDisabled, type Settings } from "./settings.js";
-import type { Target } from "./worker.js";
+import type { Target } from "./invoker.js";
 
 export interface HttpTrigger extends HttpFunction {
   /** None if the function is disabled. As on Azure, it keeps its route, and answers 404. */

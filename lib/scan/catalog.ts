@@ -1,4 +1,4 @@
-import { derivedId } from "../basics/runtime.js";
+import { derivedId } from "../util/runtime.js";
 import type { StoredRow, Table } from "../storage/ports.js";
 import { eachRow } from "../storage/rows.js";
 import type { Head } from "./model.js";

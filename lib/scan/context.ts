@@ -1,4 +1,4 @@
-import { messageOf, RespoolError } from "../basics/errors.js";
+import { messageOf, RespoolError } from "../util/errors.js";
 import type { Storage } from "../storage/ports.js";
 import type { SystemDriver, SystemStep } from "./drivers.js";
 import type { Ledger } from "./ledger.js";

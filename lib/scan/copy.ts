@@ -1,4 +1,4 @@
-import { isPassing } from "../basics/errors.js";
+import { isTransient } from "../util/errors.js";
 import { packTransactions } from "../storage/limits.js";
 import type { Row, Table, Write } from "../storage/ports.js";
 import type { SystemStep } from "./drivers.js";
@@ -36,7 +36,7 @@ export async function copyRows(rows: readonly Row[], destination: Table, step: S
     );
     for (const outcome of outcomes) {
       if (outcome.status === "fulfilled") copied += outcome.value;
-      else if (copied > 0 && isPassing(outcome.reason)) return copied;
+      else if (copied > 0 && isTransient(outcome.reason)) return copied;
       else throw outcome.reason;
     }
   }

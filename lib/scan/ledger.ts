@@ -1,7 +1,7 @@
-import { RespoolError } from "../basics/errors.js";
-import { checkFormat } from "../basics/format.js";
-import { stringifyExact } from "../basics/json.js";
-import type { Runtime } from "../basics/runtime.js";
+import { RespoolError } from "../util/errors.js";
+import { checkFormat } from "../util/format-version.js";
+import { stringifyExact } from "../util/json.js";
+import type { Runtime } from "../util/runtime.js";
 import { WriteConflictError } from "../storage/errors.js";
 import { limits } from "../storage/limits.js";
 import type { Container, Row, StoredRow, Table, TransactionWrite } from "../storage/ports.js";

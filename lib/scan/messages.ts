@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { RespoolError } from "../basics/errors.js";
-import { checkFormat } from "../basics/format.js";
-import type { Runtime } from "../basics/runtime.js";
+import { RespoolError } from "../util/errors.js";
+import { checkFormat } from "../util/format-version.js";
+import type { Runtime } from "../util/runtime.js";
 import { MissingResourceError } from "../storage/errors.js";
 import type { Queue } from "../storage/ports.js";
 import { formatVersion, type Lane } from "./model.js";

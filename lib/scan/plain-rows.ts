@@ -1,4 +1,4 @@
-import { unreachable } from "../basics/errors.js";
+import { unreachable } from "../util/errors.js";
 import type { Cell, StoredRow } from "../storage/ports.js";
 import type { ScanRow } from "./drivers.js";
 

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
-import { RespoolError } from "../basics/errors.js";
-import { derivedId } from "../basics/runtime.js";
+import { RespoolError } from "../util/errors.js";
+import { derivedId } from "../util/runtime.js";
 import { WriteConflictError } from "../storage/errors.js";
 import type { Write } from "../storage/ports.js";
 import type { Ledger } from "./ledger.js";

@@ -1,5 +1,5 @@
-import { RespoolError } from "../basics/errors.js";
-import { checkFormat } from "../basics/format.js";
+import { RespoolError } from "../util/errors.js";
+import { checkFormat } from "../util/format-version.js";
 import type { Condition, Query, Row, StoredRow, Table } from "../storage/ports.js";
 import { equals, numberIn, textIn } from "../storage/rows.js";
 import { formatVersion } from "./model.js";

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
-import { forAll } from "../basics/concurrency.js";
-import { isPassing, messageOf, RespoolError } from "../basics/errors.js";
-import { derivedId, type Runtime } from "../basics/runtime.js";
+import { forAll } from "../util/concurrency.js";
+import { isTransient, messageOf, RespoolError } from "../util/errors.js";
+import { derivedId, type Runtime } from "../util/runtime.js";
 import { WriteConflictError } from "../storage/errors.js";
 import type { Storage } from "../storage/ports.js";
 import { Catalog } from "./catalog.js";
@@ -12,12 +12,12 @@ import { lengthOf, parseMessage, scanIdPattern, ScanQueue } from "./messages.js"
 import { type Board, type Head, totalOf } from "./model.js";
 import { Quotas } from "./quotas.js";
 import { readResults } from "./results.js";
-import { Shift } from "./shift.js";
+import { LaneRunner } from "./lane-runner.js";
 import { planStart } from "./start.js";
 import { describeScan } from "./status.js";
 import { newStep } from "./steps.js";
 import { TableScans } from "./table-scans.js";
-import { revive, tendScans } from "./tend.js";
+import { revive, maintainScans } from "./maintenance.js";
 import type { Paging, ResultPage, ScanPage, ScanRequest, ScanStatus } from "./types.js";
 import type { StartOptions, SystemScanRequest } from "./types.js";
 import type { DriverRegistry } from "./driver-registry.js";
@@ -164,13 +164,13 @@ export class Scans {
       open: (head: Head) => this.open(head),
       ended: () => this.finish(ledger),
     };
-    await new Shift(parts, message).work(dequeueCount > 1);
+    await new LaneRunner(parts, message).work(dequeueCount > 1);
   }
 
   /** For a timer, each minute. */
-  async tend(): Promise<void> {
+  async maintain(): Promise<void> {
     const { store, catalog, queue } = this;
-    await tendScans({ store, catalog, queue, finish: (ledger) => this.finish(ledger) });
+    await maintainScans({ store, catalog, queue, finish: (ledger) => this.finish(ledger) });
   }
 
   private async admit(request: SystemScanRequest): Promise<SystemScanRequest> {
@@ -238,7 +238,7 @@ export class Scans {
       const { driver, parameters } = await this.open(board.head);
       await driver.ended?.(status, parameters);
     } catch (error) {
-      if (isPassing(error)) throw error;
+      if (isTransient(error)) throw error;
       log.error(`The driver of scan ${ledger.id} could not mark its end: ${messageOf(error)}`);
     }
     const { id, driver, state, rows, requests, steps } = status;

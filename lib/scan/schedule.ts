@@ -1,5 +1,5 @@
 /** Pure decisions about lanes. */
-import type { Runtime } from "../basics/runtime.js";
+import type { Runtime } from "../util/runtime.js";
 import { addTallies, type Board, type Change, idle, type Lane, type Step, totalOf } from "./model.js";
 import { scanLimits } from "./types.js";
 

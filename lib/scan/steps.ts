@@ -1,6 +1,6 @@
 /** Runs one step, and turns what it did into the transaction that closes it. */
 import pLimit from "p-limit";
-import { unreachable } from "../basics/errors.js";
+import { unreachable } from "../util/errors.js";
 import { limits } from "../storage/limits.js";
 import { type OpenScan, stepContext, type StepOutput } from "./context.js";
 import type { SystemStep } from "./drivers.js";

@@ -1,7 +1,7 @@
 /** The scans that a request can start: which tables they may touch, and their drivers. */
 import { z } from "zod";
-import { RespoolError } from "../basics/errors.js";
-import { plainOf } from "../basics/json.js";
+import { RespoolError } from "../util/errors.js";
+import { plainOf } from "../util/json.js";
 import { MissingResourceError } from "../storage/errors.js";
 import type { Storage, Table } from "../storage/ports.js";
 import { copyRows } from "./copy.js";

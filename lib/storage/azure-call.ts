@@ -1,4 +1,4 @@
-import { RespoolError } from "../basics/errors.js";
+import { RespoolError } from "../util/errors.js";
 import { MissingResourceError, StorageUnavailableError } from "./errors.js";
 
 /** Callers are redelivered or retried anyway, so the SDKs only ride out a blip. */

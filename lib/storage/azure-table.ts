@@ -6,7 +6,7 @@ import {
   type PipelineResponse,
 } from "@azure/core-rest-pipeline";
 import { randomUUID } from "node:crypto";
-import type { RespoolError } from "../basics/errors.js";
+import type { RespoolError } from "../util/errors.js";
 import { call, errorFor, type Target } from "./azure-call.js";
 import { checkEtag, checkKeys, checkQuery, checkTransaction, checkWrite } from "./checks.js";
 import { decodeContinuation, encodeContinuation } from "./continuation.js";

@@ -1,5 +1,5 @@
 // What Azure would refuse, refused before it is sent. Azurite lets much of it through.
-import { RespoolError } from "../basics/errors.js";
+import { RespoolError } from "../util/errors.js";
 import { limits, requestBytes } from "./limits.js";
 import type { Cell, Condition, Query, Row, RowKeys, TransactionWrite, TypedCell } from "./ports.js";
 

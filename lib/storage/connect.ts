@@ -3,7 +3,7 @@ import { BlobServiceClient, StorageSharedKeyCredential as BlobKey } from "@azure
 import { QueueServiceClient, StorageSharedKeyCredential as QueueKey } from "@azure/storage-queue";
 import type { QueueClient } from "@azure/storage-queue";
 import type { Pipeline } from "@azure/core-rest-pipeline";
-import { connectionError, readConnection, type Environment, type Service } from "../basics/connection.js";
+import { connectionError, readConnection, type Environment, type Service } from "../settings/connection.js";
 import { defaultTimeoutMilliseconds, retries, type Target } from "./azure-call.js";
 import { azureContainer } from "./azure-container.js";
 import { azureQueue } from "./azure-queue.js";

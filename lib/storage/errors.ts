@@ -1,4 +1,4 @@
-import { RespoolError } from "../basics/errors.js";
+import { RespoolError } from "../util/errors.js";
 
 /**
  * A guarded write lost: the row exists (insert), or has changed or gone (ETag). The SDK retries, so a

@@ -1,5 +1,5 @@
 import type { TokenCredential } from "@azure/identity";
-import type { Identity } from "../basics/connection.js";
+import type { Identity } from "../settings/connection.js";
 import { StorageUnavailableError } from "./errors.js";
 
 export type CredentialFactory = (identity: Identity) => TokenCredential | Promise<TokenCredential>;

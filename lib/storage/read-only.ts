@@ -1,4 +1,4 @@
-import { RespoolError } from "../basics/errors.js";
+import { RespoolError } from "../util/errors.js";
 import type { Container, Queue, Storage, Table } from "./ports.js";
 
 // Each wrapper names every member, so a call added to a port cannot slip through unnoticed.

@@ -1,13 +1,13 @@
-import { systemRuntime } from "../../lib/basics/runtime.js";
+import { systemRuntime } from "../../lib/util/runtime.js";
 import { Engine } from "../../lib/engine/engine.js";
 import { Registry } from "../../lib/engine/registry.js";
 import type { HistoryEvent } from "../../lib/history/events.js";
 import { Progress } from "../../lib/history/progress.js";
 import { project } from "../../lib/history/projection.js";
-import { eventRow } from "../../lib/hub/event-rows.js";
-import { packCommits } from "../../lib/hub/histories.js";
+import { eventRow } from "../../lib/hub/tables/event-rows.js";
+import { packCommits } from "../../lib/hub/tables/histories.js";
 import { TaskHub } from "../../lib/hub/hub.js";
-import type { Sentinel } from "../../lib/hub/sentinel.js";
+import type { Sentinel } from "../../lib/hub/tables/sentinel.js";
 import { launchAzurite } from "../../lib/local/azurite.js";
 import { Operations } from "../../lib/repair/operations/operations.js";
 import { connectStorage } from "../../lib/storage/connect.js";

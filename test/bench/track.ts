@@ -1,4 +1,4 @@
-import { forAll } from "../../lib/basics/concurrency.js";
+import { forAll } from "../../lib/util/concurrency.js";
 import type { Azurite } from "../../lib/local/azurite.js";
 import { openHub } from "../interop/hubs.js";
 import type { WorkloadName } from "../interop/program.js";

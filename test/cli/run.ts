@@ -1,5 +1,5 @@
 import { PassThrough, Readable, Writable } from "node:stream";
-import { systemRuntime } from "../../lib/basics/runtime.js";
+import { systemRuntime } from "../../lib/util/runtime.js";
 import { runCommand } from "../../lib/cli/program.js";
 
 export interface RunOptions {

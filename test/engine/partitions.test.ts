@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { TaskHub } from "../../lib/hub/hub.js";
-import { recordPartitionCount } from "../../lib/hub/partitions.js";
+import { recordPartitionCount } from "../../lib/hub/queues/partitions.js";
 import { World } from "../simulation/world.js";
 
 test("a count in the settings serves an attached hub only while the hub records none", async () => {

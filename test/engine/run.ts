@@ -1,8 +1,8 @@
 import type { OrchestrationHandler } from "durable-functions";
-import { runEpisode } from "../../lib/engine/episode.js";
-import { failedEvent, plainFailure } from "../../lib/engine/failures.js";
+import { runEpisode } from "../../lib/engine/episodes/episode.js";
+import { failedEvent, plainFailure } from "../../lib/history/failures.js";
 import { Registry } from "../../lib/engine/registry.js";
-import { Replay } from "../../lib/engine/replay.js";
+import { Replay } from "../../lib/engine/replay/replay.js";
 import { isTask, type HistoryEvent } from "../../lib/history/events.js";
 import { Progress } from "../../lib/history/progress.js";
 
@@ -45,7 +45,7 @@ export class Run {
       progress: this.progress,
       replay: this.replay,
       inputs: stamped,
-      carriers: ["m"],
+      sourceIds: ["m"],
       now,
     });
     for (const event of events) this.events.push(event);

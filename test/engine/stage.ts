@@ -1,5 +1,5 @@
 // A world with no faults but those that a test stages, call by call.
-import { PurgeRun } from "../../lib/engine/purge-instance.js";
+import { PurgeRun } from "../../lib/instances/purge/purge-instance.js";
 import { Registry } from "../../lib/engine/registry.js";
 import { boot } from "../simulation/engine/app.js";
 import { noFaults, World, type Call } from "../simulation/world.js";

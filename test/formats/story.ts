@@ -19,7 +19,7 @@ export const keyedEvent = (api: Api) =>
 const controls = [0, 1, 2, 3].map((partition) => `control_0${partition}`);
 
 function runOnly(host: TestHost, running: string[], env = {}): Promise<void> {
-  const switches = [...controls, "activities", "operations", "tablescan", "tend"].map((name) => [
+  const switches = [...controls, "activities", "operations", "tablescan", "maintain"].map((name) => [
     `AzureWebJobs.respool_${name}.Disabled`,
     String(!running.includes(name)),
   ]);
@@ -114,7 +114,7 @@ async function leaveResults(api: Api, proxy: StorageProxy): Promise<void> {
   proxy.fail(onHistoryOf("parked"), 403, { times: Infinity });
   const resent = proxy.after({ resource: /control/, message: /"InstanceId":"result"/ }, () => undefined);
   const oneDelivery = { AzureFunctionsJobHost__extensions__queues__maxDequeueCount: "1" };
-  await runOnly(api.host, ["activities", "tend"], oneDelivery);
+  await runOnly(api.host, ["activities", "maintain"], oneDelivery);
   await resent.reached();
   await api.ended("report-child");
   await waitFor(async () => (await ok(api.get("poison"))).messages.length === 1, { timeoutMs: 130_000 });

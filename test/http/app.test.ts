@@ -2,8 +2,8 @@
 import azure from "@azure/functions";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { App } from "../../lib/app/app.js";
-import { Doorbells } from "../../lib/app/doorbells.js";
-import { systemRuntime } from "../../lib/basics/runtime.js";
+import { QueuePings } from "../../lib/app/pings.js";
+import { systemRuntime } from "../../lib/util/runtime.js";
 import { routes } from "../../lib/http/routes.js";
 import { serve } from "../../lib/http/serve.js";
 import { startAzurite } from "../support/azurite.js";
@@ -25,7 +25,7 @@ afterAll(async () => {
 });
 
 function appWith(env) {
-  return new App({ AzureWebJobsStorage: proxy.connectionString, ...env }, runtime, new Doorbells(runtime));
+  return new App({ AzureWebJobsStorage: proxy.connectionString, ...env }, runtime, new QueuePings(runtime));
 }
 
 async function call(app, name: string, address: string, params = {}) {
@@ -91,7 +91,7 @@ test("the minute timer fails for one service's trouble, and still gives the othe
   await app.requests.once("old", "request", async () => ({}));
   aheadMs = Math.ceil(Date.now() / 3_600_000 + 8 * 24) * 3_600_000 + 1000 - Date.now();
   const outage = proxy.fail({ resource: "TendedTimers" }, 503, { times: Infinity });
-  await expect(app.tend()).rejects.toThrow("TendedTimers");
+  await expect(app.maintain()).rejects.toThrow("TendedTimers");
   outage.release();
   aheadMs = 0;
   expect((await app.requests.table.query({})).rows).toEqual([]);

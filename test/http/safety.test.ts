@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { systemRuntime } from "../../lib/basics/runtime.js";
+import { systemRuntime } from "../../lib/util/runtime.js";
 import { Requests } from "../../lib/http/requests.js";
 import { connectStorage } from "../../lib/storage/connect.js";
 import { Api, ok } from "../support/api.js";

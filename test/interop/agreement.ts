@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { layouts } from "../../lib/hub/columns.js";
+import { layouts } from "../../lib/hub/tables/columns.js";
 import type { Api } from "../support/api.js";
 import type { Peer } from "./peer.js";
 

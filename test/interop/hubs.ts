@@ -1,4 +1,4 @@
-import { systemRuntime } from "../../lib/basics/runtime.js";
+import { systemRuntime } from "../../lib/util/runtime.js";
 import { TaskHub } from "../../lib/hub/hub.js";
 import { connectStorage } from "../../lib/storage/connect.js";
 

@@ -23,7 +23,7 @@ describe.for(peerKinds)("the %s runtime accepts our messages", (kind) => {
 
   function send(instanceId: string, fields: Partial<HistoryEvent>, executionId?: string) {
     const event = { timestamp: new Date().toISOString(), ...fields } as HistoryEvent;
-    return hub.mail.send({ id: hub.runtime.newId(), instanceId, executionId, event });
+    return hub.queues.send({ id: hub.runtime.newId(), instanceId, executionId, event });
   }
 
   /** Gives the execution id, once the first episode is in history. */

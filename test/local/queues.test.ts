@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { systemRuntime } from "../../lib/basics/runtime.js";
+import { systemRuntime } from "../../lib/util/runtime.js";
 import { QueueListener } from "../../lib/local/queue-listener.js";
 import { decodeBody, idleDelayMs, poisonQueueName } from "../../lib/local/queue-rules.js";
 import { connectStorage } from "../../lib/storage/connect.js";

@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { systemRuntime } from "../../lib/basics/runtime.js";
+import { systemRuntime } from "../../lib/util/runtime.js";
 import { parseSchedule } from "../../lib/local/schedule.js";
 import { listenToTimer } from "../../lib/local/timer-listener.js";
 

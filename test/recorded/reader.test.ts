@@ -2,11 +2,11 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { hasEnded, isEntityId, type HistoryEvent } from "../../lib/history/events.js";
 import { Progress } from "../../lib/history/progress.js";
 import { agrees, project } from "../../lib/history/projection.js";
-import { eventRow } from "../../lib/hub/event-rows.js";
+import { eventRow } from "../../lib/hub/tables/event-rows.js";
 import type { TaskHub } from "../../lib/hub/hub.js";
-import { messageText } from "../../lib/hub/messages.js";
+import { messageText } from "../../lib/hub/queues/messages.js";
 import { keyOf } from "../../lib/hub/names.js";
-import { readPartitions } from "../../lib/hub/partitions.js";
+import { readPartitions } from "../../lib/hub/queues/partitions.js";
 import type { OfficialEvent } from "../interop/official.js";
 import { startAzurite, type TestStorage } from "../support/azurite.js";
 import { restoreHub } from "./recorded-hub.js";
@@ -115,12 +115,12 @@ describe.for(recordingNames)("what the official runtime wrote (%s)", (name) => {
     expect(recording.messages.length).toBeGreaterThan(3);
     for (const { queue, body } of recording.messages) {
       const envelope = jsonOfMessage(body);
-      const { message, blob } = (await hub.mail.open(envelope))!;
+      const { message, blob } = (await hub.queues.open(envelope))!;
       const { Event, OrchestrationInstance } = (blob ? JSON.parse(await hub.payloads.get(blob)) : envelope)
         .TaskMessage;
       expectSameEvent(message.event, Event);
       expect(message.executionId ?? null).toBe(OrchestrationInstance.ExecutionId);
-      const control = await hub.mail.controlQueueOf(message.instanceId);
+      const control = await hub.queues.controlQueueOf(message.instanceId);
       expect(message.event.type === "TaskScheduled" ? hub.names.activities : control.name).toBe(queue);
     }
   });

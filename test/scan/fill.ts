@@ -1,4 +1,4 @@
-import { forAll } from "../../lib/basics/concurrency.js";
+import { forAll } from "../../lib/util/concurrency.js";
 import { planCopy } from "../../lib/scan/copy.js";
 import type { Cells, RowKeys, Table } from "../../lib/storage/ports.js";
 

@@ -201,7 +201,7 @@ test("scans are listed newest first, and removed when they have been kept long e
   });
 
   await world.run((scanLimits.keptDays - 2.5) * day);
-  await scans.tend();
+  await scans.maintain();
   expect((await scans.list()).scans).toMatchObject([{ id: "new" }, { id: "middle" }]);
   await expect(scans.results("old")).rejects.toMatchObject({ code: "unknown-scan" });
   for (const paged of [

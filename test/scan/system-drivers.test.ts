@@ -27,7 +27,7 @@ test("scans under one exclusive key never overlap, whatever befalls their starts
       world.spawn(() => start.catch(expectPassing));
     }
     await world.run(10_000);
-    await scans.tend();
+    await scans.maintain();
     const running = (await scans.list()).scans.filter((scan) => scan.endedTime === undefined);
     expect(running.length).toBeLessThanOrEqual(1);
   }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { forAll } from "../../lib/basics/concurrency.js";
+import { forAll } from "../../lib/util/concurrency.js";
 import { pendingState } from "../../lib/history/projection.js";
 import { longAgo, started } from "../repair/diagnosis/histories.js";
 import { ok } from "../support/api.js";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { forAll } from "../../lib/basics/concurrency.js";
-import { listInstances } from "../../lib/engine/listing.js";
+import { forAll } from "../../lib/util/concurrency.js";
+import { listInstances } from "../../lib/instances/list/list.js";
 import { isResult, isTask } from "../../lib/history/events.js";
 import { Api, instance, ok } from "../support/api.js";
 import { waitFor } from "../support/wait.js";

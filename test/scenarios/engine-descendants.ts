@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ChildIndex } from "../../lib/hub/child-index.js";
+import { ChildIndex } from "../../lib/hub/tables/child-index.js";
 import { eachRow, equals } from "../../lib/storage/rows.js";
 import { ok } from "../support/api.js";
 import { waitFor } from "../support/wait.js";

@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, rmSync, statSync, writeFileSync } from "node:f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll } from "vitest";
-import { systemRuntime } from "../../lib/basics/runtime.js";
+import { systemRuntime } from "../../lib/util/runtime.js";
 import { TaskHub } from "../../lib/hub/hub.js";
 import { keyOf } from "../../lib/hub/names.js";
 import { connectStorage } from "../../lib/storage/connect.js";

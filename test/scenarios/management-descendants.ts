@@ -1,8 +1,8 @@
 // Families that no index knows: on an attached hub, or begun in format 1.
 import { expect, test } from "vitest";
-import { scanParents } from "../../lib/engine/parent-scan.js";
-import { PurgeRun } from "../../lib/engine/purge-instance.js";
-import { sendSignal } from "../../lib/engine/signals.js";
+import { scanParents } from "../../lib/instances/descendants/parent-scan.js";
+import { PurgeRun } from "../../lib/instances/purge/purge-instance.js";
+import { sendSignal } from "../../lib/instances/signals.js";
 import type { TaskHub } from "../../lib/hub/hub.js";
 import { nothing, remainsOf } from "./engine-rig.js";
 import { intercepted, seed, type useHubs } from "./management-hub.js";

@@ -1,13 +1,13 @@
 import { afterAll, beforeAll } from "vitest";
-import { systemRuntime } from "../../lib/basics/runtime.js";
+import { systemRuntime } from "../../lib/util/runtime.js";
 import type { HistoryEvent, ParentInstance, RuntimeStatus } from "../../lib/history/events.js";
 import { Progress } from "../../lib/history/progress.js";
 import { project } from "../../lib/history/projection.js";
-import { eventRow } from "../../lib/hub/event-rows.js";
-import { packCommits } from "../../lib/hub/histories.js";
+import { eventRow } from "../../lib/hub/tables/event-rows.js";
+import { packCommits } from "../../lib/hub/tables/histories.js";
 import { TaskHub } from "../../lib/hub/hub.js";
 import { ownNames } from "../../lib/hub/names.js";
-import type { Sentinel } from "../../lib/hub/sentinel.js";
+import type { Sentinel } from "../../lib/hub/tables/sentinel.js";
 import { connectStorage } from "../../lib/storage/connect.js";
 import type { Storage } from "../../lib/storage/ports.js";
 import { startAzurite, type TestStorage } from "../support/azurite.js";

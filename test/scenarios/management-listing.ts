@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { matches, type InstanceFilter } from "../../lib/engine/listing-filter.js";
-import { listInstances, type ListRequest } from "../../lib/engine/listing.js";
-import { getHistory } from "../../lib/engine/status-history.js";
-import { getStatus } from "../../lib/engine/status.js";
+import { matches, type InstanceFilter } from "../../lib/instances/list/filter.js";
+import { listInstances, type ListRequest } from "../../lib/instances/list/list.js";
+import { getHistory } from "../../lib/instances/status/history-page.js";
+import { getStatus } from "../../lib/instances/status/status.js";
 import { runtimeStatuses } from "../../lib/history/events.js";
 import type { InstanceState } from "../../lib/history/projection.js";
 import type { TaskHub } from "../../lib/hub/hub.js";

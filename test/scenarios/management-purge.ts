@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
-import { RespoolError } from "../../lib/basics/errors.js";
-import { purgeDriver } from "../../lib/engine/purge-driver.js";
-import { purgeRemains } from "../../lib/engine/purge-instance.js";
-import { Purges, type PurgesOptions } from "../../lib/engine/purge.js";
-import { startInstance } from "../../lib/engine/starts.js";
+import { RespoolError } from "../../lib/util/errors.js";
+import { purgeDriver } from "../../lib/instances/purge/purge-driver.js";
+import { purgeRemains } from "../../lib/instances/purge/purge-instance.js";
+import { Purges, type PurgesOptions } from "../../lib/instances/purge/purge.js";
+import { startInstance } from "../../lib/instances/start.js";
 import type { TaskHub } from "../../lib/hub/hub.js";
 import { ownNames, rowKeyOf } from "../../lib/hub/names.js";
-import { Receipts } from "../../lib/hub/receipts.js";
+import { Receipts } from "../../lib/hub/tables/receipts.js";
 import { DriverRegistry } from "../../lib/scan/driver-registry.js";
 import { Scans } from "../../lib/scan/scans.js";
 import { waitFor } from "../support/wait.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { forAll } from "../../lib/basics/concurrency.js";
+import { forAll } from "../../lib/util/concurrency.js";
 import { intercepted, useHubs } from "./management-hub.js";
 import { pagesOf, stateOf } from "./management-listing.js";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { sendSignal } from "../../lib/engine/signals.js";
-import { parseMessage } from "../../lib/hub/messages.js";
+import { sendSignal } from "../../lib/instances/signals.js";
+import { parseMessage } from "../../lib/hub/queues/messages.js";
 import { descendantTests } from "./management-descendants.js";
 import { seed, useHubs } from "./management-hub.js";
 import { listingTests } from "./management-listing.js";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
-import { taskLetter } from "../../lib/engine/letters.js";
+import { taskMessage } from "../../lib/hub/queues/outgoing-messages.js";
 import { Progress } from "../../lib/history/progress.js";
 import { ok } from "../support/api.js";
 import { waitFor } from "../support/wait.js";
@@ -39,9 +39,14 @@ export function stuckTests(rig: Rig) {
     await waitFor(() => rig.runs("generations true") === 1);
 
     const { start, open } = Progress.of(events);
-    const { message } = taskLetter(rig.hub.runtime.newId(), start!, sentinel.executionId, open.get(0)!.event);
+    const { message } = taskMessage(
+      rig.hub.runtime.newId(),
+      start!,
+      sentinel.executionId,
+      open.get(0)!.event,
+    );
     const [before, hasArrived] = [await rig.queued(), async () => (await rig.queued()) <= before];
-    await rig.hub.mail.send(message);
+    await rig.hub.queues.send(message);
     await waitFor(hasArrived);
     rig.open("generations");
     expect((await rig.api.ended("generations")).output).toBe("activity");

@@ -1,10 +1,10 @@
-import type { FindingKind } from "../../lib/basics/finding-kinds.js";
+import type { FindingKind } from "../../lib/api/finding-kinds.js";
 import type { HistoryEvent } from "../../lib/history/events.js";
 import { Progress } from "../../lib/history/progress.js";
 import { pendingState, project, type InstanceState } from "../../lib/history/projection.js";
-import { eventRow } from "../../lib/hub/event-rows.js";
+import { eventRow } from "../../lib/hub/tables/event-rows.js";
 import type { TaskHub } from "../../lib/hub/hub.js";
-import { purgeHold } from "../../lib/hub/sentinel.js";
+import { purgeHold } from "../../lib/hub/tables/sentinel.js";
 import {
   activity,
   child,

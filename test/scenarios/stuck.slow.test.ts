@@ -1,6 +1,6 @@
 import { QueueClient } from "@azure/storage-queue";
 import { describe, expect, test } from "vitest";
-import { findingKinds } from "../../lib/basics/finding-kinds.js";
+import { findingKinds } from "../../lib/api/finding-kinds.js";
 import { instance, ok } from "../support/api.js";
 import type { Rule } from "../support/storage-proxy.js";
 import { waitFor } from "../support/wait.js";

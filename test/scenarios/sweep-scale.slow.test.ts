@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { forAll } from "../../lib/basics/concurrency.js";
-import { findingKinds } from "../../lib/basics/finding-kinds.js";
+import { forAll } from "../../lib/util/concurrency.js";
+import { findingKinds } from "../../lib/api/finding-kinds.js";
 import { ok } from "../support/api.js";
 import { Rig } from "./engine-rig.js";
 import {

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { findingKinds } from "../../lib/basics/finding-kinds.js";
+import { findingKinds } from "../../lib/api/finding-kinds.js";
 import type { TaskHub } from "../../lib/hub/hub.js";
-import { parseMessage } from "../../lib/hub/messages.js";
+import { parseMessage } from "../../lib/hub/queues/messages.js";
 import { openHub } from "../interop/hubs.js";
 import { restoreHub } from "../recorded/recorded-hub.js";
 import { jsonOfMessage, loadRecording, recordingNames } from "../recorded/recording.js";
@@ -170,7 +170,7 @@ describe("on attached hubs", () => {
     ]);
     const { events, sentinel } = (await hub.histories.read("blanked"))!;
     expect([events[2]!.type, events.length, sentinel.executionId]).toEqual(["GenericEvent", 4, executionId]);
-    const queued = await (await hub.mail.controlQueueOf("blanked")).peek(32);
+    const queued = await (await hub.queues.controlQueueOf("blanked")).peek(32);
     expect(queued.map(({ body }) => parseMessage(jsonOfMessage(body)))).toMatchObject([
       { instanceId: "blanked", executionId, event: { type: "GenericEvent" } },
     ]);

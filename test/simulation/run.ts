@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { parseInteger } from "../../lib/basics/input.js";
+import { parseInteger } from "../../lib/util/input.js";
 import { World } from "./world.js";
 
 /** What `./NAME/index.ts` exports. It throws on a violation; the counts that it returns are added up. */

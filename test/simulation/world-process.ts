@@ -1,5 +1,5 @@
-import { messageOf } from "../../lib/basics/errors.js";
-import { noTelemetry, type Runtime } from "../../lib/basics/runtime.js";
+import { messageOf } from "../../lib/util/errors.js";
+import { noTelemetry, type Runtime } from "../../lib/util/runtime.js";
 import { StorageUnavailableError } from "../../lib/storage/errors.js";
 import type { Storage } from "../../lib/storage/ports.js";
 import type { Call } from "./memory-storage.js";

@@ -1,4 +1,4 @@
-import { messageOf } from "../../lib/basics/errors.js";
+import { messageOf } from "../../lib/util/errors.js";
 import type { MemoryQueue, StoredMessage } from "./memory-queue.js";
 import { brief, type Process } from "./world-process.js";
 import type { World } from "./world.js";

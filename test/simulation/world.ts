@@ -1,4 +1,4 @@
-import { noTelemetry, type Runtime } from "../../lib/basics/runtime.js";
+import { noTelemetry, type Runtime } from "../../lib/util/runtime.js";
 import type { Storage } from "../../lib/storage/ports.js";
 import { MemoryStore, type Call } from "./memory-storage.js";
 import { Random } from "./random.js";

@@ -1,4 +1,4 @@
-import { parseExact } from "../../basics/json.js";
+import { parseExact } from "../../util/json.js";
 import { currentHub, queryText } from "./place.js";
 import type { Query } from "./place.js";
 import type { Refusal } from "./shapes.js";

@@ -1,4 +1,4 @@
-import { indented, inOneLine, stringifyExact } from "../../basics/json.js";
+import { indented, inOneLine, stringifyExact } from "../../util/json.js";
 
 export type Content = Node | string | number | false | null | undefined | readonly Content[];
 

@@ -1,5 +1,5 @@
 // Parts of a page that fill themselves from the API, and show its errors in their place.
-import { stringifyExact } from "../../basics/json.js";
+import { stringifyExact } from "../../util/json.js";
 import { ApiError } from "./api.js";
 import { button, fill, h, table } from "./dom.js";
 import type { Content } from "./dom.js";

@@ -1,4 +1,4 @@
-import { gapsOf } from "../../basics/sweep-gaps.js";
+import { gapsOf } from "../../api/sweep-gaps.js";
 import { get, post } from "./api.js";
 import { badge, facts, h, row, table, time, value } from "./dom.js";
 import type { Content } from "./dom.js";

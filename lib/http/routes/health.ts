@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { RespoolError } from "../../basics/errors.js";
+import { RespoolError } from "../../util/errors.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { errorSchema } from "../errors.js";
 import { route } from "../route.js";

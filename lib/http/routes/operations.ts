@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { RespoolError } from "../../basics/errors.js";
+import { RespoolError } from "../../util/errors.js";
 import { runtimeStatuses } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Operation, Origin } from "../../repair/operations/operation.js";

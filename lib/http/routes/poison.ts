@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { ownNames } from "../../hub/names.js";
-import { parseChoice } from "../../basics/input.js";
+import { parseChoice } from "../../util/input.js";
 import { invalid } from "../errors.js";
 import { fields, list, trimmedText } from "../fields.js";
 import { pagingQuery } from "../jobs.js";

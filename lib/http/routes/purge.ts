@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { RespoolError } from "../../basics/errors.js";
-import { unknownInstance } from "../../engine/heal.js";
-import type { PurgeResult } from "../../engine/purge.js";
+import { RespoolError } from "../../util/errors.js";
+import { unknownInstance } from "../../instances/unknown-instance.js";
+import type { PurgeResult } from "../../instances/purge/purge.js";
 import { flag } from "../fields.js";
 import { checkedFilter, filterQuery } from "../filter.js";
 import { jobReplies, jobReply } from "../jobs.js";

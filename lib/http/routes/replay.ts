@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { forceReplay } from "../../engine/heal.js";
+import { forceReplay } from "../../engine/replay/forced-replay.js";
 import { runtimeStatuses } from "../../history/events.js";
 import type { InstanceState } from "../../history/projection.js";
 import { fields } from "../fields.js";
@@ -42,13 +42,13 @@ export const replayRoute = route({
   async handle(call) {
     const { hub, services, body } = call;
     const replay = async (): Promise<z.infer<typeof replaySchema>> => {
-      const { before, after, ...rest } = await forceReplay(
+      const { changed, replayed, mismatch, before, after } = await forceReplay(
         hub,
         services.registry,
         param(call, "instanceId"),
         body,
       );
-      return { ...rest, before: summaryOf(before), after: summaryOf(after) };
+      return { changed, replayed, mismatch, before: summaryOf(before), after: summaryOf(after) };
     };
     if (body.dryRun) return { status: 200, body: await replay() };
     checkWritable(hub);

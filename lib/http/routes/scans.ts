@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { plainOf } from "../../basics/json.js";
+import { plainOf } from "../../util/json.js";
 import { limits } from "../../storage/limits.js";
 import { columnsSchema, scanLimits, scanRequestSchema, tableNameSchema } from "../../scan/types.js";
 import { choice, fields, flag, list, numeric, parseFields, spelled, trimmedText, whole } from "../fields.js";

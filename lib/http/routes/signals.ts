@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { checkSuspension, sendSignal } from "../../engine/signals.js";
-import type { SignalRequest } from "../../engine/signals.js";
+import { checkSuspension, sendSignal } from "../../instances/signals.js";
+import type { SignalRequest } from "../../instances/signals.js";
 import { eitherReason, reasonField } from "../reason.js";
 import { exactText, fields, flag, parseFields } from "../fields.js";
 import { mayRemainField } from "../may-remain.js";

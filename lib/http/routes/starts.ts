@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { restartInstance } from "../../engine/restart.js";
-import { startInstance } from "../../engine/starts.js";
+import { restartInstance } from "../../instances/restart.js";
+import { startInstance } from "../../instances/start.js";
 import { hasEnded } from "../../history/events.js";
 import { checkNewInstanceId } from "../../hub/names.js";
 import { invalid } from "../errors.js";

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { listInstances } from "../../engine/listing.js";
-import { getHistory } from "../../engine/status-history.js";
-import { getStatus } from "../../engine/status.js";
-import type { InstanceStatus, StatusOptions } from "../../engine/status.js";
+import { listInstances } from "../../instances/list/list.js";
+import { getHistory } from "../../instances/status/history-page.js";
+import { getStatus } from "../../instances/status/status.js";
+import type { InstanceStatus, StatusOptions } from "../../instances/status/status.js";
 import { hasEnded, runtimeStatuses } from "../../history/events.js";
 import { flag } from "../fields.js";
 import { checkedFilter, filterQuery } from "../filter.js";

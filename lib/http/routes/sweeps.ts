@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { findingKinds } from "../../basics/finding-kinds.js";
+import { findingKinds } from "../../api/finding-kinds.js";
 import { choice, fields, list, whole } from "../fields.js";
 import { checkedFilter, filterBody } from "../filter.js";
 import { jobReplies } from "../jobs.js";

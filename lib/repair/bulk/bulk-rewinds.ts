@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { RespoolError } from "../../basics/errors.js";
-import { keyPrefixOf } from "../../engine/listing-filter.js";
-import type { InstanceFilter } from "../../engine/listing-filter.js";
+import { RespoolError } from "../../util/errors.js";
+import { keyPrefixOf } from "../../instances/list/filter.js";
+import type { InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Scans } from "../../scan/scans.js";
 import type { ScanStatus, ScanTuning, SystemScanRequest } from "../../scan/types.js";

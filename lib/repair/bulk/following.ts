@@ -1,4 +1,4 @@
-import { isPassing, RespoolError } from "../../basics/errors.js";
+import { isTransient, RespoolError } from "../../util/errors.js";
 import type { Operation, OperationError } from "../operations/operation.js";
 
 /** A quarter of the operation's age, so that a long one is not asked about every second. */
@@ -17,6 +17,6 @@ export function refusal(code: string, message: string): Refusal {
 
 /** A refusal is one instance's outcome. Passing trouble and bugs are the step's, and go on up. */
 export function asRefusal(error: unknown): Refusal {
-  if (!(error instanceof RespoolError) || isPassing(error)) throw error;
+  if (!(error instanceof RespoolError) || isTransient(error)) throw error;
   return refusal(error.code, error.message);
 }

@@ -1,4 +1,4 @@
-import { derivedId } from "../../basics/runtime.js";
+import { derivedId } from "../../util/runtime.js";
 import type { Operation } from "../operations/operation.js";
 import type { InstancePlan, RewindPlan, Warning } from "../rewind/plan.js";
 import type { Refusal } from "./following.js";

@@ -1,8 +1,8 @@
 import { LRUCache } from "lru-cache";
-import { forAll } from "../../basics/concurrency.js";
-import { derivedId } from "../../basics/runtime.js";
-import { conditionsOf, selects } from "../../engine/listing-filter.js";
-import type { InstanceFilter } from "../../engine/listing-filter.js";
+import { forAll } from "../../util/concurrency.js";
+import { derivedId } from "../../util/runtime.js";
+import { conditionsOf, selects } from "../../instances/list/filter.js";
+import type { InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers.js";
 import type { Operation } from "../operations/operation.js";
@@ -11,8 +11,8 @@ import type { Assurances, RewindOptions, RewindRequest, RewindTarget } from "../
 import { MeteredHub } from "../sweep/metered-hub.js";
 import type { Hubs } from "../sweep/metered-hub.js";
 import { statusColumnsFor } from "../sweep/suspects.js";
-import { chooseLead, topOfFamily } from "./family.js";
-import type { Lead } from "./family.js";
+import { chooseLead, topOfFamily } from "./family-root.js";
+import type { Lead } from "./family-root.js";
 import { asRefusal, pollSeconds, refusal } from "./following.js";
 import { digestOf, outcomeOf, versionsIn } from "./outcomes.js";
 import type { BulkOutcome, PlannedOutcome, Ticket, Verdict } from "./outcomes.js";

@@ -1,4 +1,4 @@
-import { derivedId } from "../../basics/runtime.js";
+import { derivedId } from "../../util/runtime.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers.js";
 import type { Operation } from "../operations/operation.js";
 import type { UndoRequest } from "../rewind/plan.js";

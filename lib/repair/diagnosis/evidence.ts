@@ -1,9 +1,9 @@
-import type { Replayed } from "../../engine/replay.js";
+import type { Replayed } from "../../engine/replay/replay.js";
 import type { ChildCreated, Ending, EventType, ExecutionStarted } from "../../history/events.js";
 import type { OpenTask, Progress } from "../../history/progress.js";
 import type { InstanceState } from "../../history/projection.js";
-import type { History } from "../../hub/histories.js";
-import type { InstanceRow } from "../../hub/instances.js";
+import type { History } from "../../hub/tables/histories.js";
+import type { InstanceRow } from "../../hub/tables/instances.js";
 
 export interface MissingBlob {
   readonly index: number;
@@ -55,7 +55,7 @@ export interface Evidence extends Cutoffs {
   readonly wreck?: Wreck;
   readonly progress: Progress;
   /** The row as History has it. */
-  readonly truth?: InstanceState;
+  readonly projected?: InstanceState;
   readonly missingBlobs: readonly MissingBlob[];
   /** Open children from before the cutoff that are not plainly running. */
   readonly children: readonly Child[];

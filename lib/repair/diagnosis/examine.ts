@@ -1,9 +1,9 @@
 import { hasEnded } from "../../history/events.js";
 import { agrees, awaitsStart } from "../../history/projection.js";
 import type { InstanceState } from "../../history/projection.js";
-import type { History } from "../../hub/histories.js";
-import type { InstanceRow } from "../../hub/instances.js";
-import { purgeHold } from "../../hub/sentinel.js";
+import type { History } from "../../hub/tables/histories.js";
+import type { InstanceRow } from "../../hub/tables/instances.js";
+import { purgeHold } from "../../hub/tables/sentinel.js";
 import { awaitedTasks, isChild, settled } from "./evidence.js";
 import type { Evidence } from "./evidence.js";
 import { andMore, mostListed } from "./findings.js";
@@ -14,16 +14,16 @@ import { waitsForNothing } from "./waits-for-nothing.js";
 
 /** Everything that is wrong with one instance, before the state of the hub's queues is weighed. */
 export function examine(evidence: Evidence): Fault[] {
-  const { row, history, truth, progress, missingBlobs } = evidence;
+  const { row, history, projected, progress, missingBlobs } = evidence;
   const heldBy = history?.sentinel.checkpoint?.heldBy;
   if (history && heldBy !== undefined) {
     if (!settled(evidence, history.sentinel.writtenAt)) return [];
     return [heldBy === purgeHold ? purgeCutShort(evidence, history) : held(evidence, history, heldBy)];
   }
-  if (row && awaitsStart(row, truth)) return lostStart(evidence, row);
-  if (!history || !truth) return leftovers(evidence);
+  if (row && awaitsStart(row, projected)) return lostStart(evidence, row);
+  if (!history || !projected) return leftovers(evidence);
 
-  const status = statusFaults(evidence, history, truth);
+  const status = statusFaults(evidence, history, projected);
   // A history that cannot be loaded explains every result that it lacks.
   if (missingBlobs.length > 0) return [...status, missingBlob(evidence)];
   if (!progress.isLive) return status;
@@ -35,25 +35,25 @@ export function examine(evidence: Evidence): Fault[] {
     : status;
 }
 
-function statusFaults(evidence: Evidence, history: History, truth: InstanceState): Fault[] {
+function statusFaults(evidence: Evidence, history: History, projected: InstanceState): Fault[] {
   const { row, progress } = evidence;
   const { complete, writtenAt } = history.sentinel;
   // The rest of a checkpoint may change the status, unless the ending is already there.
   if (!complete && progress.isLive) return [];
   const cutoff = complete && (row || evidence.hubKind === "own") ? evidence.statusCutoff : evidence.cutoff;
   if (!settled({ cutoff }, writtenAt, row?.writtenAt)) return [];
-  if (!row) return [missingStatus(evidence, history, truth)];
+  if (!row) return [missingStatus(evidence, history, projected)];
   // A start that was terminated before it ran leaves an older history under its id.
   const neverRan =
-    row.runtimeStatus === "Terminated" && awaitsStart({ ...row, runtimeStatus: "Pending" }, truth);
-  return neverRan || agrees(row, truth) ? [] : [staleStatus(row, history, truth)];
+    row.runtimeStatus === "Terminated" && awaitsStart({ ...row, runtimeStatus: "Pending" }, projected);
+  return neverRan || agrees(row, projected) ? [] : [staleStatus(row, history, projected)];
 }
 
-function staleStatus(row: InstanceRow, history: History, truth: InstanceState): Fault {
+function staleStatus(row: InstanceRow, history: History, projected: InstanceState): Fault {
   const difference =
-    row.runtimeStatus !== truth.runtimeStatus
-      ? `says ${row.runtimeStatus}, and History says ${truth.runtimeStatus}`
-      : row.executionId !== truth.executionId
+    row.runtimeStatus !== projected.runtimeStatus
+      ? `says ${row.runtimeStatus}, and History says ${projected.runtimeStatus}`
+      : row.executionId !== projected.executionId
         ? "describes another execution than History does"
         : "differs from History in its name, output, custom status or completion time";
   const side = ({ runtimeStatus, executionId }: InstanceState, writtenAt: string): object => ({
@@ -67,16 +67,16 @@ function staleStatus(row: InstanceRow, history: History, truth: InstanceState): 
       instanceId: row.instanceId,
       certainty: "certain",
       message: `The Instances row ${difference}.`,
-      evidence: { instances: side(row, row.writtenAt), history: side(truth, history.sentinel.writtenAt) },
+      evidence: { instances: side(row, row.writtenAt), history: side(projected, history.sentinel.writtenAt) },
       remedy: "Repair it, or force a replay: either writes the row from History, and no activity runs.",
     },
     treatment: { action: "rewrite-status" },
   };
 }
 
-function missingStatus({ instanceId, hubKind }: Evidence, history: History, truth: InstanceState): Fault {
-  const message = `History says ${truth.runtimeStatus}, and there is no Instances row.`;
-  const { runtimeStatus, executionId } = truth;
+function missingStatus({ instanceId, hubKind }: Evidence, history: History, projected: InstanceState): Fault {
+  const message = `History says ${projected.runtimeStatus}, and there is no Instances row.`;
+  const { runtimeStatus, executionId } = projected;
   const evidence = { runtimeStatus, executionId, rows: history.events.length };
   // Our purge marks the history first. The official one leaves no mark, and is the likelier cause.
   if (hubKind === "attached" && hasEnded(runtimeStatus)) {

@@ -1,4 +1,4 @@
-import type { FindingKind } from "../../basics/finding-kinds.js";
+import type { FindingKind } from "../../api/finding-kinds.js";
 
 export interface Finding {
   readonly kind: FindingKind;

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { forAll } from "../../basics/concurrency.js";
-import { RespoolError } from "../../basics/errors.js";
-import type { Runtime } from "../../basics/runtime.js";
+import { forAll } from "../../util/concurrency.js";
+import { RespoolError } from "../../util/errors.js";
+import type { Runtime } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { partitionOf } from "../../hub/names.js";
-import { readPartitions } from "../../hub/partitions.js";
+import { readPartitions } from "../../hub/queues/partitions.js";
 import { lengthOf } from "../../scan/messages.js";
 import type { Queue, QueuedMessage } from "../../storage/ports.js";
 import type { Fault, Finding, WeighedFault } from "./findings.js";

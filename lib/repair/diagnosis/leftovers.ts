@@ -1,6 +1,6 @@
 /** Findings about instances that have no history that could run. None of them is ever revived. */
 import { hasEnded } from "../../history/events.js";
-import type { History } from "../../hub/histories.js";
+import type { History } from "../../hub/tables/histories.js";
 import { instanceIdOf } from "../../hub/names.js";
 import { settled } from "./evidence.js";
 import type { Evidence, StrayBlob, Wreck } from "./evidence.js";

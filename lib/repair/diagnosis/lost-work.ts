@@ -1,7 +1,7 @@
 /** Findings about messages that should have arrived by now. */
 import { dueTimeOf } from "../../history/events.js";
 import type { OpenTask } from "../../history/progress.js";
-import type { InstanceRow } from "../../hub/instances.js";
+import type { InstanceRow } from "../../hub/tables/instances.js";
 import { awaitedTasks, settled, writtenAt } from "./evidence.js";
 import type { Child, Evidence } from "./evidence.js";
 import { andMore, mostListed } from "./findings.js";

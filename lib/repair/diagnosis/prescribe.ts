@@ -1,4 +1,4 @@
-import type { FindingKind } from "../../basics/finding-kinds.js";
+import type { FindingKind } from "../../api/finding-kinds.js";
 import { deletingKinds } from "./findings.js";
 import type { Finding, Treatment, WeighedFault } from "./findings.js";
 

@@ -1,11 +1,11 @@
-import { checkFormat } from "../../basics/format.js";
-import type { RemoveJournals } from "../../engine/purge-hold.js";
+import { checkFormat } from "../../util/format-version.js";
+import type { RemoveJournals } from "../../instances/purge/hold.js";
 import type { Registry } from "../../engine/registry.js";
 import type { RepairStep } from "../operations/operation.js";
 import type { Repaired } from "../rewind/undo-repair.js";
 import type { Cutoffs, Evidence } from "./evidence.js";
 import { examine } from "./examine.js";
-import { gather } from "./gather.js";
+import { readEvidence } from "./read-evidence.js";
 import { readHubEvidence, weigh } from "./hub-health.js";
 import { inOrder, planRepair, stillNeeded } from "./prescribe.js";
 import type { PlannedRepair, RepairPlan, RepairRule } from "./prescribe.js";
@@ -48,7 +48,7 @@ export function repairStep(registry: Registry, removeJournals: RemoveJournals): 
     checkFormat("This repair", data.format, format);
     const { cutoff, statusCutoff } = data;
     const alwaysReplay = data.repairs.some(({ action }) => action === "wake");
-    const evidence = await gather(hub, instanceId, { registry, cutoff, statusCutoff, alwaysReplay });
+    const evidence = await readEvidence(hub, instanceId, { registry, cutoff, statusCutoff, alwaysReplay });
     const { history, progress } = evidence;
     const sameExecution = history?.sentinel.executionId === data.executionId;
     const faults = await weigh(examine(evidence), () => readHubEvidence(hub, cutoff));

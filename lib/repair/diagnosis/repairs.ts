@@ -1,6 +1,6 @@
-import { RespoolError } from "../../basics/errors.js";
-import type { FindingKind } from "../../basics/finding-kinds.js";
-import { unknownInstance } from "../../engine/heal.js";
+import { RespoolError } from "../../util/errors.js";
+import type { FindingKind } from "../../api/finding-kinds.js";
+import { unknownInstance } from "../../instances/unknown-instance.js";
 import type { Registry } from "../../engine/registry.js";
 import { isEntityId } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
@@ -9,7 +9,7 @@ import type { Operations } from "../operations/operations.js";
 import type { Cutoffs, Evidence } from "./evidence.js";
 import { examine } from "./examine.js";
 import type { Diagnosis, WeighedFault } from "./findings.js";
-import { gather } from "./gather.js";
+import { readEvidence } from "./read-evidence.js";
 import { readHubEvidence, weigh } from "./hub-health.js";
 import { planRepair } from "./prescribe.js";
 import type { RepairPlan, RepairRule } from "./prescribe.js";
@@ -118,7 +118,11 @@ export class Repairs {
         cutoff: now - graceMs,
         statusCutoff: now - Math.min(graceMs, statusPatienceMs),
       };
-      return gather(hub, instanceId, { ...cutoffs, registry: this.options.registry, alwaysReplay: true });
+      return readEvidence(hub, instanceId, {
+        ...cutoffs,
+        registry: this.options.registry,
+        alwaysReplay: true,
+      });
     };
 
     let evidence = await look();

@@ -1,7 +1,7 @@
-import { forAll } from "../../basics/concurrency.js";
+import { forAll } from "../../util/concurrency.js";
 import { hasEnded } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { InstanceRow } from "../../hub/instances.js";
+import type { InstanceRow } from "../../hub/tables/instances.js";
 import type { Condition } from "../../storage/ports.js";
 import { eachRow } from "../../storage/rows.js";
 import type { Child } from "./evidence.js";

@@ -1,13 +1,13 @@
-import { forAll } from "../../basics/concurrency.js";
-import { unreachable } from "../../basics/errors.js";
-import { putProjection } from "../../engine/heal.js";
-import { taskLetter, wakeLetter } from "../../engine/letters.js";
-import { purgeRemains } from "../../engine/purge-instance.js";
-import type { RemoveJournals } from "../../engine/purge-hold.js";
+import { forAll } from "../../util/concurrency.js";
+import { unreachable } from "../../util/errors.js";
+import { correctionOf, putProjection } from "../../instances/status/publish.js";
+import { taskMessage, wakeUp } from "../../hub/queues/outgoing-messages.js";
+import { purgeRemains } from "../../instances/purge/purge-instance.js";
+import type { RemoveJournals } from "../../instances/purge/hold.js";
 import type { ExecutionStarted } from "../../history/events.js";
 import type { OpenTask } from "../../history/progress.js";
-import { eventRow } from "../../hub/event-rows.js";
-import { packCommits } from "../../hub/histories.js";
+import { eventRow } from "../../hub/tables/event-rows.js";
+import { packCommits } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { reportAgain } from "../rewind/reports.js";
@@ -24,9 +24,8 @@ export function tasksOf({ progress }: Evidence, taskIds: readonly number[]): Ope
   return taskIds.map((taskId) => needed(progress.open.get(taskId)));
 }
 
-async function rewriteStatus(hub: TaskHub, { truth, row }: Evidence): Promise<void> {
-  const state = needed(truth);
-  await putProjection(hub, { ...state, revision: Math.max(state.revision, row?.revision ?? 0) }, row);
+async function rewriteStatus(hub: TaskHub, { projected, row }: Evidence): Promise<void> {
+  await putProjection(hub, correctionOf(row, needed(projected)), row);
 }
 
 /** It has the execution id of the lost one, by which both runtimes tell a duplicate. */
@@ -40,15 +39,15 @@ async function sendStart(hub: TaskHub, evidence: Evidence): Promise<void> {
     input: await hub.instances.inputOf(row),
     ...{ name, version, tags, scheduledStartTime, generation },
   };
-  await hub.mail.send({ id: hub.runtime.newId(), instanceId, executionId, event });
+  await hub.queues.send({ id: hub.runtime.newId(), instanceId, executionId, event });
 }
 
 async function sendTasks(hub: TaskHub, evidence: Evidence, taskIds: readonly number[]): Promise<void> {
   const { executionId } = needed(evidence.history).sentinel;
   const start = needed(evidence.progress.start);
   await forAll(tasksOf(evidence, taskIds), async ({ event }) => {
-    await hub.mail.sendAll([
-      taskLetter(hub.runtime.newId(), start, executionId, await hub.payloads.load(event)),
+    await hub.queues.sendAll([
+      taskMessage(hub.runtime.newId(), start, executionId, await hub.payloads.load(event)),
     ]);
   });
 }
@@ -59,14 +58,14 @@ async function sendChildResults(hub: TaskHub, evidence: Evidence, taskIds: reado
   await forAll(children, async ({ found }) => {
     const { start, ending } = needed(found);
     const { message } = needed(await reportAgain(hub, start, needed(ending)));
-    await hub.mail.send({ ...message, executionId });
+    await hub.queues.send({ ...message, executionId });
   });
 }
 
 export async function wake(hub: TaskHub, { instanceId, history }: Evidence): Promise<void> {
   const { runtime } = hub;
-  await hub.mail.sendAll([
-    wakeLetter(runtime.newId(), instanceId, needed(history).sentinel.executionId, runtime.now()),
+  await hub.queues.sendAll([
+    wakeUp(runtime.newId(), instanceId, needed(history).sentinel.executionId, runtime.now()),
   ]);
 }
 

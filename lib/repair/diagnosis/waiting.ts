@@ -51,9 +51,9 @@ function entityWaits(events: readonly HistoryEvent[]): Map<string, Wait> {
 }
 
 /** History does not record a wait for an event, so its name is known only where the code could be replayed. */
-export function waitingFor({ row, truth, history, progress, replay }: Evidence): Wait[] {
+export function waitingFor({ row, projected, history, progress, replay }: Evidence): Wait[] {
   if (history?.sentinel.checkpoint?.heldBy !== undefined) return [];
-  if (row && awaitsStart(row, truth)) {
+  if (row && awaitsStart(row, projected)) {
     return [{ type: "start", name: row.name, since: row.createdTime, dueTime: row.scheduledStartTime }];
   }
   if (!history || !progress.isLive) return [];

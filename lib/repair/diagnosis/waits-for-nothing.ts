@@ -1,4 +1,4 @@
-import type { History } from "../../hub/histories.js";
+import type { History } from "../../hub/tables/histories.js";
 import { settled } from "./evidence.js";
 import type { Evidence } from "./evidence.js";
 import type { Fault } from "./findings.js";

@@ -1,14 +1,14 @@
 import { sameCaller } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
-import { eventOf } from "../../hub/event-rows.js";
+import { eventOf } from "../../hub/tables/event-rows.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { keyOf, rowKeyOf } from "../../hub/names.js";
-import { purgeHold } from "../../hub/sentinel.js";
-import type { Sentinel } from "../../hub/sentinel.js";
+import { purgeHold } from "../../hub/tables/sentinel.js";
+import type { Sentinel } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { editedCells } from "../rewind/change.js";
 import type { Tie } from "../rewind/change.js";
-import { checkAtRest } from "../rewind/kin.js";
+import { checkAtRest } from "../rewind/family.js";
 import { reportAgain } from "../rewind/reports.js";
 
 const attempts = 20;
@@ -57,5 +57,5 @@ export async function retie(
   const { start, ending } = Progress.of((await histories.read(instanceId))?.events ?? []);
   if (!start || !ending || !sameCaller(start.parent, to)) return;
   const letter = await reportAgain(hub, start, ending);
-  await hub.mail.sendAll(letter ? [letter] : []);
+  await hub.queues.sendAll(letter ? [letter] : []);
 }

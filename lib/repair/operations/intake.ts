@@ -1,5 +1,5 @@
-import { RespoolError } from "../../basics/errors.js";
-import { derivedId } from "../../basics/runtime.js";
+import { RespoolError } from "../../util/errors.js";
+import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { busy } from "../rewind/refusals.js";
 import { newFolder } from "./journal.js";

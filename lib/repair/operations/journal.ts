@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from "node:zlib";
-import { forAll } from "../../basics/concurrency.js";
-import { checkFormat } from "../../basics/format.js";
-import { derivedId } from "../../basics/runtime.js";
+import { forAll } from "../../util/concurrency.js";
+import { checkFormat } from "../../util/format-version.js";
+import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Container } from "../../storage/ports.js";
 import type { Child, Copy, StatusChange, Switch, Tie } from "../rewind/change.js";

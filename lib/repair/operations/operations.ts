@@ -1,18 +1,18 @@
-import { forAll } from "../../basics/concurrency.js";
-import { RespoolError } from "../../basics/errors.js";
+import { forAll } from "../../util/concurrency.js";
+import { RespoolError } from "../../util/errors.js";
 import type { Registry } from "../../engine/registry.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { ownNames } from "../../hub/names.js";
 import type { Queue } from "../../storage/ports.js";
 import type { FamilyChange } from "../rewind/change.js";
-import { planFamilyRewind } from "../rewind/family.js";
+import { planFamilyRewind } from "../rewind/plan-rewind.js";
 import type { RewindPlan, RewindRequest, UndoRequest } from "../rewind/plan.js";
 import { notUndoable, recordedSince, replacedSince } from "../rewind/refusals.js";
 import { restoresOf } from "../rewind/restores.js";
 import { planRepairUndo, planStatusUndo } from "../rewind/undo-repair.js";
 import type { Repaired } from "../rewind/undo-repair.js";
 import { planRestores } from "../rewind/undo.js";
-import { stopIdOf } from "./driver.js";
+import { stopIdOf } from "./stages.js";
 import { Intake } from "./intake.js";
 import type { Submission } from "./intake.js";
 import { Journal } from "./journal.js";
@@ -150,7 +150,7 @@ export class Operations {
   }
 
   /** Each minute: takes up operations whose message was lost, and removes those past their time. */
-  async tend(): Promise<void> {
+  async maintain(): Promise<void> {
     const { hub, journalDays } = this.options;
     const began = hub.runtime.now().getTime();
     const running = await this.records.running();

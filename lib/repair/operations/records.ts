@@ -1,6 +1,6 @@
-import { forAll } from "../../basics/concurrency.js";
-import { checkFormat } from "../../basics/format.js";
-import { derivedId } from "../../basics/runtime.js";
+import { forAll } from "../../util/concurrency.js";
+import { checkFormat } from "../../util/format-version.js";
+import { derivedId } from "../../util/runtime.js";
 import type { Condition, Row, StoredRow, Table, TransactionWrite } from "../../storage/ports.js";
 import { cellsOf, eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
 import type { Operation, OperationQuery } from "./operation.js";

@@ -1,4 +1,4 @@
-import { RespoolError } from "../../basics/errors.js";
+import { RespoolError } from "../../util/errors.js";
 import type { TaskHub } from "../../hub/hub.js";
 
 const longestReason = 2000;

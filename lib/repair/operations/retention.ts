@@ -1,4 +1,4 @@
-import { forAll } from "../../basics/concurrency.js";
+import { forAll } from "../../util/concurrency.js";
 import { busy } from "../rewind/refusals.js";
 import { instancesOf } from "./journal.js";
 import type { Journal } from "./journal.js";

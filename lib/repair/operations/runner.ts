@@ -1,14 +1,14 @@
 import { z } from "zod";
-import { forAll } from "../../basics/concurrency.js";
-import { isPassing, messageOf } from "../../basics/errors.js";
-import { checkFormat } from "../../basics/format.js";
-import type { Runtime } from "../../basics/runtime.js";
-import { heal } from "../../engine/heal.js";
-import { wakeLetter } from "../../engine/letters.js";
+import { forAll } from "../../util/concurrency.js";
+import { isTransient, messageOf } from "../../util/errors.js";
+import { checkFormat } from "../../util/format-version.js";
+import type { Runtime } from "../../util/runtime.js";
+import { publishStatus } from "../../instances/status/publish.js";
+import { wakeUp } from "../../hub/queues/outgoing-messages.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Queue } from "../../storage/ports.js";
 import type { Child } from "../rewind/change.js";
-import { Driver, errorOf, stopIdOf } from "./driver.js";
+import { Stages, errorOf, stopIdOf } from "./stages.js";
 import type { Journal, Work } from "./journal.js";
 import type { RepairStep } from "./operation.js";
 import { operationIdPattern, operationsFormat } from "./records.js";
@@ -112,7 +112,7 @@ export class Runner {
       const work = known ?? (await journal.read(first.journal));
       if (!work) throw new Error(`Its journal "${first.journal}" is missing.`);
       const settleLater = this.settlerFor(first.id, first.taskHub, stopIdOf(first));
-      const driver = new Driver({ hub, records, journal, work, repair: this.repair, settleLater });
+      const driver = new Stages({ hub, records, journal, work, repair: this.repair, settleLater });
       while (record?.state === "running" && record.journal === first.journal) {
         const changes = await driver.advance(record);
         if (changes.state && record.stage === "switching" && hub.kind === "attached")
@@ -122,7 +122,7 @@ export class Runner {
       return record;
     } catch (error) {
       runtime.log.warn(`Operation ${first.id} is held up, and will be tried again: ${messageOf(error)}`);
-      if (isPassing(error) || !record || record.stage === "releasing") return record;
+      if (isTransient(error) || !record || record.stage === "releasing") return record;
       return records.update(record, { error: errorOf(error) });
     }
   }
@@ -156,10 +156,10 @@ export class Runner {
   }: z.infer<typeof checkSchema>): Promise<void> {
     const { runtime, hubOf } = this.options;
     const hub = hubOf(taskHub);
-    await heal(hub, instanceId);
+    await publishStatus(hub, instanceId);
     const current = await hub.histories.sentinel(instanceId);
     if (!live || current?.executionId !== executionId || !current.checkpoint) return;
-    await hub.mail.sendAll([wakeLetter(runtime.newId(), instanceId, executionId, runtime.now())]);
+    await hub.queues.sendAll([wakeUp(runtime.newId(), instanceId, executionId, runtime.now())]);
   }
 
   private settlerFor(operationId: string, taskHub: string, stopId: string): (child: Child) => Promise<void> {

@@ -1,20 +1,20 @@
-import { forAll } from "../../basics/concurrency.js";
-import { RespoolError } from "../../basics/errors.js";
-import { derivedId } from "../../basics/runtime.js";
-import { heal } from "../../engine/heal.js";
-import { childExecutionId } from "../../engine/letters.js";
+import { forAll } from "../../util/concurrency.js";
+import { RespoolError } from "../../util/errors.js";
+import { derivedId } from "../../util/runtime.js";
+import { publishStatus } from "../../instances/status/publish.js";
+import { childExecutionId } from "../../hub/queues/outgoing-messages.js";
 import { isTask, sameCaller } from "../../history/events.js";
 import type { HistoryEvent } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { nextRevision } from "../../history/projection.js";
-import { eventRow } from "../../hub/event-rows.js";
-import type { History } from "../../hub/histories.js";
+import { eventRow } from "../../hub/tables/event-rows.js";
+import type { History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { Receipts } from "../../hub/receipts.js";
+import { Receipts } from "../../hub/tables/receipts.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { childFor } from "../rewind/change.js";
 import type { Child } from "../rewind/change.js";
-import { instancesAtOnce } from "../rewind/kin.js";
+import { instancesAtOnce } from "../rewind/family.js";
 import { openChildren, tasksOf } from "../rewind/tasks.js";
 import { edit } from "./children.js";
 
@@ -67,7 +67,7 @@ export class Stopping {
       const { start, isLive } = Progress.of(history?.events ?? []);
       if (!history || !sameCaller(start?.parent, child.parent)) return ifAbsent(history);
       if (isLive) await this.terminate(history);
-      await heal(hub, instanceId);
+      await publishStatus(hub, instanceId);
       await this.stopDescendants(instanceId);
     });
   }

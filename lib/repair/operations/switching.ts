@@ -1,11 +1,10 @@
-import { putProjection, truthOf } from "../../engine/heal.js";
-import { awaitsStart } from "../../history/projection.js";
-import { eventRow } from "../../hub/event-rows.js";
-import { packCommits } from "../../hub/histories.js";
+import { publishStatus } from "../../instances/status/publish.js";
+import { eventRow } from "../../hub/tables/event-rows.js";
+import { packCommits } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { keyOf, rowKeyOf } from "../../hub/names.js";
-import { Receipts } from "../../hub/receipts.js";
-import type { Sentinel, SentinelState } from "../../hub/sentinel.js";
+import { Receipts } from "../../hub/tables/receipts.js";
+import type { Sentinel, SentinelState } from "../../hub/tables/sentinel.js";
 import type { Cells, Row, TransactionWrite } from "../../storage/ports.js";
 import type { Switch } from "../rewind/change.js";
 import { midCheckpoint } from "../rewind/refusals.js";
@@ -71,17 +70,11 @@ export class Switching {
 
   /** Writes the Instances row even if it seems right: `announce` may have lent it the new execution id. */
   async publish(): Promise<void> {
-    const { hub } = this;
     const { instanceId } = this.change;
     for (;;) {
-      const row = await hub.instances.get(instanceId);
-      const history = await hub.histories.read(instanceId);
-      if (!history || history.sentinel.checkpoint?.heldBy !== undefined) return;
-      const truth = truthOf(history, row);
-      if (!truth) throw midCheckpoint(instanceId);
-      if (row && awaitsStart(row, truth)) return;
-      const revision = Math.max(truth.revision, row?.revision ?? 0);
-      if (await unlessLost(putProjection(hub, { ...truth, revision }, row).then(() => true))) return;
+      const published = await unlessLost(publishStatus(this.hub, instanceId, { always: true }));
+      if (published?.midCheckpoint) throw midCheckpoint(instanceId);
+      if (published) return;
     }
   }
 

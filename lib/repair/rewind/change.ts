@@ -3,14 +3,14 @@ import { isSignal, startIdOf } from "../../history/events.js";
 import type { ChildCreated, ExecutionStarted, HistoryEvent, ParentInstance } from "../../history/events.js";
 import { nextRevision } from "../../history/projection.js";
 import type { StoredText } from "../../history/projection.js";
-import { eventRow } from "../../hub/event-rows.js";
-import type { InstanceRow } from "../../hub/instances.js";
-import type { Letter } from "../../hub/mail.js";
-import type { Message } from "../../hub/messages.js";
+import { eventRow } from "../../hub/tables/event-rows.js";
+import type { InstanceRow } from "../../hub/tables/instances.js";
+import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
+import type { Message } from "../../hub/queues/messages.js";
 import { blobsIn, blobsOf } from "../../hub/payloads.js";
-import type { Sentinel, SentinelState } from "../../hub/sentinel.js";
+import type { Sentinel, SentinelState } from "../../hub/tables/sentinel.js";
 import type { Cells } from "../../storage/ports.js";
-import type { Instance } from "./kin.js";
+import type { Instance } from "./family.js";
 import type { RewindPlan } from "./plan.js";
 
 /** An instance as the journal keeps it, beside a copy of each of these blobs. */
@@ -112,7 +112,7 @@ export interface Rewrite {
   readonly events: readonly HistoryEvent[];
   readonly executionId: string;
   readonly customStatus?: StoredText;
-  readonly letters: readonly Letter[];
+  readonly letters: readonly OutgoingMessage[];
   readonly now: Date;
 }
 

@@ -1,12 +1,12 @@
-import { forAll } from "../../basics/concurrency.js";
+import { forAll } from "../../util/concurrency.js";
 import { isFailure } from "../../history/events.js";
 import type { ChildCreated, HistoryEvent } from "../../history/events.js";
-import { ChildIndex } from "../../hub/child-index.js";
+import { ChildIndex } from "../../hub/tables/child-index.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { originalOf } from "./change.js";
 import type { Copy } from "./change.js";
-import { instancesAtOnce, readInstance } from "./kin.js";
-import type { Instance } from "./kin.js";
+import { instancesAtOnce, readInstance } from "./family.js";
+import type { Instance } from "./family.js";
 import { isChild, isIn } from "./tasks.js";
 import type { Task } from "./tasks.js";
 

@@ -1,9 +1,9 @@
-import { forAll } from "../../basics/concurrency.js";
-import { taskLetter, wakeLetter } from "../../engine/letters.js";
+import { forAll } from "../../util/concurrency.js";
+import { taskMessage, wakeUp } from "../../hub/queues/outgoing-messages.js";
 import { dueTimeOf } from "../../history/events.js";
 import type { ChildCreated, ExecutionStarted, HistoryEvent, TaskEvent } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { Letter } from "../../hub/mail.js";
+import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
 import { limits } from "../../storage/limits.js";
 import { childFor, switchOf } from "./change.js";
 import type { Child, Copy, FamilyChange, Rewrite, Tie } from "./change.js";
@@ -12,8 +12,8 @@ import { listed } from "./describe.js";
 import type { Remark } from "./describe.js";
 import { entityTies, isForEntity } from "./entities.js";
 import { checkNothingInFlight } from "./in-flight.js";
-import { childOf, instancesAtOnce } from "./kin.js";
-import type { Instance } from "./kin.js";
+import { childOf, instancesAtOnce } from "./family.js";
+import type { Instance } from "./family.js";
 import type { Assurances, InstancePlan, Warning } from "./plan.js";
 import * as refuse from "./refusals.js";
 import { openChildren } from "./tasks.js";
@@ -94,15 +94,15 @@ export class Draft {
   }
 
   /** What sets a live history going under its new execution id. `tasks` keep their rows, and must be loaded. */
-  letters(start: ExecutionStarted, tasks: readonly TaskEvent[]): Letter[] {
+  letters(start: ExecutionStarted, tasks: readonly TaskEvent[]): OutgoingMessage[] {
     const { hub, now } = this;
     const { InstanceId, ExecutionId } = start.instance;
     const horizon = now.getTime() + limits.messageDelaySeconds * 1000;
     const tooLate = tasks.some((task) => task.type === "TimerCreated" && dueTimeOf(task).getTime() > horizon);
     if (tooLate && hub.kind === "attached") throw refuse.timerTooLong(InstanceId);
     return [
-      wakeLetter(hub.runtime.newId(), InstanceId, ExecutionId, now),
-      ...tasks.map((task) => taskLetter(hub.runtime.newId(), start, ExecutionId, task)),
+      wakeUp(hub.runtime.newId(), InstanceId, ExecutionId, now),
+      ...tasks.map((task) => taskMessage(hub.runtime.newId(), start, ExecutionId, task)),
     ];
   }
 

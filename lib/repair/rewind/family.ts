@@ -1,240 +1,124 @@
-import { forAll } from "../../basics/concurrency.js";
-import type { Registry } from "../../engine/registry.js";
-import { Replay, replayHistory } from "../../engine/replay.js";
-import type { Replayed } from "../../engine/replay.js";
-import type { ChildCreated, HistoryEvent, ParentInstance } from "../../history/events.js";
-import { versionOf } from "../../hub/histories.js";
+import { unknownInstance } from "../../instances/unknown-instance.js";
+import { isEntityId } from "../../history/events.js";
+import type { ChildCreated, ExecutionStarted, ParentInstance } from "../../history/events.js";
+import { Progress } from "../../history/progress.js";
+import { awaitsStart, project } from "../../history/projection.js";
+import type { History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { blobsOf, longestCellText } from "../../hub/payloads.js";
-import { blankToReissue, rerunOf } from "./blanks.js";
-import { movedTo, restarted } from "./change.js";
-import type { FamilyChange } from "./change.js";
-import { cutHistory } from "./cut.js";
-import type { Cut } from "./cut.js";
-import { foreseenCalls, listed, pointAt, remarksOn, summarize, timerRerun } from "./describe.js";
-import { Draft } from "./draft.js";
-import { childOf, instancesAtOnce, lineageOf, requireInstance } from "./kin.js";
-import type { FoundChild, Instance } from "./kin.js";
-import type { Rerun, RewindRequest, RewindTarget } from "./plan.js";
-import { choosePoint, endOf } from "./point.js";
+import type { InstanceRow } from "../../hub/tables/instances.js";
+import { purgeHold } from "../../hub/tables/sentinel.js";
+import type { Sentinel } from "../../hub/tables/sentinel.js";
 import * as refuse from "./refusals.js";
-import { openChildren } from "./tasks.js";
-import type { Task } from "./tasks.js";
+import { isAwaitedChild, tasksOf } from "./tasks.js";
+import type { Task, Tasks } from "./tasks.js";
 
-interface Member {
-  readonly instance: Instance;
-  readonly to: RewindTarget;
-  /** Where it reports from now on. */
-  readonly parent?: ParentInstance;
+/** An instance that has started, as it was read. */
+export interface Instance {
+  readonly id: string;
+  readonly history: History;
+  readonly row?: InstanceRow;
+  readonly start: ExecutionStarted;
+  readonly progress: Progress;
+  readonly tasks: Tasks;
 }
 
-/** Reads a family and decides what a rewind does to each of its instances. It writes nothing. */
-class FamilyRewind {
-  private readonly draft: Draft;
-  /** The instance that was asked for and its ancestors, whose points are settled before the walk down. */
-  private readonly path = new Map<string, Member>();
+export type Caller = Pick<Instance, "id" | "start" | "tasks">;
 
-  constructor(
-    private readonly hub: TaskHub,
-    private readonly registry: Registry,
-    private readonly request: RewindRequest,
-  ) {
-    this.draft = new Draft(hub);
-  }
+export const instancesAtOnce = 8;
 
-  async plan(instanceId: string): Promise<FamilyChange> {
-    const { hub, draft, request } = this;
-    const instance = await requireInstance(hub, instanceId);
-    const { expectedVersion = versionOf(instance.history), to = "failure" } = request;
-    if (expectedVersion !== versionOf(instance.history)) throw refuse.movedOn(instanceId);
-    this.checkVersion(instance);
-    if (instance.progress.isLive && !request.force)
-      throw refuse.stillRunning(instanceId, instance.progress.status);
-    // A point that does not exist is named before anything about the family.
-    choosePoint(instance.history.events, instance.tasks, to);
+/** An official checkpoint that has stood half written for longer than this was abandoned. */
+const checkpointMilliseconds = 60_000;
 
-    const top = await this.climb({ instance, to });
-    draft.claim(top.instance.id);
-    for (let level: Member[] = [{ ...top, parent: top.instance.start.parent }]; level.length > 0;) {
-      level = (await forAll(level, (member) => this.rewind(member), instancesAtOnce)).flat();
-    }
-    return draft.finish(instanceId, request);
-  }
-
-  private checkVersion({ id, history }: Instance): void {
-    const { expectedVersions } = this.request;
-    if (expectedVersions && expectedVersions[id] !== versionOf(history)) throw refuse.movedOn(id);
-  }
-
-  /** Each ancestor goes back to just before it heard from the one below. Gives the topmost. */
-  private async climb(asked: Member): Promise<Member> {
-    const { ancestors, broken } = await lineageOf(this.hub, asked.instance);
-    let top = asked;
-    this.path.set(top.instance.id, top);
-    for (const { instance, task } of ancestors) {
-      const { status, isLive } = instance.progress;
-      // It is still waiting, and no report is on its way.
-      if (isLive && !task.result && top.instance.progress.isLive) return top;
-      if (status !== "Failed" && !this.request.force)
-        throw refuse.ancestorSettled(asked.instance.id, instance.id, status);
-      top = { instance, to: task.result ? { index: task.result.index } : "end" };
-      this.path.set(instance.id, top);
-    }
-    if (broken) {
-      const { parentId, purged } = broken;
-      const fate = purged
-        ? "has been purged"
-        : "has since continued as new, been started anew or been rewound past it";
-      const message = `Its parent "${parentId}" ${fate}, so that is not rewound and will not hear the new result.`;
-      this.draft.warn(top.instance.id, [purged ? "parent-missing" : "parent-moved-on", message]);
-    }
-    return top;
-  }
-
-  /** Plans one instance, and gives the children that are rewound with it. */
-  private async rewind({ instance, to, parent }: Member): Promise<Member[]> {
-    const { hub, draft } = this;
-    const { id, history, tasks, progress } = instance;
-    this.checkVersion(instance);
-    const damaged = await this.damagedRows(history.events);
-    const failsAgain = to === "failure" && damaged.size === 0 ? await this.failsAgain(instance) : undefined;
-    const point = choosePoint(history.events, tasks, to, failsAgain);
-    await draft.checkEntities(instance, history.events.slice(0, point.index));
-    const request = { events: history.events, tasks, point, options: this.request, damaged, now: draft.now };
-    const cut = cutHistory({ ...request, ownRules: hub.kind === "own" });
-    const { events } = cut;
-    const executionId = hub.runtime.newId();
-    const start = restarted(instance.start, executionId, parent);
-    events[events.indexOf(instance.start)] = start;
-    draft.warn(id, ...remarksOn(request, cut));
-
-    const { members, resumed } = await this.settleChildren(instance, cut, executionId);
-    await draft.stop(
-      instance,
-      openChildren(instance).filter((task) => task.index >= point.index),
-    );
-    const stuck = [...damaged].find((index) => events[index]?.blobs);
-    if (stuck !== undefined) throw refuse.keepsDamage(id, stuck);
-
-    const replayed = await this.replay(instance, events);
-    const calls = replayed?.unrecorded.map(rerunOf) ?? foreseenCalls(history.events, cut);
-    const status = replayed?.customStatus;
-    draft.add(
-      {
-        instanceId: id,
-        name: start.name,
-        runtimeStatus: progress.status,
-        version: versionOf(history),
-        point: pointAt(history.events, tasks, point.index),
-        discarded: summarize(history.events, tasks, cut.discarded),
-        kept: summarize(history.events, tasks, cut.kept),
-        rerun: [...calls, ...resumed, ...cut.timers.map(timerRerun)].sort((a, b) => a.taskId - b.taskId),
-        replayed: replayed !== undefined,
-      },
-      {
-        instance,
-        events,
-        executionId,
-        // A large one needs a blob, which the instance's next episode writes.
-        customStatus: status !== undefined && status.length <= longestCellText ? status : undefined,
-        letters: draft.letters(start, cut.timers),
-        now: draft.now,
-      },
-    );
-    return members;
-  }
-
-  private async damagedRows(events: readonly HistoryEvent[]): Promise<Set<number>> {
-    const blobs = events.flatMap((event, index) => blobsOf([event]).map((blob) => ({ blob, index })));
-    const exists = await forAll(blobs, ({ blob }) => this.hub.payloads.container.exists(blob));
-    return new Set(blobs.filter((_, n) => !exists[n]).map(({ index }) => index));
-  }
-
-  /** Asked only of a failure that does not name its cause. */
-  private async failsAgain({ start, history, progress: { ending } }: Instance): Promise<boolean | undefined> {
-    if (ending?.status !== "Failed" || ending.causeTaskId !== undefined) return undefined;
-    const rows = history.events.slice(0, endOf(history.events));
-    const replay = Replay.of(this.registry, start.name, start.instance.ExecutionId, () => undefined, rows);
-    if (!replay) return undefined;
-    for (const event of await this.hub.payloads.loadAll(rows)) replay.feed(event, true);
-    return replay.mismatch === undefined ? replay.executor.outcome?.status === "Failed" : undefined;
-  }
-
-  private async replay(
-    { id, start, progress }: Instance,
-    events: HistoryEvent[],
-  ): Promise<Replayed | undefined> {
-    const { hub, registry, draft } = this;
-    const known = registry.orchestration(start.name) !== undefined;
-    const replayed = known ? replayHistory(registry, await hub.payloads.loadAll(events)) : undefined;
-    if (replayed?.mismatch !== undefined) throw refuse.wouldNotReplay(id, replayed.mismatch);
-    if (!replayed) {
-      const message = `This app does not have the orchestrator "${start.name}", so the new history was not replayed against its code.`;
-      draft.warn(id, ["not-replayed", message]);
-    } else if (replayed.finished && replayed.unrecorded.length === 0 && !progress.isLive) {
-      const message =
-        "From this point the code runs to its end without calling anything. If that is not what you want, change the code or choose an earlier point.";
-      draft.warn(id, ["ends-again", message]);
-    }
-    return replayed;
-  }
-
-  /** Where a child that is open at its parent's point goes back to; nowhere if it keeps its history. */
-  private targetOf({ id, progress }: FoundChild): RewindTarget | undefined {
-    const settled = this.path.get(id)?.to;
-    if (settled !== undefined || progress.isLive) return settled;
-    if (this.request.children === "restart") return "start";
-    return progress.status === "Completed" ? undefined : "failure";
-  }
-
-  private async settleChildren(
-    parent: Instance,
-    cut: Cut,
-    executionId: string,
-  ): Promise<{ members: Member[]; resumed: Rerun[] }> {
-    const { hub, draft } = this;
-    const find = async (task: Task<ChildCreated>): Promise<FoundChild | undefined> => {
-      const child = await childOf(hub, parent, task);
-      // The climb read it earlier, and what it decided rests on that reading.
-      return child && { ...child, ...this.path.get(child.id)?.instance };
-    };
-    const found = await forAll(cut.children, find, instancesAtOnce);
-    const [members, resumed, missing, finished]: [Member[], Rerun[], string[], string[]] = [[], [], [], []];
-    for (const [n, { event, index }] of cut.children.entries()) {
-      const child = found[n];
-      if (!child || !draft.claim(child.id)) {
-        cut.events[index] = blankToReissue(event);
-        missing.push(event.instanceId);
-        if (!child && !parent.tasks.get(event.taskId)?.result) draft.forestall(parent, event);
-        continue;
-      }
-      const to = this.targetOf(child);
-      const pointer = movedTo(child.pointer, executionId, event.taskId);
-      if (to === undefined) {
-        draft.tie({ instanceId: child.id, parent: child.pointer, to: pointer });
-        if (!child.progress.isLive) finished.push(child.id);
-      } else {
-        members.push({ instance: child, to, parent: pointer });
-        resumed.push({ ...rerunOf(event), instanceId: child.id });
-      }
-    }
-    if (missing.length > 0) {
-      const message = `Purged, replaced or not yet started, and so started afresh: ${listed(missing)}.`;
-      draft.warn(parent.id, ["child-missing", message]);
-    }
-    if (finished.length > 0) {
-      const message = `Completed, and will report the same result again: ${listed(finished)}. To run them again, set children to "restart".`;
-      draft.warn(parent.id, ["child-reports-again", message]);
-    }
-    return { members, resumed };
-  }
+/** Refuses while someone else is between two transactions on this history. */
+export function checkAtRest(instanceId: string, sentinel: Sentinel, now: Date): void {
+  const { checkpoint, complete, writtenAt } = sentinel;
+  if (checkpoint?.heldBy !== undefined) throw refuse.busy(instanceId, checkpoint.heldBy);
+  const writing = !complete && now.getTime() - Date.parse(writtenAt) < checkpointMilliseconds;
+  if (writing || checkpoint?.backlog !== undefined) throw refuse.midCheckpoint(instanceId);
 }
 
-export function planFamilyRewind(
+/** Nothing if it has no history, or is being purged. */
+export async function readInstance(hub: TaskHub, id: string): Promise<Instance | undefined> {
+  const [row, history] = await Promise.all([hub.instances.get(id), hub.histories.read(id)]);
+  if (!history || history.sentinel.checkpoint?.heldBy === purgeHold) return undefined;
+  checkAtRest(id, history.sentinel, hub.runtime.now());
+  const progress = Progress.of(history.events);
+  const linked = hub.kind === "own" || history.events.some((event) => "retryOf" in event);
+  const tasks = tasksOf(history.events, linked ? "linked" : "guessed");
+  return progress.start && { id, history, row, start: progress.start, progress, tasks };
+}
+
+/** A new start under its id is on its way, and will replace this history. */
+export function isBeingReplaced({ row, progress, history }: Instance): boolean {
+  return row !== undefined && awaitsStart(row, project(progress, history.sentinel));
+}
+
+export async function requireInstance(hub: TaskHub, id: string): Promise<Instance> {
+  if (isEntityId(id)) throw refuse.isEntity(id);
+  const instance = await readInstance(hub, id);
+  if (instance && !isBeingReplaced(instance)) return instance;
+  const row = instance?.row ?? (await hub.instances.get(id));
+  if (!row) throw unknownInstance(hub, id);
+  throw row.runtimeStatus === "Pending" ? refuse.notStarted(id) : refuse.noHistory(id, row.runtimeStatus);
+}
+
+/**
+ * The task of `parent` that `child` answers, if any: either id may have been used again since. An open child
+ * names its parent's execution. One whose result outlived a rewind does not, so then the times decide.
+ */
+function taskFor(parent: Caller, child: Instance): Task<ChildCreated> | undefined {
+  const pointer = child.start.parent;
+  const task = pointer && parent.tasks.get(pointer.TaskScheduleId);
+  if (!task || !isAwaitedChild(task) || task.event.instanceId !== child.id) return undefined;
+  const { InstanceId, ExecutionId } = pointer.OrchestrationInstance;
+  if (InstanceId !== parent.id || task.event.name.toLowerCase() !== child.start.name.toLowerCase())
+    return undefined;
+  if (ExecutionId === parent.start.instance.ExecutionId) return task;
+  const started = Date.parse(child.start.timestamp);
+  const answered = task.result && Date.parse(task.result.event.timestamp);
+  return answered && Date.parse(task.event.timestamp) <= started && started <= answered ? task : undefined;
+}
+
+export interface FoundChild extends Instance {
+  readonly pointer: ParentInstance;
+}
+
+/** The instance that answers `task`, or a later attempt at the same call under the same id. */
+export async function childOf(
   hub: TaskHub,
-  registry: Registry,
-  instanceId: string,
-  request: RewindRequest,
-): Promise<FamilyChange> {
-  return new FamilyRewind(hub, registry, request).plan(instanceId);
+  parent: Caller,
+  task: Task<ChildCreated>,
+): Promise<FoundChild | undefined> {
+  const child = await readInstance(hub, task.event.instanceId);
+  const pointer = child?.start.parent;
+  return pointer && taskFor(parent, child)?.callId === task.callId ? { ...child, pointer } : undefined;
+}
+
+export interface Lineage {
+  /** From the parent upwards, each with its task for the one below. */
+  readonly ancestors: readonly { readonly instance: Instance; readonly task: Task<ChildCreated> }[];
+  /** The parent of the topmost, if it has one that no longer waits for it. */
+  readonly broken?: { readonly parentId: string; readonly purged: boolean };
+}
+
+export async function lineageOf(hub: TaskHub, instance: Instance): Promise<Lineage> {
+  const ancestors: Lineage["ancestors"][number][] = [];
+  const seen = new Set([instance.id]);
+  for (let child = instance; child.start.parent;) {
+    const parentId = child.start.parent.OrchestrationInstance.InstanceId;
+    const parent = await readInstance(hub, parentId);
+    const task =
+      parent && !seen.has(parentId) && !isBeingReplaced(parent) ? taskFor(parent, child) : undefined;
+    if (!parent || !task) return { ancestors, broken: { parentId, purged: !parent } };
+    ancestors.push({ instance: parent, task });
+    seen.add(parentId);
+    child = parent;
+  }
+  return { ancestors };
+}
+
+/** The topmost ancestor that is still tied to the instance, or the instance itself. */
+export async function rootOf(hub: TaskHub, instanceId: string): Promise<string> {
+  const instance = await readInstance(hub, instanceId);
+  return (instance && (await lineageOf(hub, instance)).ancestors.at(-1)?.instance.id) ?? instanceId;
 }

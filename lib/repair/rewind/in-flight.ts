@@ -3,12 +3,12 @@
  * answers a replaced execution, it loads nothing, and deletes the events, terminates, suspends and resumes among
  * them. So on an attached hub an execution is replaced only when no answer can come for it any more.
  */
-import { forAll } from "../../basics/concurrency.js";
+import { forAll } from "../../util/concurrency.js";
 import { dueTimeOf } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { waitingSince } from "../diagnosis/hub-health.js";
-import { childOf, instancesAtOnce } from "./kin.js";
-import type { Instance } from "./kin.js";
+import { childOf, instancesAtOnce } from "./family.js";
+import type { Instance } from "./family.js";
 import { eventsAtRisk } from "./refusals.js";
 import { isAwaitedChild, isTimer, nameOf } from "./tasks.js";
 import type { Task } from "./tasks.js";
@@ -53,7 +53,7 @@ async function checkAnswered(hub: TaskHub, instance: Instance): Promise<void> {
   const answers = await forAll(open, (task) => answerTo(hub, instance, task), instancesAtOnce);
   const [last] = answers.filter((answer) => answer !== undefined).sort((a, b) => b.by - a.by);
   if (!last) return;
-  const control = await hub.mail.controlQueueOf(id);
+  const control = await hub.queues.controlQueueOf(id);
   const why = `may still get a message from ${last.what}`;
   if (last.by > hub.runtime.now().getTime()) {
     // In this order, since an activity's result is sent before its own message is deleted.

@@ -1,4 +1,4 @@
-import { RespoolError } from "../../basics/errors.js";
+import { RespoolError } from "../../util/errors.js";
 import { isEnding } from "../../history/events.js";
 import type { HistoryEvent } from "../../history/events.js";
 import { isAction } from "./blanks.js";

@@ -1,4 +1,4 @@
-import { RespoolError } from "../../basics/errors.js";
+import { RespoolError } from "../../util/errors.js";
 import type { RuntimeStatus } from "../../history/events.js";
 
 function conflict(code: string, message: string, remedy: string): RespoolError {

@@ -1,8 +1,8 @@
-import { reportLetter } from "../../engine/letters.js";
+import { reportMessage } from "../../hub/queues/outgoing-messages.js";
 import { isFailure } from "../../history/events.js";
 import type { Ending, ExecutionStarted } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { Letter } from "../../hub/mail.js";
+import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
 
 /** `System.Exception` as Json.NET writes it. Reading it back needs each of these members. */
 function serializedException(Message: string): string {
@@ -22,9 +22,9 @@ export async function reportAgain(
   hub: TaskHub,
   start: ExecutionStarted,
   ending: Ending,
-): Promise<Letter | undefined> {
+): Promise<OutgoingMessage | undefined> {
   const loaded = await hub.payloads.load(ending);
-  const letter = reportLetter(hub.runtime.newId(), start, loaded);
+  const letter = reportMessage(hub.runtime.newId(), start, loaded);
   const event = letter?.message.event;
   if (hub.kind === "own" || loaded.failure || !event || !isFailure(event)) return letter;
   const details = serializedException(

@@ -1,15 +1,15 @@
-import { forAll } from "../../basics/concurrency.js";
+import { forAll } from "../../util/concurrency.js";
 import { startIdOf } from "../../history/events.js";
 import type { ExecutionStarted, HistoryEvent } from "../../history/events.js";
 import type { StoredText } from "../../history/projection.js";
-import { blobSuffix, eventOf } from "../../hub/event-rows.js";
+import { blobSuffix, eventOf } from "../../hub/tables/event-rows.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { keyOf, rowKeyOf } from "../../hub/names.js";
 import type { Cells } from "../../storage/ports.js";
 import { originalOf } from "./change.js";
 import type { Child, Copy, Original, Switch } from "./change.js";
-import { instancesAtOnce, isBeingReplaced, readInstance } from "./kin.js";
-import type { Instance } from "./kin.js";
+import { instancesAtOnce, isBeingReplaced, readInstance } from "./family.js";
+import type { Instance } from "./family.js";
 import * as refuse from "./refusals.js";
 import { isAwaitedChild, isIn, openChildren } from "./tasks.js";
 

@@ -1,4 +1,4 @@
-import { forAll } from "../../basics/concurrency.js";
+import { forAll } from "../../util/concurrency.js";
 import { isResult, isSignal } from "../../history/events.js";
 import type {
   ChildCreated,
@@ -8,15 +8,15 @@ import type {
   TaskEvent,
 } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
-import { versionOf } from "../../hub/histories.js";
+import { versionOf } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { blankToReissue, rerunOf } from "./blanks.js";
 import { movedTo, restarted } from "./change.js";
 import type { FamilyChange } from "./change.js";
 import { listed, summarize } from "./describe.js";
 import { Draft } from "./draft.js";
-import { childOf, instancesAtOnce } from "./kin.js";
-import type { Caller, Instance } from "./kin.js";
+import { childOf, instancesAtOnce } from "./family.js";
+import type { Caller, Instance } from "./family.js";
 import type { UndoRequest } from "./plan.js";
 import type { Restore } from "./restores.js";
 import { isAwaitedChild, isChild, isIn, openChildren, tasksOf } from "./tasks.js";

@@ -1,6 +1,6 @@
-import { RespoolError } from "../../basics/errors.js";
-import { derivedId } from "../../basics/runtime.js";
-import { selects } from "../../engine/listing-filter.js";
+import { RespoolError } from "../../util/errors.js";
+import { derivedId } from "../../util/runtime.js";
+import { selects } from "../../instances/list/filter.js";
 import type { Registry } from "../../engine/registry.js";
 import { isEntityId } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
@@ -8,7 +8,7 @@ import type { SystemStep } from "../../scan/drivers.js";
 import { pollSeconds } from "../bulk/following.js";
 import { examine } from "../diagnosis/examine.js";
 import type { Finding, WeighedFault } from "../diagnosis/findings.js";
-import { gather } from "../diagnosis/gather.js";
+import { readEvidence } from "../diagnosis/read-evidence.js";
 import { hubFindings, readHubEvidence, weigh } from "../diagnosis/hub-health.js";
 import type { HubEvidence } from "../diagnosis/hub-health.js";
 import { planRepair, reasonToSkip } from "../diagnosis/prescribe.js";
@@ -131,7 +131,7 @@ export class Inspection {
   private async examine(instanceId: string): Promise<Examination | undefined> {
     const { cutoff, hub } = this;
     try {
-      const evidence = await gather(hub, instanceId, {
+      const evidence = await readEvidence(hub, instanceId, {
         registry: this.services.registry,
         cutoff,
         statusCutoff: cutoff,

@@ -1,8 +1,8 @@
-import { RespoolError } from "../../basics/errors.js";
-import { findingKinds } from "../../basics/finding-kinds.js";
-import type { FindingKind } from "../../basics/finding-kinds.js";
-import { keyPrefixOf } from "../../engine/listing-filter.js";
-import type { InstanceFilter } from "../../engine/listing-filter.js";
+import { RespoolError } from "../../util/errors.js";
+import { findingKinds } from "../../api/finding-kinds.js";
+import type { FindingKind } from "../../api/finding-kinds.js";
+import { keyPrefixOf } from "../../instances/list/filter.js";
+import type { InstanceFilter } from "../../instances/list/filter.js";
 import type { SystemScanRequest } from "../../scan/types.js";
 import { hubKinds } from "../diagnosis/findings.js";
 

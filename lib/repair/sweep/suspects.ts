@@ -1,7 +1,7 @@
 /** Picks, from one page of a table or of the blobs, the instances that are worth reading in full. */
-import type { InstanceFilter } from "../../engine/listing-filter.js";
+import type { InstanceFilter } from "../../instances/list/filter.js";
 import { hasEnded, isEntityId } from "../../history/events.js";
-import type { InstanceRow } from "../../hub/instances.js";
+import type { InstanceRow } from "../../hub/tables/instances.js";
 import { sentinelKey } from "../../hub/names.js";
 import type { BlobEntry, StoredRow } from "../../storage/ports.js";
 import { settled } from "../diagnosis/evidence.js";

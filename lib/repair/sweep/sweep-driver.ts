@@ -1,9 +1,9 @@
-import { forAll } from "../../basics/concurrency.js";
-import { isPassing, unreachable } from "../../basics/errors.js";
-import type { Log } from "../../basics/runtime.js";
-import { conditionsOf, keyPrefixOf, selects } from "../../engine/listing-filter.js";
+import { forAll } from "../../util/concurrency.js";
+import { isTransient, unreachable } from "../../util/errors.js";
+import type { Log } from "../../util/runtime.js";
+import { conditionsOf, keyPrefixOf, selects } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { InstanceRow } from "../../hub/instances.js";
+import type { InstanceRow } from "../../hub/tables/instances.js";
 import { instanceIdOf } from "../../hub/names.js";
 import type { SystemDriver } from "../../scan/drivers.js";
 import type { ScanStatus } from "../../scan/types.js";
@@ -105,7 +105,7 @@ async function inspectEach(
       if (step.overdue && id !== instanceIds[0]) left.push(id);
       else await inspect(id);
     } catch (error) {
-      if (isPassing(error) || instanceIds.length === 1) throw error;
+      if (isTransient(error) || instanceIds.length === 1) throw error;
       step.defer({ ...item, instanceIds: [id] });
     }
   }

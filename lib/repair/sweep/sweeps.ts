@@ -1,6 +1,6 @@
-import type { FindingKind } from "../../basics/finding-kinds.js";
-import type { Settings } from "../../basics/settings.js";
-import type { InstanceFilter } from "../../engine/listing-filter.js";
+import type { FindingKind } from "../../api/finding-kinds.js";
+import type { Settings } from "../../settings/settings.js";
+import type { InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Scans } from "../../scan/scans.js";
 import type { ScanStatus, ScanTuning } from "../../scan/types.js";

@@ -68,7 +68,7 @@ describe.for(peerKinds)("beside the official runtime (%s)", (kind) => {
     await parent.recorded("ExecutionStarted", 1, "child");
 
     const { start } = Progress.of(await parent.events("child"));
-    await hub.mail.sendAll([(await reportAgain(hub, start!, Progress.of(await failed.events()).ending!))!]);
+    await hub.queues.sendAll([(await reportAgain(hub, start!, Progress.of(await failed.events()).ending!))!]);
     expect(await parent.completed()).toEqual([expect.stringContaining("out of stock")]);
   });
 });

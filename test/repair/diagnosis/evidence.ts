@@ -1,9 +1,9 @@
 import type { HistoryEvent } from "../../../lib/history/events.js";
 import { Progress } from "../../../lib/history/progress.js";
 import { project } from "../../../lib/history/projection.js";
-import { eventRow } from "../../../lib/hub/event-rows.js";
-import type { InstanceRow } from "../../../lib/hub/instances.js";
-import type { Sentinel } from "../../../lib/hub/sentinel.js";
+import { eventRow } from "../../../lib/hub/tables/event-rows.js";
+import type { InstanceRow } from "../../../lib/hub/tables/instances.js";
+import type { Sentinel } from "../../../lib/hub/tables/sentinel.js";
 import type { Evidence } from "../../../lib/repair/diagnosis/evidence.js";
 import { executionId, longAgo } from "./histories.js";
 
@@ -25,13 +25,14 @@ export function evidenceOf(
   { row, sentinel, writtenAt = longAgo, ...rest }: Changes = {},
 ): Evidence {
   const progress = Progress.of(events);
-  const truth = project(progress, { executionId, revision: 0 });
+  const projected = project(progress, { executionId, revision: 0 });
   return {
     instanceId: "a",
     hubKind: "own",
     cutoff,
     statusCutoff: cutoff,
-    row: row === null ? undefined : ({ ...truth, etag: "row", writtenAt: longAgo, ...row } as InstanceRow),
+    row:
+      row === null ? undefined : ({ ...projected, etag: "row", writtenAt: longAgo, ...row } as InstanceRow),
     history: {
       instanceId: "a",
       events,
@@ -43,7 +44,7 @@ export function evidenceOf(
       sentinel: { executionId, revision: 0, takeovers: 0, etag: "s", writtenAt, complete: true, ...sentinel },
     },
     progress,
-    truth,
+    projected,
     missingBlobs: [],
     children: [],
     strayBlobs: [],

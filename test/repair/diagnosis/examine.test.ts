@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { Progress } from "../../../lib/history/progress.js";
-import { purgeHold } from "../../../lib/hub/sentinel.js";
+import { purgeHold } from "../../../lib/hub/tables/sentinel.js";
 import type { Evidence } from "../../../lib/repair/diagnosis/evidence.js";
 import { examine } from "../../../lib/repair/diagnosis/examine.js";
 import { ownerOfBlob } from "../../../lib/repair/diagnosis/leftovers.js";
@@ -23,7 +23,7 @@ const replayed = (fields = {}) => ({
 });
 const stalled = replayed({ stalled: true });
 const attached = { hubKind: "attached" } as const;
-const noHistory = { history: undefined, truth: undefined, progress: new Progress() };
+const noHistory = { history: undefined, projected: undefined, progress: new Progress() };
 const pending = { runtimeStatus: "Pending", executionId: "new", startId: "new" } as const;
 const heldBy = (holder: string) => ({ complete: false, checkpoint: { length: 0, heldBy: holder } });
 const wreck = { fault: "The history has no sentinel row.", writtenAt: longAgo };

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { messageText } from "../../../lib/hub/messages.js";
+import { messageText } from "../../../lib/hub/queues/messages.js";
 import { partitionOf } from "../../../lib/hub/names.js";
 import { examine } from "../../../lib/repair/diagnosis/examine.js";
 import { hubFindings, weigh, type QueueEvidence } from "../../../lib/repair/diagnosis/hub-health.js";

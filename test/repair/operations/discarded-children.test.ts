@@ -1,7 +1,7 @@
 import type { OrchestrationContext } from "durable-functions";
 import { describe, expect, test } from "vitest";
 import { Registry } from "../../../lib/engine/registry.js";
-import { startInstance } from "../../../lib/engine/starts.js";
+import { startInstance } from "../../../lib/instances/start.js";
 import { WriteConflictError } from "../../../lib/storage/errors.js";
 import type { TransactionWrite } from "../../../lib/storage/ports.js";
 import { Rig } from "../../simulation/rewind/rig.js";

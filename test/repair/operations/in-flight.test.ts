@@ -1,8 +1,8 @@
 import type { OrchestrationContext } from "durable-functions";
 import { expect, test } from "vitest";
 import { Registry } from "../../../lib/engine/registry.js";
-import { sendSignal } from "../../../lib/engine/signals.js";
-import { startInstance } from "../../../lib/engine/starts.js";
+import { sendSignal } from "../../../lib/instances/signals.js";
+import { startInstance } from "../../../lib/instances/start.js";
 import type { RewindRequest } from "../../../lib/repair/rewind/plan.js";
 import { Rig } from "../../simulation/rewind/rig.js";
 import { noFaults, World } from "../../simulation/world.js";

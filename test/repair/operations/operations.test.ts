@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { RespoolError } from "../../../lib/basics/errors.js";
+import { RespoolError } from "../../../lib/util/errors.js";
 import { Registry } from "../../../lib/engine/registry.js";
-import { sendSignal } from "../../../lib/engine/signals.js";
-import { startInstance } from "../../../lib/engine/starts.js";
+import { sendSignal } from "../../../lib/instances/signals.js";
+import { startInstance } from "../../../lib/instances/start.js";
 import { TaskHub } from "../../../lib/hub/hub.js";
-import { planFamilyRewind } from "../../../lib/repair/rewind/family.js";
+import { planFamilyRewind } from "../../../lib/repair/rewind/plan-rewind.js";
 import type { RewindPlan } from "../../../lib/repair/rewind/plan.js";
 import { StorageUnavailableError } from "../../../lib/storage/errors.js";
 import { stateOf } from "../../simulation/rewind/checks.js";
@@ -149,10 +149,10 @@ test("journals go when their time is up, and an instance's rows when it is purge
   await expect(operations.planUndo(id, {})).rejects.toMatchObject({ kind: "conflict" });
 
   await world.run(29 * day);
-  await operations.tend();
+  await operations.maintain();
   expect((await operations.get(id)).reason).toBe(reason);
   await world.run(2 * day);
-  await operations.tend();
+  await operations.maintain();
   expect([await blobs(), (await own.storage.table("SimOperations").query({})).rows]).toEqual([0, []]);
 });
 
@@ -190,13 +190,13 @@ test("a repair's step is tried again after passing trouble, and any other error 
     });
   }
   const repair = () =>
-    operations.repair(hub, "gone", { reason, plan: ["heal"], data: 7 }, { scanId: "sweep" });
+    operations.repair(hub, "gone", { reason, plan: ["wake"], data: 7 }, { scanId: "sweep" });
   const { id } = await repair();
   await rig.rest();
   await repair();
   expect((await operations.list(hub, { scanId: "sweep" })).operations).toMatchObject([
     { state: "failed", error: { code: "no" } },
-    { id, state: "succeeded", plan: ["heal"], result: { instanceId: "gone", data: 7 } },
+    { id, state: "succeeded", plan: ["wake"], result: { instanceId: "gone", data: 7 } },
   ]);
 });
 

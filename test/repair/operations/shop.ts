@@ -1,6 +1,6 @@
 import type { OrchestrationContext } from "durable-functions";
 import { Registry } from "../../../lib/engine/registry.js";
-import { startInstance } from "../../../lib/engine/starts.js";
+import { startInstance } from "../../../lib/instances/start.js";
 import { Rig, type RigOptions } from "../../simulation/rewind/rig.js";
 import { noFaults, World } from "../../simulation/world.js";
 

@@ -1,8 +1,8 @@
 import type { OrchestrationContext } from "durable-functions";
 import { describe, expect, test } from "vitest";
-import { PurgeRun } from "../../../lib/engine/purge-instance.js";
+import { PurgeRun } from "../../../lib/instances/purge/purge-instance.js";
 import { Registry } from "../../../lib/engine/registry.js";
-import { startInstance } from "../../../lib/engine/starts.js";
+import { startInstance } from "../../../lib/instances/start.js";
 import { blobsOf } from "../../../lib/hub/payloads.js";
 import { Journal } from "../../../lib/repair/operations/journal.js";
 import { stateOf } from "../../simulation/rewind/checks.js";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import type { InstanceRow } from "../../../lib/hub/instances.js";
+import type { InstanceRow } from "../../../lib/hub/tables/instances.js";
 import { kindsOf, sweepScan, type SweepParameters } from "../../../lib/repair/sweep/scope.js";
 import { contradicts, isSuspect, tracesOf } from "../../../lib/repair/sweep/suspects.js";
 import { cutoff, justNow, nextWeek } from "../diagnosis/evidence.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { systemRuntime } from "../../../lib/basics/runtime.js";
+import { systemRuntime } from "../../../lib/util/runtime.js";
 import { TaskHub } from "../../../lib/hub/hub.js";
 import { Sweeps } from "../../../lib/repair/sweep/sweeps.js";
 import { Scans } from "../../../lib/scan/scans.js";

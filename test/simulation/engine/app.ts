@@ -1,4 +1,4 @@
-import type { Runtime } from "../../../lib/basics/runtime.js";
+import type { Runtime } from "../../../lib/util/runtime.js";
 import { Engine } from "../../../lib/engine/engine.js";
 import type { Registry } from "../../../lib/engine/registry.js";
 import { TaskHub } from "../../../lib/hub/hub.js";

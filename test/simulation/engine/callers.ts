@@ -1,10 +1,10 @@
 // What clients do to an instance id. Like a careful client, each repeats a request until it gets an answer.
-import { isPassing, RespoolError } from "../../../lib/basics/errors.js";
-import { forceReplay } from "../../../lib/engine/heal.js";
-import { wakeLetter } from "../../../lib/engine/letters.js";
-import { PurgeRun } from "../../../lib/engine/purge-instance.js";
-import { checkSuspension, sendSignal, type SignalRequest } from "../../../lib/engine/signals.js";
-import { startInstance } from "../../../lib/engine/starts.js";
+import { isTransient, RespoolError } from "../../../lib/util/errors.js";
+import { forceReplay } from "../../../lib/engine/replay/forced-replay.js";
+import { wakeUp } from "../../../lib/hub/queues/outgoing-messages.js";
+import { PurgeRun } from "../../../lib/instances/purge/purge-instance.js";
+import { checkSuspension, sendSignal, type SignalRequest } from "../../../lib/instances/signals.js";
+import { startInstance } from "../../../lib/instances/start.js";
 import type { SignalEvent } from "../../../lib/history/events.js";
 import type { Random } from "../random.js";
 import { SimulatedCrash, type Host, type World } from "../world.js";
@@ -29,7 +29,7 @@ const unread: SignalRequest = { type: "EventRaised", name: unreadEvent };
 
 async function wake({ hub }: App, instanceId: string): Promise<void> {
   const { executionId = "" } = (await hub.histories.sentinel(instanceId)) ?? {};
-  await hub.mail.sendAll([wakeLetter(hub.runtime.newId(), instanceId, executionId, hub.runtime.now())]);
+  await hub.queues.sendAll([wakeUp(hub.runtime.newId(), instanceId, executionId, hub.runtime.now())]);
 }
 
 /** As an official client sends a signal. */
@@ -46,7 +46,7 @@ async function enqueue(
     signalId,
     timestamp: hub.runtime.now().toISOString(),
   } as SignalEvent;
-  await hub.mail.send({ id: hub.runtime.newId(), instanceId, event });
+  await hub.queues.send({ id: hub.runtime.newId(), instanceId, event });
 }
 
 export class Callers {
@@ -231,7 +231,7 @@ export class Callers {
             "not-suspended",
           ];
           if (error instanceof RespoolError && refusals.includes(error.code)) return answers.push("refused");
-          if (!(error instanceof SimulatedCrash || isPassing(error))) throw error;
+          if (!(error instanceof SimulatedCrash || isTransient(error))) throw error;
           answers.push("error");
         }
       }

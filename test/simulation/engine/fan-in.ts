@@ -1,7 +1,7 @@
 // One wide fan-out on any number of hosts, each with the local host's queue listeners and a processor that takes no time.
 import { readFileSync } from "node:fs";
 import { Registry } from "../../../lib/engine/registry.js";
-import { startInstance } from "../../../lib/engine/starts.js";
+import { startInstance } from "../../../lib/instances/start.js";
 import { QueueListener, type QueueListenerParts } from "../../../lib/local/queue-listener.js";
 import { WriteConflictError } from "../../../lib/storage/errors.js";
 import { noFaults, World } from "../world.js";

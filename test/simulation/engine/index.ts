@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { isPassing } from "../../../lib/basics/errors.js";
+import { isTransient } from "../../../lib/util/errors.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
-import { Inbox } from "../../../lib/hub/inbox.js";
+import { Inbox } from "../../../lib/hub/tables/inbox.js";
 import { ownNames } from "../../../lib/hub/names.js";
-import { recheckMilliseconds } from "../../../lib/hub/purge-marks.js";
-import { Receipts } from "../../../lib/hub/receipts.js";
+import { recheckMilliseconds } from "../../../lib/hub/tables/purge-marks.js";
+import { Receipts } from "../../../lib/hub/tables/receipts.js";
 import { equals } from "../../../lib/storage/rows.js";
 import { Random } from "../random.js";
 import { noFaults, SimulatedCrash, World } from "../world.js";
@@ -71,13 +71,13 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
       boot(process, programRegistry(programs, process.runtime, behaviour), settings),
     ),
   );
-  const tend = () => {
+  const maintain = () => {
     const { process, app } = random.pick(hosts);
     world.spawn(() =>
       process
-        .attempt(() => app.engine.tend())
+        .attempt(() => app.engine.maintain())
         .catch((error: unknown) =>
-          assert(error instanceof SimulatedCrash || isPassing(error), error as Error),
+          assert(error instanceof SimulatedCrash || isTransient(error), error as Error),
         ),
     );
   };
@@ -93,7 +93,7 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
     world.script = ({ resource }) =>
       resource === down && world.clock.now >= from && world.clock.now < until ? "unavailable" : undefined;
   }
-  if (random.chance(0.3)) world.clock.after(50 * minutes, tend);
+  if (random.chance(0.3)) world.clock.after(50 * minutes, maintain);
   await world.run(random.pick([1, 30, 90, 90]) * minutes);
   world.calm();
 
@@ -112,7 +112,7 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
     if (timer) await world.run(Math.max(0, Date.parse(timer.partitionKey) - 10 * minutes - world.clock.now));
     const chores = (await inbox.query({ top: 1 })).rows.length > 0 || (await rechecksWait(hub));
     if (chores) await world.run(recheckMilliseconds);
-    if (timer || chores || world.busyQueues().length > 0) tend();
+    if (timer || chores || world.busyQueues().length > 0) maintain();
     await world.run();
     // Only a run of crashes may park a message, and an operator can then send it again.
     for (const { reason } of (await engine.parked.list()).messages)
@@ -121,7 +121,7 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
     resting = !timer && !chores && world.counts.delivered === before && world.busyQueues().length === 0;
   }
 
-  for (const error of world.trigger.errors) if (!isPassing(error)) throw error;
+  for (const error of world.trigger.errors) if (!isTransient(error)) throw error;
   checkStarts(callers, witness);
   checkEndings(callers, witness, programs);
   checkCarriedEvents(witness);

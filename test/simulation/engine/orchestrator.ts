@@ -1,7 +1,7 @@
 // Runs programs through the real programming model, and reports all that they saw.
 import { RetryOptions } from "durable-functions";
 import type { OrchestrationContext, Task as DurableTask, TimerTask } from "durable-functions";
-import type { Runtime } from "../../../lib/basics/runtime.js";
+import type { Runtime } from "../../../lib/util/runtime.js";
 import { Registry } from "../../../lib/engine/registry.js";
 import type { Activity, Program, Programs, Step, Task } from "./program.js";
 

@@ -1,6 +1,6 @@
 // What must hold once the faults have stopped and nothing is left to happen.
 import assert from "node:assert/strict";
-import { Replay, replayHistory } from "../../../lib/engine/replay.js";
+import { Replay, replayHistory } from "../../../lib/engine/replay/replay.js";
 import type { Registry } from "../../../lib/engine/registry.js";
 import { isEnding, isSignal, startIdOf, type HistoryEvent } from "../../../lib/history/events.js";
 import { Progress } from "../../../lib/history/progress.js";

@@ -8,7 +8,7 @@ import type {
   RuntimeStatus,
   TaskEvent,
 } from "../../../lib/history/events.js";
-import { eventOf } from "../../../lib/hub/event-rows.js";
+import { eventOf } from "../../../lib/hub/tables/event-rows.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
 import { sentinelKey } from "../../../lib/hub/names.js";
 import type { Row, TransactionWrite } from "../../../lib/storage/ports.js";

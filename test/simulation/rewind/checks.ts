@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { heal } from "../../../lib/engine/heal.js";
-import { mismatchType } from "../../../lib/engine/replay.js";
+import { publishStatus } from "../../../lib/instances/status/publish.js";
+import { mismatchType } from "../../../lib/engine/replay/replay.js";
 import { hasEnded, isResult, isSignal, isTask, type HistoryEvent } from "../../../lib/history/events.js";
-import { ChildIndex } from "../../../lib/hub/child-index.js";
-import { eventOf } from "../../../lib/hub/event-rows.js";
+import { ChildIndex } from "../../../lib/hub/tables/child-index.js";
+import { eventOf } from "../../../lib/hub/tables/event-rows.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
 import { instanceIdOf, sentinelKey } from "../../../lib/hub/names.js";
 import { rerunOf } from "../../../lib/repair/rewind/blanks.js";
@@ -15,9 +15,9 @@ import type { Call } from "../world.js";
 export async function stateOf(hub: TaskHub, id: string) {
   const [history, row] = [(await hub.histories.read(id))!, await hub.instances.get(id)];
   const events = (await hub.payloads.loadAll(history.events)).map((event) => {
-    const { carriers, instance, parent, startId, blobs, ...rest } = event as Record<string, unknown> &
+    const { sourceIds, instance, parent, startId, blobs, ...rest } = event as Record<string, unknown> &
       HistoryEvent;
-    void [carriers, instance, parent, startId, blobs];
+    void [sourceIds, instance, parent, startId, blobs];
     return rest as HistoryEvent;
   });
   const [output, customStatus] = [
@@ -125,7 +125,7 @@ export class Watcher {
       assert.equal(sentinel.checkpoint?.heldBy, undefined, `${id} is still held`);
       const taskIds = events.filter(isTask).map(({ taskId }) => taskId);
       assert.equal(new Set(taskIds).size, taskIds.length, `${id} has a task twice`);
-      const { changed, after } = await heal(this.hub, id, { dryRun: true });
+      const { changed, after } = await publishStatus(this.hub, id, { dryRun: true });
       assert(!changed, `The status of ${id} is stale`);
       if (hasEnded(after!.runtimeStatus)) this.touched.delete(id);
       else live.push(id);

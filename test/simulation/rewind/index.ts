@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Registry } from "../../../lib/engine/registry.js";
 import { hasEnded } from "../../../lib/history/events.js";
 import type { Operation } from "../../../lib/repair/operations/operation.js";
-import { planFamilyRewind } from "../../../lib/repair/rewind/family.js";
+import { planFamilyRewind } from "../../../lib/repair/rewind/plan-rewind.js";
 import type { RewindPlan, RewindRequest, RewindTarget } from "../../../lib/repair/rewind/plan.js";
 import { programRegistry } from "../engine/orchestrator.js";
 import { Programs } from "../engine/program.js";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { RespoolError } from "../../../lib/basics/errors.js";
+import { RespoolError } from "../../../lib/util/errors.js";
 import type { Operation } from "../../../lib/repair/operations/operation.js";
 import type { RewindPlan } from "../../../lib/repair/rewind/plan.js";
 import type { Random } from "../random.js";
@@ -66,7 +66,7 @@ export class Operator {
         if (!operation) continue;
         if (operation.state !== "running") return operation;
         await world.run(tries < 10 ? 2000 : 60_000);
-        if (tries > 10) await rig.once((app) => app.operations.tend());
+        if (tries > 10) await rig.once((app) => app.operations.maintain());
       }
     } catch (error) {
       if (!(error instanceof RespoolError)) throw error;

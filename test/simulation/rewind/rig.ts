@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { isPassing } from "../../../lib/basics/errors.js";
-import type { Runtime } from "../../../lib/basics/runtime.js";
+import { isTransient } from "../../../lib/util/errors.js";
+import type { Runtime } from "../../../lib/util/runtime.js";
 import { Engine } from "../../../lib/engine/engine.js";
 import type { Registry } from "../../../lib/engine/registry.js";
 import { TaskHub } from "../../../lib/hub/hub.js";
@@ -76,7 +76,7 @@ export class Rig {
     try {
       return await world.drive(process.attempt(() => work(app)));
     } catch (error) {
-      if (!(error instanceof SimulatedCrash) && !isPassing(error)) throw error;
+      if (!(error instanceof SimulatedCrash) && !isTransient(error)) throw error;
       await world.run(1000);
       return undefined;
     }
@@ -105,14 +105,14 @@ export class Rig {
       const timer = await first(names.tables.timers);
       if (timer) {
         await world.run(Math.max(0, Date.parse(timer.partitionKey) - 600_000 - world.clock.now));
-        await this.once((app) => app.engine.tend());
+        await this.once((app) => app.engine.maintain());
       } else if (await first(names.tables.operations, "running|")) {
         await world.run(60_000);
-        await this.once((app) => app.operations.tend());
+        await this.once((app) => app.operations.maintain());
       } else if (world.busyQueues().length > 0) {
-        await this.once((app) => app.engine.tend());
+        await this.once((app) => app.engine.maintain());
       } else {
-        for (const error of world.trigger.errors) if (!isPassing(error)) throw error;
+        for (const error of world.trigger.errors) if (!isTransient(error)) throw error;
         return;
       }
     }

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { RespoolError } from "../../../lib/basics/errors.js";
-import { replayHistory } from "../../../lib/engine/replay.js";
-import { sendSignal } from "../../../lib/engine/signals.js";
-import { startInstance } from "../../../lib/engine/starts.js";
+import { RespoolError } from "../../../lib/util/errors.js";
+import { replayHistory } from "../../../lib/engine/replay/replay.js";
+import { sendSignal } from "../../../lib/instances/signals.js";
+import { startInstance } from "../../../lib/instances/start.js";
 import { Interpreter } from "../engine/interpreter.js";
 import { inputFor, keyInError, orchestratorName } from "../engine/orchestrator.js";
 import { eventsFor, type Program } from "../engine/program.js";

@@ -65,7 +65,7 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
   // Late duplicates and lapsed leases have their turn.
   await world.run();
   await world.run(60_000);
-  await rig.observer.tend();
+  await rig.observer.maintain();
   await world.run();
   assert.deepEqual(world.trigger.errors, []);
   assert.deepEqual(
@@ -124,7 +124,7 @@ async function checkOutcome(rig: Rig, workload: Workload): Promise<ScanStatus> {
 
 async function checkRemoval({ world, observer }: Rig): Promise<void> {
   await world.run((scanLimits.keptDays + 1) * 24 * 3_600_000);
-  await observer.tend();
+  await observer.maintain();
   assert.deepEqual((await world.storage.table(names.table).query({})).rows, []);
   assert.deepEqual((await world.storage.container(names.container).list("")).blobs, []);
 }

@@ -1,5 +1,5 @@
-import { isPassing } from "../../../lib/basics/errors.js";
-import type { Runtime } from "../../../lib/basics/runtime.js";
+import { isTransient } from "../../../lib/util/errors.js";
+import type { Runtime } from "../../../lib/util/runtime.js";
 import { DriverRegistry } from "../../../lib/scan/driver-registry.js";
 import { Scans } from "../../../lib/scan/scans.js";
 import type { Query, Storage, Table } from "../../../lib/storage/ports.js";
@@ -75,7 +75,8 @@ export class Rig {
       await this.world.run(5000);
       const status = await this.observer.status(id);
       if (status.endedTime !== undefined) return status;
-      if (seconds % 60 === 0) this.world.spawn(() => this.call((scans) => scans.tend()).catch(expectPassing));
+      if (seconds % 60 === 0)
+        this.world.spawn(() => this.call((scans) => scans.maintain()).catch(expectPassing));
     }
     throw new Error(`The scan has not ended: ${JSON.stringify(await this.observer.status(id))}`);
   }
@@ -93,6 +94,6 @@ export class Rig {
 }
 
 export function expectPassing(error: unknown): undefined {
-  if (!isPassing(error) && !(error instanceof SimulatedCrash)) throw error;
+  if (!isTransient(error) && !(error instanceof SimulatedCrash)) throw error;
   return undefined;
 }

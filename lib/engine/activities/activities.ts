@@ -1,0 +1,78 @@
+import azure from "@azure/functions";
+import type { InvocationContext, LogHandler } from "@azure/functions";
+import { derivedId } from "../../util/runtime.js";
+import type { Runtime } from "../../util/runtime.js";
+import type { Failure, Success, TaskScheduled } from "../../history/events.js";
+import { jsonOf } from "../replay/task-requests.js";
+import { failedEvent, failureOf, plainFailure } from "../../history/failures.js";
+import { httpActivityName, sendHttpCall } from "./http-calls.js";
+import type { HttpCall, TokenSource } from "./http-calls.js";
+import { logHandlerFor } from "../logs.js";
+import type { ActivityHandler, Registry } from "../registry.js";
+
+export interface ActivityTools {
+  readonly runtime: Runtime;
+  readonly registry: Registry;
+  readonly tokenFor: TokenSource;
+}
+
+export interface ActivityRun {
+  readonly instanceId: string;
+  readonly executionId: string;
+  readonly task: TaskScheduled;
+  /** The queue function's own context, whose log and trace the activity shares. */
+  readonly invocation?: InvocationContext;
+}
+
+const logMethods = { information: "log", warning: "warn", critical: "error", none: "trace" } as const;
+
+function contextFor(
+  tools: ActivityTools,
+  { instanceId, executionId, task, invocation }: ActivityRun,
+): InvocationContext {
+  const { taskId } = task;
+  const forward: LogHandler = (level, ...args) =>
+    invocation?.[level === "trace" || level === "debug" || level === "error" ? level : logMethods[level]](
+      ...args,
+    );
+  return new azure.InvocationContext({
+    invocationId: invocation?.invocationId,
+    functionName: task.name,
+    traceContext: invocation?.traceContext,
+    // The key is the same for every delivery of one task, and new for each retry and after a rewind.
+    triggerMetadata: {
+      instanceId,
+      executionId,
+      taskId,
+      idempotencyKey: derivedId("activity", executionId, taskId),
+    },
+    logHandler: invocation ? forward : logHandlerFor(tools.runtime.log),
+  });
+}
+
+function handlerOf({ registry, tokenFor }: ActivityTools, name: string): ActivityHandler | undefined {
+  return name === httpActivityName
+    ? (call: HttpCall) => sendHttpCall(call, tokenFor)
+    : registry.activity(name)?.handler;
+}
+
+/** Runs the activity once. Whatever it does comes back as a result. */
+export async function runActivity(tools: ActivityTools, run: ActivityRun): Promise<Success | Failure> {
+  const { taskId, name, input = "[]" } = run.task;
+  const now = (): string => tools.runtime.now().toISOString();
+  const handler = handlerOf(tools, name);
+  if (!handler) {
+    const failure = plainFailure("ActivityNotFoundError", `This app has no activity "${name}".`);
+    return failedEvent("TaskFailed", taskId, failure, now());
+  }
+  try {
+    const [argument] = JSON.parse(input) as unknown[];
+    const result = jsonOf(
+      `The result of ${name}`,
+      await handler((argument ?? undefined) as never, contextFor(tools, run)),
+    );
+    return { type: "TaskCompleted", timestamp: now(), taskId, result };
+  } catch (error) {
+    return failedEvent("TaskFailed", taskId, failureOf(error, tools.registry.exceptionProperties), now());
+  }
+}

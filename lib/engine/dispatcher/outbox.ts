@@ -1,0 +1,91 @@
+import { forAll } from "../../util/concurrency.js";
+import { isTask } from "../../history/events.js";
+import type { ChildCreated, ExecutionStarted } from "../../history/events.js";
+import type { OpenTask, Progress } from "../../history/progress.js";
+import type { TaskHub } from "../../hub/hub.js";
+import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
+import { MissingBlobError } from "../../hub/payloads.js";
+import { reportMessage, taskMessage } from "../../hub/queues/outgoing-messages.js";
+import type { CachedInstance } from "./cached-instance.js";
+
+/** The open tasks of the episodes that these messages carried. */
+export function tasksFromSources(progress: Progress, sourceIds: ReadonlySet<string>): OpenTask[] {
+  if (sourceIds.size === 0) return [];
+  return [...progress.open.values()].filter((task) => task.sourceIds.some((id) => sourceIds.has(id)));
+}
+
+/** The open tasks among the rows from `from` on. */
+export function openFrom({ events, progress }: CachedInstance, from: number): OpenTask[] {
+  return events.slice(from).flatMap((event) => (isTask(event) && progress.open.get(event.taskId)) || []);
+}
+
+async function taskMessages(
+  hub: TaskHub,
+  cached: CachedInstance,
+  tasks: readonly OpenTask[],
+): Promise<OutgoingMessage[]> {
+  const { start } = cached.progress;
+  const executionId = cached.sentinel?.executionId ?? "";
+  if (!start) return [];
+  await cached.load(tasks.map(({ index }) => index));
+  return tasks.map(({ index }) =>
+    taskMessage(hub.runtime.newId(), start, executionId, cached.events[index] as OpenTask["event"]),
+  );
+}
+
+// The child's start comes along, since that may still be on its way, or may never have been sent.
+function terminationMessage(
+  id: string,
+  start: ExecutionStarted,
+  executionId: string,
+  child: ChildCreated,
+  reason: string,
+): OutgoingMessage {
+  const { message } = taskMessage(id, start, executionId, child);
+  return { message: { ...message, notes: { terminate: reason } } };
+}
+
+/** A child that starts only to be terminated needs its input for a rewind, but a lost blob must not save it. */
+async function withInput(hub: TaskHub, child: ChildCreated): Promise<ChildCreated> {
+  try {
+    return await hub.payloads.load(child);
+  } catch (error) {
+    if (error instanceof MissingBlobError) return child;
+    throw error;
+  }
+}
+
+/** What an ended execution owes: its report to the parent, and a recursive termination to its children. */
+export async function endingMessages(hub: TaskHub, cached: CachedInstance): Promise<OutgoingMessage[]> {
+  const { start, ending, termination, open } = cached.progress;
+  if (!start || !ending) return [];
+  const { runtime, payloads } = hub;
+  const report = start.parent && reportMessage(runtime.newId(), start, await payloads.load(ending));
+  const executionId = cached.sentinel?.executionId ?? "";
+  const children = Array.from(termination?.recursive ? open.values() : [], ({ event }) => event).filter(
+    (event) => event.type === "SubOrchestrationInstanceCreated",
+  );
+  // A large reason stays with the parent.
+  const own = termination?.blobs ? undefined : termination?.reason;
+  const reason = own || `Its parent "${cached.instanceId}" was terminated.`;
+  const terminations = await forAll(children, async (child) =>
+    terminationMessage(runtime.newId(), start, executionId, await withInput(hub, child), reason),
+  );
+  return report ? [report, ...terminations] : terminations;
+}
+
+/** What the sourceIds must send for these tasks, and for the ending if they carried that. */
+export async function outboxOf(
+  hub: TaskHub,
+  cached: CachedInstance,
+  tasks: readonly OpenTask[],
+  sourceIds: ReadonlySet<string>,
+): Promise<OutgoingMessage[]> {
+  const { ending, termination, lastEpisode } = cached.progress;
+  if (!ending) return taskMessages(hub, cached, tasks);
+  // A child outlives a parent that ends alone, so its start is still owed.
+  const children = tasks.filter(({ event }) => event.type === "SubOrchestrationInstanceCreated");
+  const starts = termination?.recursive ? [] : await taskMessages(hub, cached, children);
+  const carriedEnding = lastEpisode.sourceIds.some((id) => sourceIds.has(id));
+  return carriedEnding ? [...starts, ...(await endingMessages(hub, cached))] : starts;
+}

@@ -1,0 +1,228 @@
+import { isResult, startIdOf } from "../../history/events.js";
+import type { OpenTask } from "../../history/progress.js";
+import { project } from "../../history/projection.js";
+import type { InstanceState } from "../../history/projection.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { Inbox, inboxWakeUp } from "../../hub/tables/inbox.js";
+import { MissingBlobError } from "../../hub/payloads.js";
+import { PurgeMarks, retirementIds } from "../../hub/tables/purge-marks.js";
+import { Receipts } from "../../hub/tables/receipts.js";
+import { WriteConflictError } from "../../storage/errors.js";
+import { advance } from "../episodes/advance.js";
+import { Checkpoints } from "../episodes/checkpoints.js";
+import type { Answer, Delivery } from "./deliveries.js";
+import { Lookups, HistoryMoved } from "./lookups.js";
+import { replayAndPublish } from "../replay/forced-replay.js";
+import { interleave } from "./inbox-batch.js";
+import type { InboxBatch } from "./inbox-batch.js";
+import { isEmptied, removeLateWrites } from "../../instances/purge/late-writes.js";
+import { wakeUp } from "../../hub/queues/outgoing-messages.js";
+import { tasksFromSources, endingMessages, openFrom, outboxOf } from "./outbox.js";
+import { needsProjection } from "../episodes/status-writer.js";
+import type { Registry } from "../registry.js";
+import type { CachedInstance } from "./cached-instance.js";
+import { expectsNoHistory } from "../../instances/start.js";
+import { grantInline, decide } from "./decisions.js";
+import type { LookupResult, Decision } from "./decisions.js";
+
+export interface RoundOptions {
+  readonly hub: TaskHub;
+  readonly registry: Registry;
+  /** An event or a terminate that reaches an ended instance forces a replay, where it would only publishStatus. */
+  readonly replaysEnded: boolean;
+}
+
+/** What a round decided and committed. No delivery is finished until `handOn` has succeeded. */
+export interface RoundResult {
+  readonly answers: readonly Answer[];
+  readonly handOn: () => Promise<void>;
+}
+
+const attempts = 12;
+const backOffMilliseconds = 5;
+
+/** Takes the deliveries that have gathered for one instance through one commit. */
+export class Round {
+  private readonly checkpoints: Checkpoints;
+  private deliveries: readonly Delivery[];
+  /** Terminating must work when running the code is what fails. */
+  private forcesTerminate = false;
+
+  constructor(
+    private readonly options: RoundOptions,
+    private readonly cached: CachedInstance,
+    /** Asked again after each lost commit, so that what has arrived meanwhile shares the next. */
+    private readonly gather: () => readonly Delivery[],
+  ) {
+    this.deliveries = gather();
+    this.checkpoints = new Checkpoints(options.hub, cached);
+  }
+
+  async run(): Promise<RoundResult> {
+    const { cached } = this;
+    const { runtime, payloads } = this.options.hub;
+    const unread = this.deliveries.every(({ message }) => expectsNoHistory(message));
+    let fresh = cached.isLoaded ? cached.contended : !unread;
+    if (fresh) cached.contended = (await cached.refresh()) && cached.contended;
+    for (let attempt = 1; attempt <= attempts; attempt++, fresh = true) {
+      try {
+        return await this.attempt(fresh);
+      } catch (error) {
+        if (error instanceof HistoryMoved) continue;
+        if (!(error instanceof WriteConflictError || error instanceof MissingBlobError)) throw error;
+        cached.abandonEpisode();
+        cached.contended = true;
+        if (attempt > 1) await runtime.sleep(runtime.random() * backOffMilliseconds * attempt);
+        // Before the look: what arrives after it may come from a commit that the look has missed.
+        if (error instanceof WriteConflictError) this.deliveries = this.gather();
+        const etag = cached.sentinel?.etag;
+        await cached.refresh();
+        // A blob also goes when another process replaces the execution that named it.
+        if (!(error instanceof MissingBlobError) || (attempt <= 2 && cached.sentinel?.etag !== etag))
+          continue;
+        const terminates = this.deliveries.some(({ message }) => message.notes?.inbox === "terminate");
+        if (!terminates || this.forcesTerminate) throw error;
+        this.forcesTerminate = true;
+      }
+    }
+    // A result goes on at once, since the process that keeps winning may well get it. The rest back off.
+    const answers = this.deliveries.map(({ message }): Answer => ({
+      kind: "later",
+      at: isResult(message.event) ? runtime.now() : undefined,
+    }));
+    const unused = this.checkpoints.unused();
+    return { answers, handOn: () => payloads.remove(unused) };
+  }
+
+  private async attempt(fresh: boolean): Promise<RoundResult> {
+    const { cached, deliveries } = this;
+    const { hub } = this.options;
+    await this.confirm();
+    const { sentinel, progress } = cached;
+    const before = this.projected();
+    const lookups = new Lookups(hub, cached, before);
+    const found = await lookups.find(
+      deliveries.map(({ message }) => message),
+      this.forcesTerminate || deliveries.some(({ redelivered }) => redelivered),
+    );
+    const decisions = decide(deliveries, { sentinel, progress, now: hub.runtime.now() }, found);
+    const resent = this.idsWith(decisions, "resend");
+    const sourceIds = new Set([...this.idsWith(decisions, "record"), ...resent]);
+
+    const length = progress.length;
+    const continues = await this.commit(decisions, found, sourceIds, resent);
+    const committed = cached.sentinel !== sentinel;
+    if (committed) await this.confirm();
+    // A commit proves that the cached was current. Any other decision needs a look, after all other reads.
+    if (!committed && (!fresh || lookups.hasRead) && (await cached.refresh())) throw new HistoryMoved();
+
+    const recorded = openFrom(cached, cached.progress === progress ? length : 0);
+    const inline = grantInline(deliveries, decisions, cached.progress.ending ? [] : recorded);
+    const granted = new Set(inline.values());
+    const owed = new Set(
+      [...tasksFromSources(cached.progress, resent), ...recorded].filter((task) => !granted.has(task)),
+    );
+    const letters = await outboxOf(hub, cached, [...owed], sourceIds);
+    if (continues)
+      letters.push(wakeUp(hub.runtime.newId(), cached.instanceId, this.executionId, hub.runtime.now()));
+    const after = this.projected();
+    const unused = this.checkpoints.unused();
+    return {
+      answers: decisions.map((decision, index) => this.answerTo(decision, inline.get(index))),
+      handOn: async () => {
+        if (after && committed && (resent.size > 0 || needsProjection(before, after)))
+          await cached.statusWriter.write(after);
+        else if (after && !committed && (resent.size > 0 || progress.ending))
+          await this.healRow(after, found.inbox);
+        await hub.queues.sendAll(letters);
+        await hub.payloads.remove(unused);
+        await this.settle(found.inbox);
+      },
+    };
+  }
+
+  /** Nothing is sent or run for a history that was read or inserted, until it is known not to be a purged one's. */
+  private async confirm(): Promise<void> {
+    const { cached } = this;
+    const { hub } = this.options;
+    const { start } = cached.progress;
+    if (cached.confirmed || !(start || isEmptied(cached.sentinel))) return;
+    cached.confirmed =
+      start !== undefined && !(await new PurgeMarks(hub).has(cached.instanceId, startIdOf(start)));
+    if (cached.confirmed) return;
+    await removeLateWrites(hub, cached.instanceId);
+    await cached.refresh();
+    throw new HistoryMoved();
+  }
+
+  private async commit(
+    decisions: Decision[],
+    { begin, inbox }: LookupResult,
+    sourceIds: Set<string>,
+    resent: Set<string>,
+  ): Promise<boolean> {
+    const { cached, checkpoints } = this;
+    const { hub, registry } = this.options;
+    const { progress } = cached;
+    if (sourceIds.size === 0 || !(begin || progress.isLive)) return false;
+    if (begin && progress.start) {
+      // Once these rows are gone, no redelivery can tell that it carried them.
+      await hub.queues.sendAll(await endingMessages(hub, cached));
+      await new Receipts(hub).keep(cached.instanceId, [
+        ...retirementIds(startIdOf(progress.start)),
+        ...progress.signalIds,
+      ]);
+    }
+    const brought = decisions.flatMap((decision) => (decision.kind === "record" && decision.event) || []);
+    const inputs = interleave(brought, inbox.signals);
+    const takesOver = tasksFromSources(progress, resent).some(({ event }) => event.type === "TaskScheduled");
+    return advance(
+      { hub, registry, cached, checkpoints },
+      { begin: begin && { ...begin, childrenIndexed: true }, inputs, sourceIds: [...sourceIds], takesOver },
+    );
+  }
+
+  /** The wake-ups of what is left may all have been finished, by this round or by earlier ones. */
+  private async settle({ settled, more, terminateWaits }: InboxBatch): Promise<void> {
+    const { hub } = this.options;
+    if (settled.length > 0) await new Inbox(hub).remove(settled);
+    if (!more) return;
+    const { runtime } = hub;
+    await hub.queues.send(
+      inboxWakeUp(runtime.newId(), this.cached.instanceId, runtime.now(), terminateWaits),
+    );
+  }
+
+  private answerTo(decision: Decision, inline: OpenTask | undefined): Answer {
+    if (decision.kind === "later") return decision;
+    if (decision.kind === "admit") return { kind: this.cached.progress.isLive ? "admitted" : "done" };
+    if (inline?.event.type !== "TaskScheduled") return { kind: "done" };
+    const takeovers = this.cached.sentinel?.takeovers ?? 0;
+    return { kind: "inline", task: inline.event, executionId: this.executionId, takeovers };
+  }
+
+  private async healRow(projected: InstanceState, { settled }: InboxBatch): Promise<void> {
+    const { hub, registry, replaysEnded } = this.options;
+    const forces = settled.some(({ type }) => type === "EventRaised" || type === "ExecutionTerminated");
+    if (!replaysEnded || !forces || projected.completedTime === undefined)
+      return this.cached.statusWriter.check(projected);
+    const { mismatch } = await replayAndPublish(hub, registry, projected.instanceId);
+    if (mismatch !== undefined)
+      hub.runtime.log.warn(`The replay of "${projected.instanceId}" does not fit. ${mismatch}`);
+  }
+
+  private idsWith(decisions: Decision[], kind: Decision["kind"]): Set<string> {
+    return new Set(
+      this.deliveries.filter((_, index) => decisions[index]?.kind === kind).map(({ message }) => message.id),
+    );
+  }
+
+  private get executionId(): string {
+    return this.cached.sentinel?.executionId ?? "";
+  }
+
+  private projected(): InstanceState | undefined {
+    const { sentinel, progress } = this.cached;
+    return sentinel && project(progress, { ...sentinel, customStatus: sentinel.checkpoint?.customStatus });
+  }
+}

@@ -1,0 +1,129 @@
+import { startIdOf } from "../../history/events.js";
+import type { EventRaised, ExecutionStarted, HistoryEvent } from "../../history/events.js";
+import { sameText } from "../../history/projection.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { blobsOf } from "../../hub/payloads.js";
+import { Receipts } from "../../hub/tables/receipts.js";
+import type { Checkpoints } from "./checkpoints.js";
+import { dueOutcome, quietEpisode, runEpisode } from "./episode.js";
+import { logHandlerFor } from "../logs.js";
+import type { Registry } from "../registry.js";
+import { Replay } from "../replay/replay.js";
+import type { CachedInstance } from "../dispatcher/cached-instance.js";
+
+/** Code that continues as new at once would otherwise hold its message for ever. */
+const generationsInARound = 10;
+
+export interface Step {
+  /** Replaces whatever execution is there. */
+  readonly begin?: ExecutionStarted;
+  readonly inputs: readonly HistoryEvent[];
+  readonly sourceIds: readonly string[];
+  readonly takesOver: boolean;
+}
+
+export interface AdvanceTools {
+  readonly hub: TaskHub;
+  readonly registry: Registry;
+  readonly cached: CachedInstance;
+  readonly checkpoints: Checkpoints;
+}
+
+/** Brings the code up to the committed rows. A cached run is fed only those that it has not seen. */
+async function catchUp(
+  { hub, registry, cached }: AdvanceTools,
+  name: string,
+  executionId: string,
+): Promise<void> {
+  const replay = (cached.replay ??= Replay.of(
+    registry,
+    name,
+    executionId,
+    logHandlerFor(hub.runtime.log),
+    cached.events,
+  ));
+  if (!replay) return;
+  const from = replay.length;
+  await cached.load(Array.from({ length: cached.events.length - from }, (_, offset) => from + offset));
+  for (const event of cached.events.slice(from)) replay.feed(event, true);
+}
+
+async function runAndCommit(
+  tools: AdvanceTools,
+  step: Step,
+  carried: readonly EventRaised[] = [],
+): Promise<void> {
+  const { hub, cached, checkpoints } = tools;
+  const { begin, sourceIds } = step;
+  const { sentinel } = cached;
+  const keptStatus = begin
+    ? undefined
+    : (sentinel?.checkpoint ?? (await hub.instances.get(cached.instanceId)))?.customStatus;
+  const inputs = [...(begin ? [begin, ...carried] : await checkpoints.readBacklog()), ...step.inputs];
+  const replaced = begin ? blobsOf(cached.events) : [];
+  if (begin) cached.clear();
+
+  const { progress } = cached;
+  const executionId = begin?.instance.ExecutionId ?? sentinel?.executionId ?? "";
+  // Terminating must work when the code or a blob is what is broken.
+  const terminates =
+    progress.termination !== undefined || inputs.some(({ type }) => type === "ExecutionTerminated");
+  if (terminates) cached.replay = undefined;
+  else await catchUp(tools, (begin ?? progress.start)?.name ?? "", executionId);
+
+  const { replay } = cached;
+  const episode = { progress, replay, inputs, sourceIds, now: hub.runtime.now() };
+  const quiet = quietEpisode(episode);
+  const events = quiet ?? runEpisode(episode);
+  const trusted = replay !== undefined && replay.mismatch === undefined;
+  const customStatus = trusted ? await checkpoints.storeStatus(replay.executor.customStatus()) : keptStatus;
+  if (events.length === 0 && !step.takesOver && sameText(customStatus, keptStatus)) return;
+  const takeovers = (sentinel?.takeovers ?? 0) + (step.takesOver ? 1 : 0);
+  await checkpoints.commit({ executionId, events, customStatus, carried, takeovers, replaced });
+  for (const event of quiet ?? []) {
+    progress.add(event);
+    replay?.feed(event, false);
+  }
+}
+
+function nextGeneration({ hub, cached }: AdvanceTools): ExecutionStarted | undefined {
+  const { progress, replay } = cached;
+  const outcome = dueOutcome(progress, replay);
+  if (!progress.start || outcome?.status !== "ContinuedAsNew") return undefined;
+  const { name, version, parent, tags, childrenIndexed, generation = 0 } = progress.start;
+  return {
+    type: "ExecutionStarted",
+    timestamp: hub.runtime.now().toISOString(),
+    name,
+    version,
+    parent,
+    tags,
+    input: outcome.result,
+    instance: { InstanceId: cached.instanceId, ExecutionId: hub.runtime.newId() },
+    generation: generation + 1,
+    startId: startIdOf(progress.start),
+    childrenIndexed,
+  };
+}
+
+/**
+ * Runs the code over the step's inputs and commits what it does, through any continue-as-new. The last episode
+ * of a generation is committed before its rows are replaced, so a receipt is only ever written for what happened.
+ * Tells whether a further generation is waiting to begin.
+ */
+export async function advance(tools: AdvanceTools, step: Step): Promise<boolean> {
+  const { hub, cached } = tools;
+  await runAndCommit(tools, step);
+  for (let generations = 0; ; generations++) {
+    const begin = nextGeneration(tools);
+    if (!begin || generations === generationsInARound) return begin !== undefined;
+    const carried = (cached.replay?.unconsumedEvents() ?? []).map((event) => ({
+      ...event,
+      // Its own blob, since the old generation's are deleted.
+      blobs: undefined,
+      signalId: event.signalId ?? hub.runtime.newId(),
+    }));
+    await new Receipts(hub).keep(cached.instanceId, cached.progress.signalIds);
+    await runAndCommit(tools, { begin, inputs: [], sourceIds: step.sourceIds, takesOver: false }, carried);
+  }
+}

@@ -1,0 +1,112 @@
+import { forAll } from "../../util/concurrency.js";
+import { checkFormat } from "../../util/format-version.js";
+import { derivedId } from "../../util/runtime.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { hubFormat, ownNames } from "../../hub/names.js";
+import { WriteConflictError } from "../../storage/errors.js";
+import type { Condition, StoredRow, Table } from "../../storage/ports.js";
+import { cellsOf, eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
+
+export interface ParkedMessage {
+  readonly id: string;
+  readonly queue: string;
+  readonly reason: string;
+  readonly instanceId?: string;
+  readonly parkedTime: string;
+  /** How the body begins, as it stood on the queue: base64, unless someone else wrote it. */
+  readonly body: string;
+}
+
+export interface ParkedFilter {
+  readonly queue?: string;
+  readonly ids?: readonly string[];
+}
+
+const shownCharacters = 1024;
+const longestReason = 4096;
+
+function bodyIn({ cells }: StoredRow): string {
+  checkFormat("A parked message", numberIn(cells, "Format"), hubFormat);
+  return Buffer.from(typeof cells.Body === "object" ? cells.Body.value : "", "base64").toString();
+}
+
+function inQueue(queue: string | undefined): Condition[] {
+  return queue === undefined ? [] : [equals("PartitionKey", queue)];
+}
+
+/** Messages that could not be handled. They wait in a table, because a poison queue drops them after 7 days. */
+export class ParkedMessages {
+  readonly table: Table;
+
+  constructor(private readonly hub: TaskHub) {
+    this.table = hub.storage.table(ownNames(hub.name).tables.poison);
+  }
+
+  /** `body` is as on the queue. The same message parked twice is one row. */
+  async park(queue: string, body: string, reason: string, instanceId?: string): Promise<void> {
+    const cells = cellsOf({
+      Format: hubFormat,
+      // A message can be 64 KiB, which only a binary column holds.
+      Body: { type: "Binary", value: Buffer.from(body).toString("base64") },
+      Reason: reason.slice(0, longestReason),
+      InstanceId: instanceId?.slice(0, longestReason),
+    });
+    await this.table.write({
+      kind: "upsert",
+      row: { partitionKey: queue, rowKey: derivedId(queue, body), cells },
+    });
+    this.hub.runtime.log.error(`Parked a message of ${queue}: ${reason}`);
+    this.hub.runtime.telemetry.metric("respool.parked", 1);
+  }
+
+  async list(
+    query: { readonly queue?: string; readonly top?: number; readonly continuationToken?: string } = {},
+  ): Promise<{ readonly messages: ParkedMessage[]; readonly continuationToken?: string }> {
+    const { queue, top = 100, continuationToken: continuation } = query;
+    const page = await this.table.query({ where: inQueue(queue), top, continuation });
+    const messages = page.rows.map((row) => ({
+      id: row.rowKey,
+      queue: row.partitionKey,
+      reason: textIn(row.cells, "Reason") ?? "",
+      instanceId: textIn(row.cells, "InstanceId"),
+      parkedTime: row.timestamp,
+      body: bodyIn(row).slice(0, shownCharacters),
+    }));
+    return { messages, continuationToken: page.continuation };
+  }
+
+  async count(queue: string): Promise<number> {
+    const rows = eachRow(this.table, { where: inQueue(queue), select: ["Format"] });
+    let count = 0;
+    while (!(await rows.next()).done) count++;
+    return count;
+  }
+
+  /** Puts messages back on their queues, until the deadline. `more` says that some may be left. */
+  async resend(
+    { queue, ids }: ParkedFilter,
+    deadline: Date,
+  ): Promise<{ readonly resent: string[]; readonly more: boolean }> {
+    const wanted = ids && new Set(ids);
+    const resent: string[] = [];
+    let continuation: string | undefined;
+    do {
+      const page = await this.table.query({ where: inQueue(queue), top: 100, continuation });
+      const rows = page.rows.filter(({ rowKey }) => wanted?.has(rowKey) ?? true);
+      await forAll(rows, (row) => this.release(row));
+      resent.push(...rows.map(({ rowKey }) => rowKey));
+      continuation = page.continuation;
+    } while (continuation !== undefined && this.hub.runtime.now() < deadline);
+    return { resent, more: continuation !== undefined };
+  }
+
+  private async release(row: StoredRow): Promise<void> {
+    await this.hub.storage.queue(row.partitionKey).sendBody(bodyIn(row));
+    try {
+      await this.table.delete(row, row.etag);
+    } catch (error) {
+      // It has failed again already, and must stay parked.
+      if (!(error instanceof WriteConflictError)) throw error;
+    }
+  }
+}

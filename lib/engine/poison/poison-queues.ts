@@ -1,0 +1,41 @@
+import { forAll } from "../../util/concurrency.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { MissingResourceError } from "../../storage/errors.js";
+import type { ReceivedMessage } from "../../storage/ports.js";
+import type { ParkedMessages } from "./parked-messages.js";
+
+const leaseSeconds = 120;
+
+/** The official runtime writes plain JSON, which the queue trigger cannot decode and so sets aside at once. */
+function isOfficialPlainText(body: string): boolean {
+  return body.startsWith('{"$type":"DurableTask.AzureStorage.MessageData"');
+}
+
+async function receive(hub: TaskHub, queue: string): Promise<ReceivedMessage[]> {
+  try {
+    return await hub.storage.queue(queue).receive(32, leaseSeconds);
+  } catch (error) {
+    // The trigger creates a poison queue when it first needs one.
+    if (error instanceof MissingResourceError) return [];
+    throw error;
+  }
+}
+
+/** Parks what the queue trigger has given up on. Stops at the deadline; the next call goes on. */
+export async function drainPoisonQueue(
+  hub: TaskHub,
+  parked: ParkedMessages,
+  queue: string,
+  deadline: Date,
+): Promise<void> {
+  const poison = `${queue}-poison`;
+  while (hub.runtime.now() < deadline) {
+    const messages = await receive(hub, poison);
+    if (messages.length === 0) return;
+    await forAll(messages, async (message) => {
+      if (isOfficialPlainText(message.body)) await hub.storage.queue(queue).send(message.body);
+      else await parked.park(queue, message.body, "It is not base64, or it failed on every delivery.");
+      await hub.storage.queue(poison).delete(message);
+    });
+  }
+}

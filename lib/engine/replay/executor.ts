@@ -1,0 +1,347 @@
+import azure from "@azure/functions";
+import type { LogHandler } from "@azure/functions";
+import type {
+  ExceptionPropertiesProvider,
+  OrchestrationContext,
+  OrchestrationHandler,
+} from "durable-functions";
+import { plainOf } from "../../util/json.js";
+import { isFailure } from "../../history/events.js";
+import type {
+  Ending,
+  EventRaised,
+  ExecutionStarted,
+  FailureDetails,
+  ResultEvent,
+} from "../../history/events.js";
+import { taskRequestOf, inputOf, jsonOf } from "./task-requests.js";
+import type { TaskRequest } from "./task-requests.js";
+import { EventBuffer } from "./combinations/event-buffer.js";
+import { failureOf, plainFailure } from "../../history/failures.js";
+import { nextPoll, usualPollSeconds } from "../activities/http-calls.js";
+import type { HttpReply } from "../activities/http-calls.js";
+import {
+  ActionType,
+  CallHttpWithPollingTask,
+  isPackageTask,
+  newContext,
+  RetryableTask,
+  taskFailedError,
+  TaskOrchestrationExecutor,
+  watched,
+} from "./package-internals.js";
+import type { Action, Combination, RetryTask, Task, TaskMakers } from "./package-internals.js";
+import { OwnRules } from "./combinations/own-rules.js";
+import { PackageRules } from "./combinations/package-rules.js";
+import { retryPause } from "./retries.js";
+import { eventNameOf, parse } from "./combinations/task-rules.js";
+import type { TaskRules } from "./combinations/task-rules.js";
+
+/** How the code ended. For ContinuedAsNew, `result` is the next input. */
+export type Outcome = Pick<Ending, "status" | "result" | "failure" | "causeTaskId">;
+
+export interface ExecutorOptions {
+  readonly handler: OrchestrationHandler;
+  readonly executionId: string;
+  readonly exceptionProperties?: ExceptionPropertiesProvider;
+  readonly logHandler: LogHandler;
+  readonly onAsk: (ask: TaskRequest) => void;
+}
+
+function refuseEntities(): never {
+  throw new Error("Respool does not run entities or locks. Keep this orchestrator on the official runtime.");
+}
+
+/** The task that the code holds: the retry, long timer or polled HTTP call that this one is a step of, or itself. */
+function callOf(task: Task): Task {
+  return task.parent && !task.parent.combines ? task.parent : task;
+}
+
+/** One live run of an orchestrator, fed a result or an event at a time. Nothing that the code does throws here. */
+export class Executor extends TaskOrchestrationExecutor {
+  outcome?: Outcome;
+  readonly events = new EventBuffer();
+  /** How often the code has been resumed. */
+  turns = 0;
+  private rules: TaskRules = new PackageRules(this.events, this.startCall.bind(this));
+  private arrivals = 0;
+  private combinations = 0;
+  private inCode = false;
+  private readonly tasks = new Map<number, Task>();
+  private readonly retries = new WeakMap<Task, { readonly first: TaskRequest; failedAt?: number }>();
+  /** A poll that has its id, by the timer that it waits behind. */
+  private readonly heldPolls = new WeakMap<Task, TaskRequest>();
+  private readonly taskErrors = new WeakMap<object, { taskId: number; failure: FailureDetails }>();
+  private nextInput?: string;
+  private resumptions = 0;
+  private clock = new Date(0);
+
+  constructor(private readonly options: ExecutorOptions) {
+    super();
+  }
+
+  get nextTaskId(): number {
+    return this.sequenceNumber;
+  }
+
+  set replaying(replaying: boolean) {
+    this._isReplaying = replaying;
+  }
+
+  get followsPackage(): boolean {
+    return this.rules instanceof PackageRules;
+  }
+
+  /** For good. Code that the package's rules had left waiting for what has already happened goes on. */
+  adoptOwnRules(): void {
+    if (!(this.rules instanceof PackageRules)) return;
+    this.rules.handOver();
+    this.rules = new OwnRules(this.events, this.startCall.bind(this));
+    if (this.turns > 0 && !this.outcome)
+      this.step(() => (this.currentTask = this.rules.yielded(this.currentTask)));
+  }
+
+  advanceClock(time: Date): void {
+    if (time > this.clock) this.clock = time;
+  }
+
+  start(start: ExecutionStarted): void {
+    const { handler, logHandler } = this.options;
+    this.step(() => {
+      const fields = {
+        instanceId: start.instance.InstanceId,
+        parentInstanceId: start.parent?.OrchestrationInstance.InstanceId,
+        version: start.version,
+        input: parse(start.input) ?? undefined,
+        now: new Date(this.clock),
+        pollMilliseconds: usualPollSeconds * 1000,
+      };
+      const refusals = { callEntity: refuseEntities, signalEntity: refuseEntities, lock: refuseEntities };
+      const context = newContext(fields, this);
+      this.context = Object.assign(context, refusals, this.taskMakers(context as unknown as TaskMakers));
+      const invocation = new azure.InvocationContext({ functionName: start.name, logHandler });
+      const code = guarded(handler, Object.assign(invocation, { df: this.context }));
+      this.generator = {
+        next: (value?: unknown) => this.resume(() => code.next(value)),
+        throw: (error: unknown) => this.resume(() => code.throw(error)),
+      };
+    });
+  }
+
+  raise(event: EventRaised): void {
+    this.events.keep(event, ++this.arrivals);
+    if (!this.outcome) this.step(() => this.rules.raised(event.name));
+  }
+
+  settle(result: ResultEvent): void {
+    const task = this.tasks.get(result.taskId);
+    this.tasks.delete(result.taskId);
+    if (!task || (this.outcome && !this.outlivesCode(task))) return;
+    const call = callOf(task);
+    if (this.rules.isVoid(call)) return;
+    this.step(() => {
+      this.setResult(task, result);
+      if (call.hasResult) this.rules.finished(call, ++this.arrivals);
+    });
+  }
+
+  /** Whether this timer stands before an attempt that the ending must wait for. */
+  delaysEnding(timerId: number): boolean {
+    const task = this.tasks.get(timerId);
+    return task !== undefined && this.outlivesCode(task);
+  }
+
+  /** Whether the success of these tasks is sure to run no code, ask for nothing and bring no ending. */
+  onlyFillsIn(taskIds: readonly number[], staysOpen: (taskId: number) => boolean): boolean {
+    if (this.outcome) {
+      for (const taskId of this.tasks.keys()) if (staysOpen(taskId)) return true;
+      return false;
+    }
+    const calls = taskIds.flatMap((id) => this.tasks.get(id) ?? []).map(callOf);
+    if (calls.some((call) => call instanceof CallHttpWithPollingTask)) return false;
+    return this.rules.onlyFillsIn(calls, (call) => {
+      const { id } = (call instanceof RetryableTask && call.children.at(-1)) || call;
+      return typeof id === "number" && staysOpen(id);
+    });
+  }
+
+  awaitedEvents(): string[] {
+    return this.outcome ? [] : this.rules.awaitedEvents();
+  }
+
+  /** As JSON. A status that cannot be stored fails the instance. */
+  customStatus(): string | undefined {
+    try {
+      const status = (this.context as typeof this.context | undefined)?.customStatus ?? undefined;
+      return status === undefined ? undefined : jsonOf("The custom status", status);
+    } catch (error) {
+      this.outcome = this.failedBy(error);
+      return undefined;
+    }
+  }
+
+  // The base class recurses once for each settled task, which a long buffer of events would overflow.
+  protected override tryResumingUserCode(): void {
+    if (this.resumptions++ > 0) return;
+    try {
+      for (; this.resumptions > 0 && !this.isDoneExecuting(); this.resumptions--) super.tryResumingUserCode();
+    } finally {
+      this.resumptions = 0;
+    }
+  }
+
+  protected override addToActions(action: Action): void {
+    if (action.actionType === ActionType.ContinueAsNew) this.nextInput ??= inputOf("The next input", action);
+  }
+
+  // Waits and combinations are the rules' concern.
+  protected override trackOpenTask(task: Task): void {
+    if (task.hasResult || task.combines || eventNameOf(task) !== undefined) return;
+    if (this.nextInput !== undefined && !this.outcome) return;
+    if (task.children) {
+      for (const child of task.children) this.trackOpenTask(child);
+    } else if (task.id === false) {
+      task.id = this.sequenceNumber++;
+      this.tasks.set(task.id, task);
+      this.ask(task, task.id);
+    }
+  }
+
+  private startCall(call: Task): void {
+    call.alreadyScheduled = true;
+    this.trackOpenTask(call);
+  }
+
+  private taskMakers(context: TaskMakers): TaskMakers {
+    const { Task: byPackage, waitForExternalEvent } = context;
+    // The engine too reads tasks, as when it stores one that is in the custom status, and not at fixed points.
+    const watch = (task: Task): Task => watched(task, () => this.inCode && this.rules.read(task));
+    const combiner = (kind: Combination["kind"]) => (parts: Task[]) => {
+      const task = this.rules.combine(kind, parts, () => byPackage[kind](parts));
+      task.combines = { kind, parts: [...parts], serial: this.combinations++ };
+      return watch(task);
+    };
+    return {
+      Task: { all: combiner("all"), any: combiner("any") },
+      waitForExternalEvent: (name) => watch(waitForExternalEvent.call(context, name)),
+    };
+  }
+
+  /** The base class is silent about a yielded task that has finished, so each is taken on its way there. */
+  private resume(runCode: () => IteratorResult<unknown>): IteratorResult<unknown> {
+    this.turns++;
+    this.inCode = true;
+    let next: IteratorResult<unknown>;
+    try {
+      next = runCode();
+    } finally {
+      this.inCode = false;
+    }
+    if (next.done || !isPackageTask(next.value) || this.nextInput !== undefined) return next;
+    return { value: this.rules.yielded(next.value) };
+  }
+
+  private setResult(task: Task, result: ResultEvent): void {
+    if (isFailure(result)) {
+      const failure = result.failure ?? plainFailure("Error", result.reason ?? "");
+      const name = (task.parent instanceof RetryableTask ? task.parent : task).action.functionName;
+      const error = taskFailedError(plainOf(failure), name, result.taskId);
+      this.taskErrors.set(error, { taskId: result.taskId, failure });
+      return task.setValue(true, error, this);
+    }
+    const poll = this.heldPolls.get(task);
+    if (poll) this.options.onAsk(poll);
+    const value = result.type === "TimerFired" ? undefined : (parse(result.result) ?? null);
+    const polls = task.action.httpRequest && callOf(task) instanceof CallHttpWithPollingTask;
+    task.setValue(false, polls ? this.preparePoll(callOf(task), value as HttpReply) : value, this);
+  }
+
+  private outlivesCode({ parent }: Task): boolean {
+    return parent instanceof RetryableTask && this.rules.outlivesCode(parent);
+  }
+
+  private ask(task: Task, taskId: number): void {
+    const { parent } = task;
+    if (parent instanceof RetryableTask) return this.options.onAsk(this.retryAsk(parent, taskId));
+    const ask = taskRequestOf(task.action, taskId, this.options.executionId);
+    const timer =
+      parent instanceof CallHttpWithPollingTask && task.action.httpRequest && parent.children?.at(-2);
+    if (timer) this.heldPolls.set(timer, ask);
+    else this.options.onAsk(ask);
+  }
+
+  // The package only counts the timers and attempts of a retry. The official extension makes them, so we do.
+  private retryAsk(retry: RetryTask, taskId: number): TaskRequest {
+    const state = this.retries.get(retry);
+    if (!state) {
+      const first = taskRequestOf(retry.action, taskId, this.options.executionId);
+      this.retries.set(retry, { first });
+      return first;
+    }
+    const { first } = state;
+    const retryOf = first.taskId;
+    if (retry.children.length % 2 === 1) {
+      const renamed = first.type === "SubOrchestrationInstanceCreated" && !retry.action.instanceId;
+      return {
+        ...first,
+        taskId,
+        retryOf,
+        ...(renamed && { instanceId: `${this.options.executionId}:${taskId}` }),
+      };
+    }
+    const now = this.clock.getTime();
+    state.failedAt ??= now;
+    const pause = retryPause(retry.retryOptions, retry.children.length / 2, now - state.failedAt);
+    if (pause === undefined) retry.attemptNumber = Infinity;
+    return { type: "TimerCreated", taskId, retryOf, fireAt: new Date(now + (pause ?? 0)).toISOString() };
+  }
+
+  // The package repeats the first request and reads only seconds, so it is handed the poll and the pause.
+  private preparePoll(polling: Task, reply: HttpReply): HttpReply {
+    const { httpRequest } = polling.action;
+    const poll = httpRequest && nextPoll(httpRequest, reply, this.clock);
+    if (!poll) return reply;
+    polling.action = { httpRequest: poll.call };
+    return { ...reply, headers: { location: poll.location, "retry-after": String(poll.seconds) } };
+  }
+
+  private step(act: () => void): void {
+    try {
+      // A copy, since code often adds to this date in place.
+      if (this.context as unknown) this.context.currentUtcDateTime = new Date(this.clock);
+      act();
+      if (this.outcome) return;
+      this.tryResumingUserCode();
+      if (this.exception !== undefined) this.outcome = this.failedBy(this.exception);
+      else if (this.nextInput !== undefined)
+        this.outcome = { status: "ContinuedAsNew", result: this.nextInput };
+      else if (this.isDoneExecuting())
+        this.outcome = { status: "Completed", result: jsonOf("The output", this.output) };
+    } catch (error) {
+      this.outcome = this.failedBy(error);
+    }
+  }
+
+  private failedBy(error: unknown): Outcome {
+    const own = error instanceof Error ? this.taskErrors.get(error) : undefined;
+    const cause =
+      error instanceof Error && error.cause instanceof Error ? this.taskErrors.get(error.cause) : undefined;
+    const failure = own?.failure ?? failureOf(error, this.options.exceptionProperties);
+    return { status: "Failed", failure, causeTaskId: (own ?? cause)?.taskId };
+  }
+}
+
+function* guarded(handler: OrchestrationHandler, context: OrchestrationContext): Generator {
+  try {
+    const generator = handler(context) as Partial<Generator> | undefined;
+    if (!generator?.[Symbol.iterator]) {
+      // An async function has started by now, and its rejection would end the process.
+      Promise.resolve(generator).catch(() => undefined);
+      throw new TypeError("An orchestrator must be a generator function (function*), and not async.");
+    }
+    return yield* generator as Generator<unknown, unknown>;
+  } catch (error) {
+    // The base class takes a missing exception for none.
+    throw (error ?? new Error(`The orchestrator threw ${String(error)}.`)) as Error;
+  }
+}

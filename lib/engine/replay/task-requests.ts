@@ -1,0 +1,63 @@
+import type { ChildCreated, TaskScheduled, TimerCreated } from "../../history/events.js";
+import { checkNewInstanceId } from "../../hub/names.js";
+import { checkPayloadSize } from "../../hub/payloads.js";
+import { httpActivityName } from "../activities/http-calls.js";
+import { ActionType } from "./package-internals.js";
+import type { Action } from "./package-internals.js";
+
+type Unstamped<E> = E extends unknown ? Omit<E, "timestamp"> : never;
+
+/** A task that the code has asked for: its row, but for the time of recording. */
+export type TaskRequest = Unstamped<TaskScheduled | ChildCreated | TimerCreated>;
+
+/** Throws if the value is circular or too large. */
+export function jsonOf(what: string, value: unknown): string {
+  const text = (JSON.stringify(value) as string | undefined) ?? "null";
+  checkPayloadSize(what, text);
+  return text;
+}
+
+export function inputOf(what: string, { input }: Action): string {
+  return jsonOf(what, typeof input === "string" ? JSON.parse(input) : input);
+}
+
+export function taskRequestOf(action: Action, taskId: number, executionId: string): TaskRequest {
+  const { fireAt, httpRequest, functionName: name = httpActivityName, actionType } = action;
+  if (fireAt) return { type: "TimerCreated", taskId, fireAt: storableTime(fireAt) };
+  const what = `The input of ${name}`;
+  if (
+    actionType !== ActionType.CallSubOrchestrator &&
+    actionType !== ActionType.CallSubOrchestratorWithRetry
+  ) {
+    const input = httpRequest ? jsonOf(what, httpRequest) : inputOf(what, action);
+    return { type: "TaskScheduled", taskId, name, version: "", input: `[${input}]` };
+  }
+  const instanceId = action.instanceId || `${executionId}:${taskId}`;
+  checkNewInstanceId(instanceId);
+  const input = jsonOf(what, action.input);
+  return {
+    type: "SubOrchestrationInstanceCreated",
+    taskId,
+    name,
+    version: action.version ?? "",
+    instanceId,
+    input,
+  };
+}
+
+// A table holds the years 1601 to 9999. Long timers go in short hops, so only the past needs a bound.
+function storableTime(time: Date): string {
+  if (Number.isNaN(time.getTime())) throw new RangeError("createTimer was given an invalid date.");
+  return new Date(Math.max(0, time.getTime())).toISOString();
+}
+
+export function describeTask(task: TaskRequest | undefined): string {
+  if (!task) return "nothing";
+  if (task.type === "TimerCreated") return "a timer";
+  return `${task.type === "TaskScheduled" ? "the activity" : "the child"} "${task.name}"`;
+}
+
+/** Inputs and times may differ, as the official runtime allows. */
+export function isSameTask(a: TaskRequest, b: TaskRequest): boolean {
+  return describeTask(a).toLowerCase() === describeTask(b).toLowerCase();
+}

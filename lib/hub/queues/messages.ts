@@ -1,0 +1,173 @@
+import { z } from "zod";
+import { RespoolError } from "../../util/errors.js";
+import { checkFormat } from "../../util/format-version.js";
+import { stringifyExact } from "../../util/json.js";
+import { isSignal } from "../../history/events.js";
+import type { EventType, HistoryEvent, InstanceAddress } from "../../history/events.js";
+import { layouts } from "../tables/columns.js";
+import type { Column, Fields } from "../tables/columns.js";
+import { hubFormat } from "../names.js";
+
+/** What our engine adds to the official envelope. */
+const notesSchema = z.object({
+  /** On a start: the execution id in the Instances row that its sender saw, or "" for none. */
+  replaces: z.string().optional(),
+  /** On a child's start: terminate it for this reason, whether or not it has started. */
+  terminate: z.string().optional(),
+  /** On a wake-up: what its sender put in the instance's inbox. */
+  inbox: z.enum(["signal", "terminate"]).optional(),
+  /** On an activity: how often it was delivered and never heard of again. */
+  lostRuns: z.int().optional(),
+  /** How often storage trouble has put this message off. */
+  deferrals: z.int().optional(),
+});
+export type Notes = z.infer<typeof notesSchema>;
+
+/** A message on a control queue or the activity queue. */
+export interface Message {
+  /** New for each send, but kept when a message is put off, so that it stays the carrier that it was. */
+  readonly id: string;
+  readonly instanceId: string;
+  /** Left out for "whichever is current". */
+  readonly executionId?: string;
+  readonly event: HistoryEvent;
+  readonly notes?: Notes;
+}
+
+export class UnreadableMessageError extends RespoolError {
+  constructor(fault: string) {
+    super("invalid", "unreadable-message", `This is no task hub message: ${fault}.`, "Find what sent it.");
+  }
+}
+
+const core = "DurableTask.Core";
+
+// Json.NET wants `$type` first, and picks the event's class by it alone.
+function eventJson(event: HistoryEvent): Fields {
+  const { number, columns } = layouts[event.type];
+  const json: Fields = {
+    $type: `${core}.History.${event.type === "GenericEvent" ? "Generic" : event.type}Event`,
+    EventType: number,
+    EventId: -1,
+    IsPlayed: false,
+    Timestamp: event.timestamp,
+  };
+  for (const column of columns) json[column.name] = (event as unknown as Fields)[column.field];
+  return json;
+}
+
+function envelope(message: Message, body: Fields, sequence: number): string {
+  const { event, instanceId, executionId = "" } = message;
+  const sender = event.type === "ExecutionStarted" ? event.parent?.OrchestrationInstance : undefined;
+  const own =
+    event.type === "TaskScheduled" ? { InstanceId: instanceId, ExecutionId: executionId } : undefined;
+  return stringifyExact({
+    $type: "DurableTask.AzureStorage.MessageData",
+    ActivityId: message.id.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"),
+    ...body,
+    SequenceNumber: sequence,
+    Sender: sender ?? own ?? { InstanceId: "", ExecutionId: "" },
+    Respool: { format: hubFormat, ...message.notes },
+  });
+}
+
+/** The official runtime orders the messages of one second by `sequence`. */
+export function messageText(message: Message, sequence = 0): string {
+  return envelope(
+    message,
+    {
+      TaskMessage: {
+        $type: `${core}.TaskMessage`,
+        Event: eventJson(message.event),
+        SequenceNumber: 0,
+        OrchestrationInstance: { InstanceId: message.instanceId, ExecutionId: message.executionId ?? null },
+      },
+    },
+    sequence,
+  );
+}
+
+/** What goes on the queue in place of a message that is too large for it. */
+export function pointerText(message: Message, blob: string, sequence = 0): string {
+  return envelope(message, { TaskMessage: null, CompressedBlobName: blob }, sequence);
+}
+
+const pointerSchema = z.object({ CompressedBlobName: z.string().min(1) });
+
+export function blobPointedAt(json: unknown): string | undefined {
+  return pointerSchema.safeParse(json).data?.CompressedBlobName;
+}
+
+const timeSchema = z.string().refine((text) => !Number.isNaN(Date.parse(text)));
+const addressSchema = z.object({
+  InstanceId: z.string(),
+  ExecutionId: z.string(),
+}) satisfies z.ZodType<InstanceAddress>;
+const messageSchema = z.object({
+  ActivityId: z.guid(),
+  TaskMessage: z.object({
+    Event: z.looseObject({ EventType: z.int(), Timestamp: timeSchema }),
+    OrchestrationInstance: z.object({ InstanceId: z.string().min(1), ExecutionId: z.string().nullish() }),
+  }),
+  Respool: notesSchema.extend({ format: z.int() }).optional(),
+});
+
+const kindSchemas: Readonly<Record<Column["kind"], z.ZodType>> = {
+  text: z.string(),
+  int: z.int32(),
+  flag: z.boolean(),
+  time: timeSchema,
+  json: z.looseObject({}),
+};
+const fieldSchemas: Readonly<Record<string, z.ZodType>> = {
+  instance: addressSchema,
+  parent: z.object({
+    Name: z.string().nullish(),
+    Version: z.string().nullish(),
+    OrchestrationInstance: addressSchema,
+    TaskScheduleId: z.int(),
+  }),
+};
+const typesByNumber = new Map(
+  Object.entries(layouts).map(([type, { number }]) => [number, type as EventType]),
+);
+
+function withoutTypeNames(value: unknown): unknown {
+  if (typeof value !== "object") return value;
+  return JSON.parse(JSON.stringify(value, (key, inner: unknown) => (key === "$type" ? undefined : inner)));
+}
+
+function parseEvent(json: z.infer<typeof messageSchema>["TaskMessage"]["Event"]): HistoryEvent {
+  const type = typesByNumber.get(json.EventType);
+  if (!type) throw new UnreadableMessageError(`its EventType is ${json.EventType}`);
+  const event: Fields = { type, timestamp: json.Timestamp };
+  for (const column of layouts[type].columns) {
+    const value = json[column.name] ?? undefined;
+    if (value === undefined && !column.required) continue;
+    const parsed = (fieldSchemas[column.field] ?? kindSchemas[column.kind]).safeParse(value);
+    if (!parsed.success) throw new UnreadableMessageError(`its ${type} has no valid ${column.name}`);
+    event[column.field] = withoutTypeNames(parsed.data);
+  }
+  return event as unknown as HistoryEvent;
+}
+
+/** Reads a message of ours or of the official runtime. Throws `UnreadableMessageError`. */
+export function parseMessage(json: unknown): Message {
+  const parsed = messageSchema.safeParse(json);
+  if (!parsed.success) {
+    const path = parsed.error.issues[0]?.path.join(".") ?? "";
+    throw new UnreadableMessageError(path === "" ? "it is not a JSON object" : `it has no valid ${path}`);
+  }
+  const { ActivityId, TaskMessage, Respool } = parsed.data;
+  const { format, ...notes } = Respool ?? { format: undefined };
+  checkFormat("This message", format, hubFormat);
+  const id = ActivityId.replaceAll("-", "").toLowerCase();
+  const event = parseEvent(TaskMessage.Event);
+  return {
+    id,
+    instanceId: TaskMessage.OrchestrationInstance.InstanceId,
+    executionId: TaskMessage.OrchestrationInstance.ExecutionId ?? undefined,
+    event: isSignal(event) ? { signalId: id, ...event } : event,
+    notes,
+  };
+}

@@ -1,0 +1,33 @@
+import { forAll } from "../../util/concurrency.js";
+import type { Table } from "../../storage/ports.js";
+import { eachRow, equals } from "../../storage/rows.js";
+import type { TaskHub } from "../hub.js";
+import { hubFormat, instanceIdOf, keyOf, ownNames } from "../names.js";
+
+/**
+ * Every child that has begun on our own hub, under its parent's id. A history forgets its children when it
+ * continues as new or is rewound. An entry goes when either instance is purged.
+ */
+export class ChildIndex {
+  private readonly table: Table;
+
+  constructor(hub: TaskHub) {
+    this.table = hub.storage.table(ownNames(hub.name).tables.children);
+  }
+
+  async add(parentId: string, childId: string): Promise<void> {
+    const row = { partitionKey: keyOf(parentId), rowKey: keyOf(childId), cells: { Format: hubFormat } };
+    await this.table.write({ kind: "upsert", row });
+  }
+
+  async childrenOf(parentId: string): Promise<string[]> {
+    const query = { where: [equals("PartitionKey", keyOf(parentId))], select: ["Format"] };
+    const childIds: string[] = [];
+    for await (const { rowKey } of eachRow(this.table, query)) childIds.push(instanceIdOf(rowKey));
+    return childIds;
+  }
+
+  async remove(parentId: string, childIds: readonly string[]): Promise<void> {
+    await forAll(childIds, (id) => this.table.delete({ partitionKey: keyOf(parentId), rowKey: keyOf(id) }));
+  }
+}

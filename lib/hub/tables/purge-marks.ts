@@ -1,0 +1,81 @@
+import { forAll } from "../../util/concurrency.js";
+import { derivedId } from "../../util/runtime.js";
+import type { Condition, Table } from "../../storage/ports.js";
+import { eachRow, equals, textIn } from "../../storage/rows.js";
+import type { TaskHub } from "../hub.js";
+import { hubFormat, keyOf } from "../names.js";
+import { Receipts } from "./receipts.js";
+
+/** Far longer than a request can be on its way. */
+export const recheckMilliseconds = 10 * 60_000;
+
+/** No instance id is escaped to this. */
+const recheckPartition = "^recheck";
+const retired = "retired-";
+
+/** The receipts of a start whose rows are about to go. The second lets a later purge of the id find it. */
+export function retirementIds(startId: string): string[] {
+  return [startId, retired + startId];
+}
+
+/**
+ * Says which starts have been purged for good, on our own hub. An instance's first rows are inserts, guarded only
+ * by there being no row, and that is so again after a purge. So a stalled one can land then, and only this mark
+ * tells it from a new instance. A receipt cannot: it is also written for purges and starts that then lose.
+ */
+export class PurgeMarks {
+  private readonly receipts: Receipts;
+  private readonly table: Table;
+
+  constructor(private readonly hub: TaskHub) {
+    this.receipts = new Receipts(hub);
+    this.table = this.receipts.table;
+  }
+
+  has(instanceId: string, startId: string): Promise<boolean> {
+    return this.receipts.has(instanceId, `purged-${startId}`);
+  }
+
+  async retiredStarts(instanceId: string): Promise<string[]> {
+    const where: Condition[] = [
+      equals("PartitionKey", keyOf(instanceId)),
+      { column: "RowKey", is: "gt", value: retired },
+      { column: "RowKey", is: "lt", value: `${retired}~` },
+    ];
+    const startIds: string[] = [];
+    for await (const { rowKey } of eachRow(this.table, { where, select: ["Format"] })) {
+      startIds.push(rowKey.slice(retired.length));
+    }
+    return startIds;
+  }
+
+  /** Also books a look at the id for later, since a write can land when nobody is left to notice it. */
+  async mark(instanceId: string, startIds: readonly string[]): Promise<void> {
+    const dueAt = new Date(this.hub.runtime.now().getTime() + recheckMilliseconds);
+    const rowKey = `${dueAt.toISOString()} ${derivedId(instanceId)}`;
+    const cells = { Format: hubFormat, InstanceId: instanceId };
+    await this.table.write({ kind: "upsert", row: { partitionKey: recheckPartition, rowKey, cells } });
+    await this.receipts.keep(
+      instanceId,
+      startIds.map((startId) => `purged-${startId}`),
+    );
+  }
+
+  /** Takes the looks that are due. Stops at the deadline; the next call goes on. */
+  async recheckDue(deadline: Date, look: (instanceId: string) => Promise<void>): Promise<void> {
+    const { runtime } = this.hub;
+    const where: Condition[] = [
+      equals("PartitionKey", recheckPartition),
+      { column: "RowKey", is: "lt", value: runtime.now().toISOString() },
+    ];
+    let continuation: string | undefined;
+    do {
+      const page = await this.table.query({ where, continuation });
+      await forAll(page.rows, async (row) => {
+        await look(textIn(row.cells, "InstanceId") ?? "");
+        await this.table.delete(row);
+      });
+      continuation = page.continuation;
+    } while (continuation !== undefined && runtime.now() < deadline);
+  }
+}

@@ -1,0 +1,46 @@
+import { forAll } from "../../util/concurrency.js";
+import { packTransactions } from "../../storage/limits.js";
+import type { Table } from "../../storage/ports.js";
+import { dateCell } from "../../storage/rows.js";
+import type { TaskHub } from "../hub.js";
+import { hubFormat, keyOf, ownNames } from "../names.js";
+
+/** For this long a duplicate is still known after its history has gone. */
+export const receiptDays = 7;
+
+/**
+ * The ids of starts and signals whose rows are gone, on our own hub. They are written before whatever
+ * removes the rows, so a reader that looks at History first and here second cannot miss one.
+ */
+export class Receipts {
+  readonly table: Table;
+
+  constructor(private readonly hub: TaskHub) {
+    this.table = hub.storage.table(ownNames(hub.name).tables.receipts);
+  }
+
+  async keep(instanceId: string, ids: Iterable<string>): Promise<void> {
+    const writes = Array.from(new Set(ids), (rowKey) => ({
+      kind: "upsert" as const,
+      row: { partitionKey: keyOf(instanceId), rowKey, cells: { Format: hubFormat } },
+    }));
+    await forAll(packTransactions(writes), (batch) => this.table.transact(batch), 4);
+  }
+
+  async has(instanceId: string, id: string): Promise<boolean> {
+    return (await this.table.get(keyOf(instanceId), id)) !== undefined;
+  }
+
+  /** Stops at the deadline; the next call goes on. */
+  async removeExpired(deadline: Date): Promise<void> {
+    const { runtime } = this.hub;
+    const cutoff = dateCell(new Date(runtime.now().getTime() - receiptDays * 86_400_000));
+    let continuation: string | undefined;
+    do {
+      const where = [{ column: "Timestamp", is: "lt", value: cutoff } as const];
+      const page = await this.table.query({ where, select: ["Format"], continuation });
+      await forAll(page.rows, (row) => this.table.delete(row));
+      continuation = page.continuation;
+    } while (continuation !== undefined && runtime.now() < deadline);
+  }
+}

@@ -1,0 +1,84 @@
+import { isEntityId } from "../../history/events.js";
+import type { RuntimeStatus } from "../../history/events.js";
+import type { InstanceState } from "../../history/projection.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { keyOf } from "../../hub/names.js";
+import type { Condition } from "../../storage/ports.js";
+import { dateCell, equals } from "../../storage/rows.js";
+import { orAddress } from "../status/reply-values.js";
+
+/** All fields must hold, and an empty list matches nothing. It is plain JSON, so that a scan can carry it. */
+export interface InstanceFilter {
+  readonly instanceIds?: readonly string[];
+  readonly instanceIdPrefix?: string;
+  /** In any letter case, as function names are. */
+  readonly name?: string;
+  readonly runtimeStatus?: readonly RuntimeStatus[];
+  /** ISO 8601 text. Both ends of a range are inclusive. */
+  readonly createdTimeFrom?: string;
+  readonly createdTimeTo?: string;
+  readonly completedTimeFrom?: string;
+  readonly completedTimeTo?: string;
+  /** Text in the output of a Failed instance, in any letter case. */
+  readonly errorContains?: string;
+}
+
+/** What the partition key of every match starts with. */
+export function keyPrefixOf(filter: InstanceFilter): string {
+  return keyOf(filter.instanceIdPrefix ?? "");
+}
+
+function timeRange(column: string, from: string | undefined, to: string | undefined): Condition[] {
+  const conditions: Condition[] = [];
+  if (from !== undefined) conditions.push({ column, is: "ge", value: dateCell(new Date(from)) });
+  // Stored times have seven digits. The matcher sees three, so the whole last millisecond counts.
+  if (to !== undefined) conditions.push({ column, is: "lt", value: dateCell(new Date(Date.parse(to) + 1)) });
+  return conditions;
+}
+
+/**
+ * The part of the filter that storage can apply, in at most 12 comparisons and none on a key. It only
+ * narrows the rows: `selects` decides.
+ */
+export function conditionsOf(filter: InstanceFilter): Condition[] {
+  const statuses = filter.errorContains === undefined ? [...new Set(filter.runtimeStatus)] : ["Failed"];
+  return [
+    ...(statuses.length > 0 ? [{ anyOf: statuses.map((status) => equals("RuntimeStatus", status)) }] : []),
+    ...timeRange("CreatedTime", filter.createdTimeFrom, filter.createdTimeTo),
+    ...timeRange("CompletedTime", filter.completedTimeFrom, filter.completedTimeTo),
+  ];
+}
+
+function within(time: string | undefined, from: string | undefined, to: string | undefined): boolean {
+  const at = Date.parse(time ?? "");
+  return (from === undefined || at >= Date.parse(from)) && (to === undefined || at <= Date.parse(to));
+}
+
+/** An output that is still in its blob contains nothing: `selects` loads it. Entities never match. */
+export function matches(filter: InstanceFilter, row: InstanceState): boolean {
+  const { instanceIds, instanceIdPrefix = "", name, runtimeStatus, errorContains } = filter;
+  const error = row.runtimeStatus === "Failed" && typeof row.output === "string" ? row.output : undefined;
+  return (
+    !isEntityId(row.instanceId) &&
+    row.instanceId.startsWith(instanceIdPrefix) &&
+    (name === undefined || row.name.toLowerCase() === name.toLowerCase()) &&
+    (runtimeStatus?.includes(row.runtimeStatus) ?? true) &&
+    within(row.createdTime, filter.createdTimeFrom, filter.createdTimeTo) &&
+    within(row.completedTime, filter.completedTimeFrom, filter.completedTimeTo) &&
+    (errorContains === undefined || (error?.toLowerCase().includes(errorContains.toLowerCase()) ?? false)) &&
+    (instanceIds?.includes(row.instanceId) ?? true)
+  );
+}
+
+/** `matches`, with a large error read from its blob where that decides. */
+export async function selects(hub: TaskHub, filter: InstanceFilter, row: InstanceState): Promise<boolean> {
+  const decides =
+    filter.errorContains !== undefined &&
+    row.runtimeStatus === "Failed" &&
+    typeof row.output === "object" &&
+    matches({ ...filter, errorContains: undefined }, row);
+  return matches(
+    filter,
+    decides ? { ...row, output: await orAddress(hub, hub.payloads.read(row.output)) } : row,
+  );
+}

@@ -1,0 +1,75 @@
+import { ChildIndex } from "../../hub/tables/child-index.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { Inbox } from "../../hub/tables/inbox.js";
+import { keyOf } from "../../hub/names.js";
+import { PurgeMarks } from "../../hub/tables/purge-marks.js";
+import { purgeHold } from "../../hub/tables/sentinel.js";
+import { WriteConflictError } from "../../storage/errors.js";
+import type { Hold } from "./hold.js";
+
+/** Throws `WriteConflictError` unless the hold still stands. If it does, nothing listed before is a later start's. */
+type ConfirmHold = () => Promise<void>;
+
+/** The escaped id of "a^" is the plain id of "a^^", and ids from elsewhere can hold a slash. */
+function isBlobOf(instanceId: string, prefix: string, name: string): boolean {
+  const rest = name.slice(prefix.length + 1);
+  return !rest.includes("/") && prefix === (rest.startsWith("message-") ? instanceId : keyOf(instanceId));
+}
+
+async function eraseBlobs(
+  { payloads }: TaskHub,
+  instanceId: string,
+  confirmHold: ConfirmHold,
+): Promise<void> {
+  // History blobs are under the escaped id and message blobs under the plain one.
+  for (const prefix of new Set([keyOf(instanceId), instanceId])) {
+    let continuation: string | undefined;
+    do {
+      const page = await payloads.container.list(`${prefix}/`, continuation);
+      const own = page.blobs.map(({ name }) => name).filter((name) => isBlobOf(instanceId, prefix, name));
+      if (own.length > 0) await confirmHold();
+      await payloads.remove(own);
+      continuation = page.continuation;
+    } while (continuation !== undefined);
+  }
+}
+
+/** What only our own hub keeps about an instance. */
+async function eraseOwnRecords(
+  hub: TaskHub,
+  instanceId: string,
+  { row }: Hold,
+  confirmHold: ConfirmHold,
+): Promise<void> {
+  const [inbox, index, marks] = [new Inbox(hub), new ChildIndex(hub), new PurgeMarks(hub)];
+  const [{ entries }, childIds, startIds] = await Promise.all([
+    inbox.read(instanceId),
+    index.childrenOf(instanceId),
+    marks.retiredStarts(instanceId),
+  ]);
+  await confirmHold();
+  await inbox.remove(entries);
+  await index.remove(instanceId, childIds);
+  if (row?.parentInstanceId !== undefined) await index.remove(row.parentInstanceId, [instanceId]);
+  await marks.mark(instanceId, startIds);
+}
+
+/** Deletes an instance that is held. The Instances row goes last, so that a repeat finds what a crash leaves. */
+export async function erase(hub: TaskHub, instanceId: string, hold: Hold): Promise<void> {
+  const { histories } = hub;
+  let held = hold.sentinel;
+  const confirmHold = async (): Promise<void> => {
+    held = await histories.commit(instanceId, [], held, held);
+  };
+  try {
+    await eraseBlobs(hub, instanceId, confirmHold);
+    if (hub.kind === "own") await eraseOwnRecords(hub, instanceId, hold, confirmHold);
+    await histories.erase(instanceId, held);
+    if (hold.row) await hub.instances.remove(hold.row);
+  } catch (error) {
+    if (!(error instanceof WriteConflictError)) throw error;
+    // Another purge has taken over and may yet be cut short, so the caller must try again. With the hold
+    // gone, though, this instance is gone, and whatever stands under its id is a new one.
+    if ((await histories.sentinel(instanceId))?.checkpoint?.heldBy === purgeHold) throw error;
+  }
+}

@@ -1,0 +1,125 @@
+import { forAll } from "../../util/concurrency.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { PurgeMarks } from "../../hub/tables/purge-marks.js";
+import { Receipts } from "../../hub/tables/receipts.js";
+import { WriteConflictError } from "../../storage/errors.js";
+import { Descendants } from "../descendants/descendants.js";
+import type { Child, LastScan, MayRemain } from "../descendants/descendants.js";
+import { selects } from "../list/filter.js";
+import type { InstanceFilter } from "../list/filter.js";
+import { dropOvertakenHold } from "./overtaken-hold.js";
+import { erase } from "./erase.js";
+import { heldByOperation, isRefusal, readRemains, takeHold } from "./hold.js";
+import type { Hold, RemoveJournals } from "./hold.js";
+import { reasonToKeep } from "./keep-reasons.js";
+import type { KeepReason, PurgeRule } from "./keep-reasons.js";
+
+const attempts = 8;
+const childrenAtOnce = 4;
+
+export interface PurgeRunOptions {
+  readonly hub: TaskHub;
+  readonly recursive: boolean;
+  /** With one, only instances that have ended are purged, children too. */
+  readonly filter?: InstanceFilter;
+  readonly removeJournals: RemoveJournals;
+  /** Once true, no further child is begun. */
+  readonly overdue: () => boolean;
+  readonly lastScan?: LastScan;
+}
+
+/** `unfinished` leaves the instance held, with children still to purge: purge it again. */
+export type PurgeOutcome = "purged" | "absent" | "unfinished" | KeepReason;
+
+/**
+ * Purges instances so that a crash anywhere leaves one that is held, says that it has ended, and is found
+ * by the same request again: children go before their parent, and the Instances row goes last.
+ */
+export class PurgeRun {
+  /** Children count too. */
+  deleted = 0;
+  private readonly begun = new Set<string>();
+  private readonly descendants: Descendants;
+
+  constructor(private readonly options: PurgeRunOptions) {
+    this.descendants = new Descendants(options.hub, options.lastScan);
+  }
+
+  get mayRemain(): readonly MayRemain[] {
+    return this.descendants.mayRemain;
+  }
+
+  async purge(instanceId: string, rule: Omit<PurgeRule, "endedOnly"> = {}): Promise<PurgeOutcome> {
+    const hold = await this.hold(instanceId, { ...rule, endedOnly: this.options.filter !== undefined });
+    if (typeof hold === "string") return hold;
+    if (this.options.recursive && !(await this.purgeChildren(instanceId))) return "unfinished";
+    await erase(this.options.hub, instanceId, hold);
+    this.deleted++;
+    return "purged";
+  }
+
+  private async hold(instanceId: string, rule: PurgeRule): Promise<Hold | PurgeOutcome> {
+    const { hub, filter, removeJournals } = this.options;
+    for (let attempt = 1; ; attempt++) {
+      let remains = await readRemains(hub, instanceId);
+      if (await dropOvertakenHold(hub, remains.sentinel, remains.row))
+        remains = await readRemains(hub, instanceId);
+      const { row, sentinel } = remains;
+      if (!row && !sentinel && !(await hub.histories.hasEventRows(instanceId))) return "absent";
+      const chosen = !filter || rule.parentId !== undefined || (row && (await selects(hub, filter, row)));
+      const reason = chosen ? reasonToKeep(remains, rule) : "no-match";
+      if (reason === "held" && !filter) throw heldByOperation(instanceId);
+      if (reason) return reason;
+      // Reached twice: as a match and as a child, or through ids that were used again in a circle.
+      if (attempt === 1 && this.begun.has(instanceId)) return "absent";
+      this.begun.add(instanceId);
+      try {
+        return await takeHold(hub, instanceId, remains, removeJournals);
+      } catch (error) {
+        if (filter && isRefusal(error)) return "held";
+        if (!(error instanceof WriteConflictError) || attempt === attempts) throw error;
+      }
+    }
+  }
+
+  private async purgeChildren(parentId: string): Promise<boolean> {
+    // A repeat passes over the children that are gone, and that alone must not use up its time.
+    const purgeChild = async (child: Child): Promise<PurgeOutcome> =>
+      this.deleted > 0 && this.options.overdue() ? "unfinished" : this.purgeChild(child, parentId);
+    const children = await this.descendants.childrenOf(parentId);
+    return !(await forAll(children, purgeChild, childrenAtOnce)).includes("unfinished");
+  }
+
+  private async purgeChild({ instanceId, awaitedStartId }: Child, parentId: string): Promise<PurgeOutcome> {
+    const { hub, filter } = this.options;
+    const stopsStart = awaitedStartId !== undefined && !filter;
+    if (stopsStart && hub.kind === "own") await new Receipts(hub).keep(instanceId, [awaitedStartId]);
+    const outcome = await this.purge(instanceId, { parentId });
+    if (isKept(outcome)) this.descendants.noteKept(instanceId, outcome);
+    if (!stopsStart || outcome !== "absent" || this.begun.has(instanceId)) return outcome;
+    if (hub.kind === "attached") {
+      this.descendants.noteUnstarted(instanceId, parentId);
+      return outcome;
+    }
+    // Its first commit may be on its way. One that lands before the mark is found by the second look.
+    await new PurgeMarks(hub).mark(instanceId, [awaitedStartId]);
+    return this.purge(instanceId, { parentId });
+  }
+}
+
+/** Whether an instance that was meant to go has stayed. */
+function isKept(outcome: PurgeOutcome): boolean {
+  return ["live", "held", "unreadable", "stale-status"].includes(outcome);
+}
+
+/** Removes whatever is left of one instance, but not its children, unless it has changed since it was seen. */
+export function purgeRemains(
+  hub: TaskHub,
+  instanceId: string,
+  removeJournals: RemoveJournals,
+  expected: PurgeRule["expected"],
+): Promise<PurgeOutcome> {
+  return new PurgeRun({ hub, recursive: false, removeJournals, overdue: () => false }).purge(instanceId, {
+    expected,
+  });
+}

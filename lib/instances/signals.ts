@@ -1,0 +1,141 @@
+import { forAll } from "../util/concurrency.js";
+import { RespoolError } from "../util/errors.js";
+import { derivedId } from "../util/runtime.js";
+import { hasEnded } from "../history/events.js";
+import type { RuntimeStatus, SignalEvent } from "../history/events.js";
+import { Progress } from "../history/progress.js";
+import type { InstanceState } from "../history/projection.js";
+import type { TaskHub } from "../hub/hub.js";
+import { Inbox, inboxWakeUp } from "../hub/tables/inbox.js";
+import { checkPayloadSize } from "../hub/payloads.js";
+import { Descendants, liveDescendants, missed } from "./descendants/descendants.js";
+import type { Missed } from "./descendants/descendants.js";
+import { publishStatus } from "./status/publish.js";
+import { unknownInstance } from "./unknown-instance.js";
+
+/** Queues count in seconds, and the start must have run by then. */
+const afterStartMilliseconds = 3000;
+
+export interface SignalRequest {
+  readonly type: SignalEvent["type"];
+  readonly name?: string;
+  /** As JSON. */
+  readonly input?: string;
+  readonly reason?: string;
+  readonly recursive?: boolean;
+  /** A signal that is repeated with the same one takes effect once. */
+  readonly signalId?: string;
+}
+
+function eventOf(request: SignalRequest, signalId: string, timestamp: string): SignalEvent {
+  const { type, name = "", input, reason, recursive } = request;
+  if (type === "EventRaised") return { type, timestamp, signalId, name, input: input ?? "null" };
+  return {
+    type,
+    timestamp,
+    signalId,
+    reason,
+    ...(type === "ExecutionTerminated" && recursive && { recursive }),
+  };
+}
+
+type Target = Pick<InstanceState, "instanceId" | "startId" | "scheduledStartTime">;
+
+/** The official runtime deletes a signal that comes before its start, unless it is a terminate. */
+function dueAtOnAttachedHub({ scheduledStartTime }: Target, { type }: SignalRequest): Date | undefined {
+  if (scheduledStartTime === undefined || type === "ExecutionTerminated") return undefined;
+  return new Date(Date.parse(scheduledStartTime) + afterStartMilliseconds);
+}
+
+/** On an attached hub the message is all there is, and its sequence number is what keeps it in order. */
+async function post(hub: TaskHub, target: Target, request: SignalRequest): Promise<void> {
+  const { instanceId, startId } = target;
+  const { runtime, queues } = hub;
+  const id = runtime.newId();
+  const message = {
+    id,
+    instanceId,
+    event: eventOf(request, request.signalId ?? id, runtime.now().toISOString()),
+  };
+  if (hub.kind === "attached") return queues.send(message, dueAtOnAttachedHub(target, request));
+  await new Inbox(hub).append(message, startId);
+  await queues.send(inboxWakeUp(id, instanceId, runtime.now(), request.type === "ExecutionTerminated"));
+}
+
+/**
+ * The official API refuses a second suspend, and a resume of what is not suspended. Only our own hub can tell
+ * that no earlier request is still on its way, and entries leave its inbox only after History has them.
+ */
+export async function checkSuspension(
+  hub: TaskHub,
+  instanceId: string,
+  request: SignalRequest,
+): Promise<void> {
+  const { type, signalId = "" } = request;
+  if (hub.kind !== "own" || (type !== "ExecutionSuspended" && type !== "ExecutionResumed")) return;
+  const changesNothing = (status: RuntimeStatus): boolean =>
+    !hasEnded(status) && (status === "Suspended") === (type === "ExecutionSuspended");
+  const row = await hub.instances.get(instanceId);
+  if (!row || !changesNothing(row.runtimeStatus)) return;
+  if (await new Inbox(hub).holds(instanceId, ["ExecutionSuspended", "ExecutionResumed"])) return;
+  const history = await hub.histories.read(instanceId);
+  const progress = Progress.of(history?.events ?? []);
+  if (history?.sentinel.complete === false || progress.signalIds.has(signalId)) return;
+  const status = progress.isLive ? progress.status : row.runtimeStatus;
+  if (!changesNothing(status) || (!progress.isLive && status !== "Pending")) return;
+  throw new RespoolError(
+    "conflict",
+    status === "Suspended" ? "already-suspended" : "not-suspended",
+    `Instance "${instanceId}" is ${status}.`,
+    "There is nothing to change. Check the id, if you expected otherwise.",
+  );
+}
+
+/**
+ * Raises an event, or terminates, suspends or resumes. With `replayEnded`, an ended instance takes the first two.
+ * Gives the descendants that a recursive terminate may have missed.
+ */
+export async function sendSignal(
+  hub: TaskHub,
+  instanceId: string,
+  request: SignalRequest,
+  options: { readonly replayEnded?: boolean } = {},
+): Promise<Missed> {
+  const { type, recursive } = request;
+  checkPayloadSize(type === "EventRaised" ? "The event" : "The reason", request.input ?? request.reason);
+  const row = await hub.instances.get(instanceId);
+  // Our engine heals when the message reaches it. Older official runtimes never do.
+  const trusted = row && !hasEnded(row.runtimeStatus) && hub.kind === "own";
+  const state = trusted ? row : (await publishStatus(hub, instanceId)).after;
+  if (!state) throw unknownInstance(hub, instanceId);
+  const isLive = !hasEnded(state.runtimeStatus);
+
+  // An instance that has ended may still have live descendants, such as those that a request cut short left.
+  const descendants = new Descendants(hub);
+  const spreads = type === "ExecutionTerminated" && recursive;
+  const levels = spreads ? await liveDescendants(hub, descendants, { instanceId, isLive }) : [];
+
+  const nothingToDo = levels.length === 0 && descendants.mayRemain.length === 0 && !isLive;
+  const replays = options.replayEnded && (type === "EventRaised" || type === "ExecutionTerminated");
+  if (nothingToDo && (!row || hasEnded(row.runtimeStatus)) && !replays) {
+    throw new RespoolError(
+      "gone",
+      "instance-ended",
+      `Instance "${instanceId}" is ${state.runtimeStatus}.`,
+      "Rewind it first, if it should go on.",
+    );
+  }
+  if (isLive || hub.kind === "own") await post(hub, state, request);
+  // Parents first, so that they are seldom still running to see a child fail. Our engine rules that out: it
+  // passes a terminate on to the children that an instance waits for, once that instance has ended.
+  for (const level of levels) {
+    const unreached = level.filter(({ awaited }) => hub.kind === "attached" || !awaited);
+    await forAll(unreached, (each) =>
+      post(hub, each, {
+        ...request,
+        signalId: request.signalId && derivedId(request.signalId, each.instanceId),
+      }),
+    );
+  }
+  return missed(descendants.mayRemain);
+}

@@ -1,0 +1,189 @@
+import { z } from "zod";
+import { RespoolError } from "../../util/errors.js";
+import { isFailure, isSuccess } from "../../history/events.js";
+import type { EventType, HistoryEvent } from "../../history/events.js";
+import { layouts } from "../../hub/tables/columns.js";
+import type { Fields } from "../../hub/tables/columns.js";
+import { eventOf } from "../../hub/tables/event-rows.js";
+import { versionOf } from "../../hub/tables/histories.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { keyOf, rowKeyOf } from "../../hub/names.js";
+import { MissingBlobError } from "../../hub/payloads.js";
+import { purgeHold } from "../../hub/tables/sentinel.js";
+import type { Condition } from "../../storage/ports.js";
+import { eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
+import { unknownInstance } from "../unknown-instance.js";
+import { argumentOf, cursorOf, pageCharacters, tokenOf, valueOf } from "./reply-values.js";
+import type { Payload } from "./reply-values.js";
+
+/** The event's own fields follow, with `input` and `result` as payloads, which a reply shows as values. */
+export interface ShownEvent extends Readonly<Fields> {
+  readonly index: number;
+  readonly type: EventType;
+  readonly timestamp: string;
+  /** On a result, that of the activity or child. */
+  readonly name?: string;
+  readonly taskId?: number;
+  /** A large value of this event is lost. */
+  readonly missingBlob?: string;
+}
+
+export interface HistoryPage {
+  readonly executionId: string;
+  /** For a rewind's `expectedVersion`. All pages show the history as it stood at the first. */
+  readonly version: string;
+  readonly events: readonly ShownEvent[];
+  readonly continuationToken?: string;
+}
+
+export interface HistoryRequest {
+  /** At most this many events; 1,000 by default. */
+  readonly top?: number;
+  readonly continuationToken?: string;
+}
+
+const cursorSchema = z.strictObject({
+  executionId: z.string(),
+  edition: z.string().optional(),
+  version: z.string(),
+  length: z.int32().min(0),
+  from: z.int32().min(0),
+});
+type Cursor = z.infer<typeof cursorSchema>;
+
+interface Stretch {
+  readonly cursor: Cursor;
+  readonly events: readonly HistoryEvent[];
+}
+
+/** Loads the event's large values but for the `hidden` columns, and survives a missing one. */
+export async function loadForShow(
+  hub: TaskHub,
+  stored: HistoryEvent,
+  hidden: readonly string[] = [],
+): Promise<{ event: HistoryEvent; characters: number; missingBlob?: string }> {
+  const wanted = Object.entries(stored.blobs ?? {}).filter(([column]) => !hidden.includes(column));
+  if (wanted.length === 0) return { event: stored, characters: 0 };
+  try {
+    const event = await hub.payloads.load({ ...stored, blobs: Object.fromEntries(wanted) });
+    return { event, characters: JSON.stringify(event).length };
+  } catch (error) {
+    if (error instanceof MissingBlobError) return { event: stored, characters: 0, missingBlob: error.blob };
+    throw error;
+  }
+}
+
+async function firstStretch(hub: TaskHub, instanceId: string, top: number): Promise<Stretch> {
+  const history = await hub.histories.read(instanceId);
+  if (!history) {
+    const row = await hub.instances.get(instanceId);
+    if (!row) throw unknownInstance(hub, instanceId);
+    return { cursor: { executionId: row.executionId, version: "none", length: 0, from: 0 }, events: [] };
+  }
+  const { executionId, edition, checkpoint } = history.sentinel;
+  if (checkpoint?.heldBy === purgeHold) throw unknownInstance(hub, instanceId);
+  if (checkpoint?.heldBy !== undefined) {
+    const message = `Operation ${checkpoint.heldBy} is rewriting the history of "${instanceId}".`;
+    throw new RespoolError("unavailable", "history-moving", message, "Try again once it has ended.");
+  }
+  const cursor = {
+    executionId,
+    edition,
+    version: versionOf(history),
+    length: history.events.length,
+    from: 0,
+  };
+  return { cursor, events: history.events.slice(0, top) };
+}
+
+async function laterStretch(hub: TaskHub, instanceId: string, top: number, cursor: Cursor): Promise<Stretch> {
+  const end = Math.min(cursor.from + top, cursor.length);
+  const where: Condition[] = [
+    equals("PartitionKey", keyOf(instanceId)),
+    { column: "RowKey", is: "ge", value: rowKeyOf(cursor.from) },
+    { column: "RowKey", is: "lt", value: rowKeyOf(end) },
+  ];
+  const events: HistoryEvent[] = [];
+  for await (const row of eachRow(hub.histories.table, { where })) events.push(eventOf(row));
+  // Read after the rows: while these two stand, rows have only been appended.
+  const sentinel = await hub.histories.sentinel(instanceId);
+  const same = sentinel?.executionId === cursor.executionId && sentinel.edition === cursor.edition;
+  if (same && sentinel.checkpoint?.heldBy === undefined && events.length === end - cursor.from) {
+    return { cursor, events };
+  }
+  throw new RespoolError(
+    "conflict",
+    "history-replaced",
+    `The history of "${instanceId}" was rewound, restarted, continued as new or purged since its first page.`,
+    "Read it again, without the continuation token.",
+  );
+}
+
+/** The names of activities and children by task id, for every result in the stretch. */
+async function callNames(
+  hub: TaskHub,
+  instanceId: string,
+  { cursor, events }: Stretch,
+): Promise<Map<number, string>> {
+  const names = new Map<number, string>();
+  let [least, greatest] = [Infinity, -1];
+  for (const event of events) {
+    if (event.type === "TaskScheduled" || event.type === "SubOrchestrationInstanceCreated") {
+      names.set(event.taskId, event.name);
+    } else if ((isSuccess(event) || isFailure(event)) && !names.has(event.taskId)) {
+      [least, greatest] = [Math.min(least, event.taskId), Math.max(greatest, event.taskId)];
+    }
+  }
+  if (greatest < 0) return names;
+  const where: Condition[] = [
+    equals("PartitionKey", keyOf(instanceId)),
+    equals("ExecutionId", cursor.executionId),
+    { column: "RowKey", is: "lt", value: rowKeyOf(cursor.from) },
+    { column: "EventId", is: "ge", value: least },
+    { column: "EventId", is: "le", value: greatest },
+  ];
+  for await (const { cells } of eachRow(hub.histories.table, { where, select: ["EventId", "Name"] })) {
+    const [taskId, name] = [numberIn(cells, "EventId"), textIn(cells, "Name")];
+    if (taskId !== undefined && name !== undefined) names.set(taskId, name);
+  }
+  return names;
+}
+
+function show(event: HistoryEvent, index: number, names: ReadonlyMap<number, string>): ShownEvent {
+  const fields: Fields = isSuccess(event) || isFailure(event) ? { name: names.get(event.taskId) } : {};
+  for (const { field } of layouts[event.type].columns) {
+    const value = (event as unknown as Fields)[field];
+    if (value === undefined) continue;
+    fields[field] = field === "input" || field === "result" ? valueOf(value as string) : value;
+  }
+  if (event.type === "TaskScheduled" && fields.input) fields.input = argumentOf(fields.input as Payload);
+  return { index, type: event.type, timestamp: event.timestamp, ...fields };
+}
+
+/** Every row of the current execution under its index, by which a rewind can name it. */
+export async function getHistory(
+  hub: TaskHub,
+  instanceId: string,
+  { top = 1000, continuationToken }: HistoryRequest = {},
+): Promise<HistoryPage> {
+  const stretch = continuationToken
+    ? await laterStretch(hub, instanceId, top, cursorOf(continuationToken, cursorSchema))
+    : await firstStretch(hub, instanceId, top);
+  const { cursor } = stretch;
+  const names = await callNames(hub, instanceId, stretch);
+  const events: ShownEvent[] = [];
+  let characters = 0;
+  for (const stored of stretch.events) {
+    const { event, missingBlob, ...loaded } = await loadForShow(hub, stored);
+    events.push({ ...show(event, cursor.from + events.length, names), ...(missingBlob && { missingBlob }) });
+    characters += loaded.characters;
+    if (characters >= pageCharacters) break;
+  }
+  const from = cursor.from + events.length;
+  return {
+    executionId: cursor.executionId,
+    version: cursor.version,
+    events,
+    continuationToken: from < cursor.length ? tokenOf({ ...cursor, from }) : undefined,
+  };
+}

@@ -1,0 +1,11 @@
+import type { TaskHub } from "../hub/hub.js";
+import { RespoolError } from "../util/errors.js";
+
+export function unknownInstance(hub: TaskHub, instanceId: string): RespoolError {
+  return new RespoolError(
+    "missing",
+    "unknown-instance",
+    `Hub ${hub.alias} has no instance "${instanceId}".`,
+    "Check the id, whose letter case counts, and the hub.",
+  );
+}
