@@ -12,7 +12,7 @@ import type { TaskHub } from "../hub/hub.js";
 import { ownNames } from "../hub/names.js";
 import { BulkRewinds } from "../repair/bulk/bulk-rewinds.js";
 import { Repairs } from "../repair/diagnosis/repairs.js";
-import { repairStep } from "../repair/diagnosis/repair-step.js";
+import { repairStep } from "../repair/diagnosis/fixes/repair-step.js";
 import { Operations } from "../repair/operations/operations.js";
 import { Sweeps } from "../repair/sweep/sweeps.js";
 import { Scans } from "../scan/scans.js";

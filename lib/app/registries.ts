@@ -1,5 +1,5 @@
 import { Registry } from "../engine/registry.js";
-import { DriverRegistry } from "../scan/driver-registry.js";
+import { DriverRegistry } from "../scan/drivers/driver-registry.js";
 import { Registrations, workerCore } from "./registrations.js";
 
 /** What `df.app.*` registers, at any time before the first invocation. Loading this file reads no setting. */

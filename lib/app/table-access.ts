@@ -2,7 +2,7 @@ import { isTransient, RespoolError } from "../util/errors.js";
 import { connectionForTable } from "../settings/settings.js";
 import type { Settings, TableRule } from "../settings/settings.js";
 import { hubNames, ownNames } from "../hub/names.js";
-import type { TableAccess } from "../scan/drivers.js";
+import type { TableAccess } from "../scan/drivers/driver.js";
 import type { Storage } from "../storage/ports.js";
 import type { Connect, Hubs } from "./hubs.js";
 

@@ -13,7 +13,7 @@ export {
   TaskFailedError,
 } from "durable-functions";
 
-export type { ScanDriver, ScanRow, ScanStep } from "../scan/drivers.js";
+export type { ScanDriver, ScanRow, ScanStep } from "../scan/drivers/driver.js";
 export * as app from "./app.js";
 export { getClient } from "./client.js";
 export * as input from "./input.js";

@@ -10,7 +10,7 @@ import type {
 } from "durable-functions";
 import { registry, scanDrivers } from "../app/registries.js";
 import { callableActivity, callableOrchestration } from "../engine/replay/package-internals.js";
-import type { ScanDriver } from "../scan/drivers.js";
+import type { ScanDriver } from "../scan/drivers/driver.js";
 import { noEntities, unsupported } from "./unsupported.js";
 
 export * as client from "./client-functions.js";

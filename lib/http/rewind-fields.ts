@@ -1,8 +1,8 @@
 import { z } from "zod";
-import type { RewindTarget } from "../repair/rewind/plan.js";
 import { invalid } from "./errors.js";
 import { choice, fields, flag, isRecord, parseFields, spelled, time, trimmedText, whole } from "./fields.js";
 import { reasonField } from "./reason.js";
+import type { RewindTarget } from "../repair/rewind/options.js";
 
 const mostRows = 2 ** 31 - 1;
 

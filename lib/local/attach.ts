@@ -3,8 +3,8 @@ import { hubName } from "../settings/setting-lists.js";
 import { MissingResourceError } from "../storage/errors.js";
 import type { Storage } from "../storage/ports.js";
 import { cannotStart } from "./log.js";
-import { hasConnection } from "./settings.js";
-import { hostConnection } from "./triggers.js";
+import { hasConnection } from "./config/app-settings.js";
+import { hostConnection } from "./triggers/read-triggers.js";
 
 export const attachedConnection = "RESPOOL_CONNECTION";
 

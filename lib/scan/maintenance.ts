@@ -1,10 +1,10 @@
 /** What the timer does: it revives scans whose messages are lost, and removes old ones. */
 import { messageOf } from "../util/errors.js";
-import type { Catalog, Chore } from "./catalog.js";
-import { Ledger, type LedgerStore } from "./ledger.js";
-import { lengthOf, type ScanQueue } from "./messages.js";
-import type { Board } from "./model.js";
-import { patienceMs } from "./schedule.js";
+import type { Catalog, Chore } from "./ledger/catalog.js";
+import { Ledger, type LedgerStore } from "./ledger/ledger.js";
+import { lengthOf, type ScanQueue } from "./lanes/scan-queue.js";
+import type { Board } from "./ledger/model.js";
+import { patienceMs } from "./lanes/scheduling.js";
 import { scanLimits } from "./types.js";
 
 const keptMs = scanLimits.keptDays * 24 * 3_600_000;

@@ -1,8 +1,8 @@
-import { jsonOf } from "./context.js";
-import { rangeOf } from "./keys.js";
-import type { Ledger } from "./ledger.js";
-import type { Change, Head, Lane, Work } from "./model.js";
-import { newSteps } from "./steps.js";
+import { jsonOf } from "./steps/step-context.js";
+import { rangeOf } from "./ranges/key-range.js";
+import type { Ledger } from "./ledger/ledger.js";
+import type { Change, Head, Lane, Work } from "./ledger/model.js";
+import { newSteps } from "./steps/run-step.js";
 import { scanLimits, type ScanTuning, type SystemScanRequest } from "./types.js";
 
 const fewestLanesByDefault = 4;

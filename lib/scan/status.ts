@@ -1,5 +1,5 @@
-import { type Board, totalOf } from "./model.js";
-import { patienceMs } from "./schedule.js";
+import { type Board, totalOf } from "./ledger/model.js";
+import { patienceMs } from "./lanes/scheduling.js";
 import type { ScanFailure, ScanStatus } from "./types.js";
 
 const timeOf = (time: number): string => new Date(time).toISOString();

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { launchAzurite } from "../../lib/local/azurite.js";
+import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 import { official, officialTuning, pollingSetting, respool } from "./contenders.js";
 import { figure, percentile, printTable, spread, verdict, type BenchOptions } from "./report.js";
 import { addedMs, chain, Track } from "./track.js";

@@ -1,4 +1,4 @@
-import { launchAzurite } from "../../lib/local/azurite.js";
+import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 import { respool } from "./contenders.js";
 import { figure, printTable, verdict, type BenchOptions } from "./report.js";
 import { Track } from "./track.js";

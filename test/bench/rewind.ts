@@ -8,7 +8,7 @@ import { eventRow } from "../../lib/hub/tables/event-rows.js";
 import { packCommits } from "../../lib/hub/tables/histories.js";
 import { TaskHub } from "../../lib/hub/hub.js";
 import type { Sentinel } from "../../lib/hub/tables/sentinel.js";
-import { launchAzurite } from "../../lib/local/azurite.js";
+import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 import { Operations } from "../../lib/repair/operations/operations.js";
 import { connectStorage } from "../../lib/storage/connect.js";
 import type { Storage } from "../../lib/storage/ports.js";

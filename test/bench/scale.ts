@@ -1,4 +1,4 @@
-import { launchAzurite } from "../../lib/local/azurite.js";
+import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 import { simulateFanIn } from "../simulation/engine/fan-in.js";
 import { respool } from "./contenders.js";
 import { figure, median, printTable, spread, type BenchOptions } from "./report.js";

@@ -1,6 +1,6 @@
 import type { ScanTuning } from "../../lib/scan/types.js";
 import { fillTable } from "../scan/fill.js";
-import { inKeyOrder, type KeyShape, keyShapes } from "../scan/key-shapes.js";
+import { inKeyOrder, type KeyShape, keyShapes } from "../scan/ranges/key-shapes.js";
 import { names, scansOn } from "../simulation/scan/rig.js";
 import { noFaults, World } from "../simulation/world.js";
 

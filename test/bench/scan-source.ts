@@ -1,11 +1,11 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Azurite, launchAzurite } from "../../lib/local/azurite.js";
+import { type Azurite, launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 import { connectStorage } from "../../lib/storage/connect.js";
 import type { RowKeys } from "../../lib/storage/ports.js";
 import { fillTable } from "../scan/fill.js";
-import { inKeyOrder } from "../scan/key-shapes.js";
+import { inKeyOrder } from "../scan/ranges/key-shapes.js";
 
 /**
  * An Azurite that holds these tables. Its inserts slow down as a table grows, so that 100,000 rows would

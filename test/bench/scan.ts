@@ -1,5 +1,5 @@
-import { launchAzurite } from "../../lib/local/azurite.js";
-import { type KeyShape, keyShapes } from "../scan/key-shapes.js";
+import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
+import { type KeyShape, keyShapes } from "../scan/ranges/key-shapes.js";
 import { ok } from "../support/api.js";
 import { startHost } from "../support/host.js";
 import { startStorageProxy } from "../support/storage-proxy.js";

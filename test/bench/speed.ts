@@ -1,4 +1,4 @@
-import { launchAzurite } from "../../lib/local/azurite.js";
+import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 import { official, respool } from "./contenders.js";
 import { figure, median, printTable, spread, verdict, type BenchOptions } from "./report.js";
 import { addedMs, chain, fanOut, titleOf, Track, type Measurement, type Workload } from "./track.js";

@@ -1,5 +1,5 @@
 import { forAll } from "../../lib/util/concurrency.js";
-import type { Azurite } from "../../lib/local/azurite.js";
+import type { Azurite } from "../../lib/local/azurite/azurite-process.js";
 import { openHub } from "../interop/hubs.js";
 import type { WorkloadName } from "../interop/program.js";
 import { startStorageProxy, type StorageProxy, type StorageRequest } from "../support/storage-proxy.js";

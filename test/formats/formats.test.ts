@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { launchAzurite, type Azurite } from "../../lib/local/azurite.js";
+import { launchAzurite, type Azurite } from "../../lib/local/azurite/azurite-process.js";
 import { connectStorage } from "../../lib/storage/connect.js";
 import type { Row } from "../../lib/storage/ports.js";
 import { readRows } from "../interop/record/raw-storage.js";

@@ -4,7 +4,7 @@ import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { launchAzurite } from "../../lib/local/azurite.js";
+import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 import { writeRecords } from "../recorded/recording.js";
 import { startHost } from "../support/host.js";
 import { startStorageProxy } from "../support/storage-proxy.js";

@@ -20,7 +20,7 @@ const registered = JSON.parse(
     [
       "--input-type=module",
       "--eval",
-      `const core = (await import("./dist/lib/local/core.js")).installCore(() => {});
+      `const core = (await import("./dist/lib/local/invocation/functions-core.js")).installCore(() => {});
        await import("./dist/functions/index.js");
        const triggerOf = ({ bindings }) => Object.values(bindings).find(({ type }) => type.endsWith("Trigger"));
        console.log(JSON.stringify(Object.values(core.functions).map(({ metadata }) => ({ ...triggerOf(metadata), name: metadata.name }))));`,

@@ -1,5 +1,5 @@
 import { forAll } from "../../lib/util/concurrency.js";
-import { planCopy } from "../../lib/scan/copy.js";
+import { planCopy } from "../../lib/scan/drivers/copy.js";
 import type { Cells, RowKeys, Table } from "../../lib/storage/ports.js";
 
 export async function fillTable(table: Table, rows: readonly (RowKeys & { cells?: Cells })[]): Promise<void> {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import type { ScanDriver } from "../../lib/scan/drivers.js";
+import type { ScanDriver } from "../../lib/scan/drivers/driver.js";
 import { scanLimits } from "../../lib/scan/types.js";
 import { names, type Parts, scansOn } from "../simulation/scan/rig.js";
 import { startRig } from "./start-rig.js";

@@ -1,5 +1,5 @@
 import { fillTable } from "./fill.js";
-import { keyShapes } from "./key-shapes.js";
+import { keyShapes } from "./ranges/key-shapes.js";
 import { Rig, type RigOptions } from "../simulation/scan/rig.js";
 import { noFaults, World } from "../simulation/world.js";
 

@@ -7,7 +7,7 @@ import { startInstance } from "../../lib/instances/start.js";
 import type { TaskHub } from "../../lib/hub/hub.js";
 import { ownNames, rowKeyOf } from "../../lib/hub/names.js";
 import { Receipts } from "../../lib/hub/tables/receipts.js";
-import { DriverRegistry } from "../../lib/scan/driver-registry.js";
+import { DriverRegistry } from "../../lib/scan/drivers/driver-registry.js";
 import { Scans } from "../../lib/scan/scans.js";
 import { waitFor } from "../support/wait.js";
 import { nothing, remainsOf } from "./engine-rig.js";

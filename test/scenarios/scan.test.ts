@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import type { Row, Storage } from "../../lib/storage/ports.js";
 import { eachRow } from "../../lib/storage/rows.js";
 import { fillTable } from "../scan/fill.js";
-import { awkwardCharacters, inKeyOrder } from "../scan/key-shapes.js";
+import { awkwardCharacters, inKeyOrder } from "../scan/ranges/key-shapes.js";
 import { type Api, ok } from "../support/api.js";
 import type { StorageProxy } from "../support/storage-proxy.js";
 import { waitFor } from "../support/wait.js";

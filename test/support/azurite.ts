@@ -1,4 +1,4 @@
-import { launchAzurite } from "../../lib/local/azurite.js";
+import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 
 export interface TestStorage {
   readonly connectionString: string;

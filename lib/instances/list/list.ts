@@ -3,7 +3,7 @@ import { forAll } from "../../util/concurrency.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { keyOf } from "../../hub/names.js";
-import { conditionsOf as keyConditions, endOfPrefix, isWhole } from "../../scan/keys.js";
+import { conditionsOf as keyConditions, endOfPrefix, isWhole } from "../../scan/ranges/key-range.js";
 import { limits } from "../../storage/limits.js";
 import { conditionsOf, keyPrefixOf, selects } from "./filter.js";
 import type { InstanceFilter } from "./filter.js";

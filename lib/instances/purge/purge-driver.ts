@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { forAll } from "../../util/concurrency.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { SystemDriver, SystemStep } from "../../scan/drivers.js";
+import type { SystemDriver, SystemStep } from "../../scan/drivers/driver.js";
 import type { SystemScanRequest } from "../../scan/types.js";
 import type { LastScan } from "../descendants/descendants.js";
 import { conditionsOf, keyPrefixOf, selects } from "../list/filter.js";

@@ -1,7 +1,7 @@
 import { derivedId } from "../../util/runtime.js";
 import type { Operation } from "../operations/operation.js";
-import type { InstancePlan, RewindPlan, Warning } from "../rewind/plan.js";
-import type { Refusal } from "./following.js";
+import type { InstancePlan, RewindPlan, Warning } from "../planning/plan.js";
+import type { Refusal } from "./polling.js";
 
 /** A result lists this many tasks and warnings. The instance's own dry run has them all. */
 const mostListed = 20;

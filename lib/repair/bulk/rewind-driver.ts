@@ -4,18 +4,19 @@ import { derivedId } from "../../util/runtime.js";
 import { conditionsOf, selects } from "../../instances/list/filter.js";
 import type { InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { SystemDriver, SystemStep } from "../../scan/drivers.js";
+import type { SystemDriver, SystemStep } from "../../scan/drivers/driver.js";
 import type { Operation } from "../operations/operation.js";
 import type { Operations } from "../operations/operations.js";
-import type { Assurances, RewindOptions, RewindRequest, RewindTarget } from "../rewind/plan.js";
+import type { Assurances } from "../planning/plan.js";
 import { MeteredHub } from "../sweep/metered-hub.js";
 import type { Hubs } from "../sweep/metered-hub.js";
-import { statusColumnsFor } from "../sweep/suspects.js";
+import { statusColumnsFor } from "../sweep/candidates.js";
 import { chooseLead, topOfFamily } from "./family-root.js";
 import type { Lead } from "./family-root.js";
-import { asRefusal, pollSeconds, refusal } from "./following.js";
+import { asRefusal, pollSeconds, refusal } from "./polling.js";
 import { digestOf, outcomeOf, versionsIn } from "./outcomes.js";
 import type { BulkOutcome, PlannedOutcome, Ticket, Verdict } from "./outcomes.js";
+import type { RewindOptions, RewindTarget, RewindRequest } from "../rewind/options.js";
 
 export const rewindDriverName = "rewind";
 

@@ -1,10 +1,10 @@
 import { derivedId } from "../../util/runtime.js";
-import type { SystemDriver, SystemStep } from "../../scan/drivers.js";
+import type { SystemDriver, SystemStep } from "../../scan/drivers/driver.js";
 import type { Operation } from "../operations/operation.js";
-import type { UndoRequest } from "../rewind/plan.js";
-import { recordedSince } from "../rewind/refusals.js";
-import { asRefusal, pollSeconds } from "./following.js";
-import type { Refusal } from "./following.js";
+import type { UndoRequest } from "../planning/plan.js";
+import { recordedSince } from "../planning/refusals.js";
+import { asRefusal, pollSeconds } from "./polling.js";
+import type { Refusal } from "./polling.js";
 import { endedAs, outcomeOf } from "./outcomes.js";
 import { emitOutcome } from "./rewind-driver.js";
 import type { BulkServices } from "./rewind-driver.js";

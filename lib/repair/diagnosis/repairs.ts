@@ -6,14 +6,14 @@ import { isEntityId } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Operation, Origin } from "../operations/operation.js";
 import type { Operations } from "../operations/operations.js";
-import type { Cutoffs, Evidence } from "./evidence.js";
-import { examine } from "./examine.js";
-import type { Diagnosis, WeighedFault } from "./findings.js";
-import { readEvidence } from "./read-evidence.js";
-import { readHubEvidence, weigh } from "./hub-health.js";
-import { planRepair } from "./prescribe.js";
-import type { RepairPlan, RepairRule } from "./prescribe.js";
-import { repairData } from "./repair-step.js";
+import type { Cutoffs, Evidence } from "./evidence/evidence.js";
+import { examine } from "./findings/examine.js";
+import type { Diagnosis, WeighedFault } from "./findings/finding.js";
+import { readEvidence } from "./evidence/read-evidence.js";
+import { readHubEvidence, weigh } from "./findings/hub-health.js";
+import { planRepair } from "./fixes/plan-repair.js";
+import type { RepairPlan, RepairRule } from "./fixes/plan-repair.js";
+import { repairData } from "./fixes/repair-step.js";
 import { waitingFor } from "./waiting.js";
 
 /** Someone who asks about one instance wants to know of a wrong status now, not after the grace. */

@@ -3,9 +3,9 @@ import { dueTimeOf, isEntityId } from "../../history/events.js";
 import type { EventSent, HistoryEvent } from "../../history/events.js";
 import type { OpenTask } from "../../history/progress.js";
 import { awaitsStart } from "../../history/projection.js";
-import { awaitedTasks } from "./evidence.js";
-import type { Evidence } from "./evidence.js";
-import type { Wait } from "./findings.js";
+import { awaitedTasks } from "./evidence/evidence.js";
+import type { Evidence } from "./evidence/evidence.js";
+import type { Wait } from "./findings/finding.js";
 
 export function waitOf({ event }: OpenTask): Wait {
   const { taskId, timestamp: since } = event;

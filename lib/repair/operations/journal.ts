@@ -4,7 +4,7 @@ import { checkFormat } from "../../util/format-version.js";
 import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Container } from "../../storage/ports.js";
-import type { Child, Copy, StatusChange, Switch, Tie } from "../rewind/change.js";
+import type { Child, Copy, StatusChange, Switch, Tie } from "../planning/change.js";
 import { operationsFormat } from "./records.js";
 
 const blobsAtOnce = 8;

@@ -7,13 +7,13 @@ import { publishStatus } from "../../instances/status/publish.js";
 import { wakeUp } from "../../hub/queues/outgoing-messages.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Queue } from "../../storage/ports.js";
-import type { Child } from "../rewind/change.js";
+import type { Child } from "../planning/change.js";
 import { Stages, errorOf, stopIdOf } from "./stages.js";
 import type { Journal, Work } from "./journal.js";
 import type { RepairStep } from "./operation.js";
 import { operationIdPattern, operationsFormat } from "./records.js";
 import type { Entry, OperationRecord, Records } from "./records.js";
-import { Stopping } from "./stopping.js";
+import { Stopping } from "./stop-children.js";
 
 /** The request that began an operation normally ends it in this time. */
 const takeOverSeconds = 3;

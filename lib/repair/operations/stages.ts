@@ -2,17 +2,17 @@ import { forAll } from "../../util/concurrency.js";
 import { isTransient, messageOf, RespoolError, unreachable } from "../../util/errors.js";
 import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { Child, StatusChange } from "../rewind/change.js";
-import { instancesAtOnce } from "../rewind/family.js";
-import { busy } from "../rewind/refusals.js";
-import { retie } from "./children.js";
+import type { Child, StatusChange } from "../planning/change.js";
+import { instancesAtOnce } from "../planning/family.js";
+import { busy } from "../planning/refusals.js";
+import { retie } from "./relink-child.js";
 import { instancesOf, outlineOf } from "./journal.js";
 import type { Journal, Work } from "./journal.js";
 import type { OperationError, RepairStep } from "./operation.js";
 import { unlessLost } from "./races.js";
 import type { Entry, OperationRecord, Records } from "./records.js";
-import { Stopping } from "./stopping.js";
-import { Switching } from "./switching.js";
+import { Stopping } from "./stop-children.js";
+import { Switching } from "./switch-history.js";
 
 const longestMessage = 2000;
 

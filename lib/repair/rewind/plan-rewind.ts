@@ -1,25 +1,29 @@
 import { forAll } from "../../util/concurrency.js";
 import type { Registry } from "../../engine/registry.js";
-import { Replay, replayHistory } from "../../engine/replay/replay.js";
-import type { Replayed } from "../../engine/replay/replay.js";
+import { Replay, replayHistory, type Replayed } from "../../engine/replay/replay.js";
 import type { ChildCreated, HistoryEvent, ParentInstance } from "../../history/events.js";
 import { versionOf } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { blobsOf, longestCellText } from "../../hub/payloads.js";
-import { blankToReissue, rerunOf } from "./blanks.js";
-import { movedTo, restarted } from "./change.js";
-import type { FamilyChange } from "./change.js";
-import { cutHistory } from "./cut.js";
-import type { Cut } from "./cut.js";
-import { foreseenCalls, listed, pointAt, remarksOn, summarize, timerRerun } from "./describe.js";
-import { Draft } from "./draft.js";
-import { childOf, instancesAtOnce, lineageOf, requireInstance } from "./family.js";
-import type { FoundChild, Instance } from "./family.js";
-import type { Rerun, RewindRequest, RewindTarget } from "./plan.js";
-import { choosePoint, endOf } from "./point.js";
-import * as refuse from "./refusals.js";
-import { openChildren } from "./tasks.js";
-import type { Task } from "./tasks.js";
+import { blankToReissue, rerunOf } from "../planning/blank-rows.js";
+import { movedTo, restarted, type FamilyChange } from "../planning/change.js";
+import { Draft } from "../planning/change-builder.js";
+import {
+  childOf,
+  instancesAtOnce,
+  lineageOf,
+  requireInstance,
+  type FoundChild,
+  type Instance,
+} from "../planning/family.js";
+import type { Rerun } from "../planning/plan.js";
+import * as refuse from "../planning/refusals.js";
+import { openChildren, type Task } from "../planning/tasks.js";
+import { summarize, listed } from "../planning/summaries.js";
+import { cutHistory, type Cut } from "./cut-history.js";
+import { foreseenCalls, pointAt, remarksOn, timerRerun } from "./warnings.js";
+import { choosePoint, endOf } from "./choose-point.js";
+import type { RewindTarget, RewindRequest } from "./options.js";
 
 interface Member {
   readonly instance: Instance;

@@ -1,5 +1,5 @@
 import { TaskHub } from "../../hub/hub.js";
-import type { SystemStep } from "../../scan/drivers.js";
+import type { SystemStep } from "../../scan/drivers/driver.js";
 
 /** What the drivers need to find the hub that a scan's parameters name. */
 export interface Hubs {

@@ -4,7 +4,7 @@ import type { FindingKind } from "../../api/finding-kinds.js";
 import { keyPrefixOf } from "../../instances/list/filter.js";
 import type { InstanceFilter } from "../../instances/list/filter.js";
 import type { SystemScanRequest } from "../../scan/types.js";
-import { hubKinds } from "../diagnosis/findings.js";
+import { hubKinds } from "../diagnosis/findings/finding.js";
 
 export const sweepDriverName = "sweep";
 

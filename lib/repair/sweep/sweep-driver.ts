@@ -5,7 +5,7 @@ import { conditionsOf, keyPrefixOf, selects } from "../../instances/list/filter.
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { instanceIdOf } from "../../hub/names.js";
-import type { SystemDriver } from "../../scan/drivers.js";
+import type { SystemDriver } from "../../scan/drivers/driver.js";
 import type { ScanStatus } from "../../scan/types.js";
 import type { Condition, StoredRow } from "../../storage/ports.js";
 import { eachRow, equals } from "../../storage/rows.js";
@@ -22,7 +22,7 @@ import {
   statusColumns,
   statusColumnsFor,
   tracesOf,
-} from "./suspects.js";
+} from "./candidates.js";
 
 const instancesAtOnce = 4;
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { reportAgain } from "../../../lib/repair/rewind/reports.js";
+import { reportAgain } from "../../../lib/repair/planning/child-reports.js";
 import { Progress } from "../../../lib/history/progress.js";
 import { instance } from "../../support/api.js";
 import { waitFor } from "../../support/wait.js";

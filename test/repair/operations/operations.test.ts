@@ -5,11 +5,11 @@ import { sendSignal } from "../../../lib/instances/signals.js";
 import { startInstance } from "../../../lib/instances/start.js";
 import { TaskHub } from "../../../lib/hub/hub.js";
 import { planFamilyRewind } from "../../../lib/repair/rewind/plan-rewind.js";
-import type { RewindPlan } from "../../../lib/repair/rewind/plan.js";
+import type { RewindPlan } from "../../../lib/repair/planning/plan.js";
 import { StorageUnavailableError } from "../../../lib/storage/errors.js";
 import { stateOf } from "../../simulation/rewind/checks.js";
 import type { App } from "../../simulation/rewind/rig.js";
-import { failedOrder } from "./shop.js";
+import { failedOrder } from "../shop.js";
 
 const reason = "The carrier is back.";
 const rewind = (app: App) => app.operations.rewind(app.hub, "order", { reason });

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import type { InstanceRow } from "../../../lib/hub/tables/instances.js";
 import { kindsOf, sweepScan, type SweepParameters } from "../../../lib/repair/sweep/scope.js";
-import { contradicts, isSuspect, tracesOf } from "../../../lib/repair/sweep/suspects.js";
-import { cutoff, justNow, nextWeek } from "../diagnosis/evidence.js";
+import { contradicts, isSuspect, tracesOf } from "../../../lib/repair/sweep/candidates.js";
+import { cutoff, justNow, nextWeek } from "../diagnosis/make-evidence.js";
 import { longAgo } from "../diagnosis/histories.js";
 
 function passes({ kinds, fix = [], filter = {} }: Partial<SweepParameters>) {

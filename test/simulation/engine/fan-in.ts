@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { Registry } from "../../../lib/engine/registry.js";
 import { startInstance } from "../../../lib/instances/start.js";
-import { QueueListener, type QueueListenerParts } from "../../../lib/local/queue-listener.js";
+import { QueueListener, type QueueListenerParts } from "../../../lib/local/triggers/queue-listener.js";
 import { WriteConflictError } from "../../../lib/storage/errors.js";
 import { noFaults, World } from "../world.js";
 import { boot } from "./app.js";

@@ -6,8 +6,8 @@ import { ChildIndex } from "../../../lib/hub/tables/child-index.js";
 import { eventOf } from "../../../lib/hub/tables/event-rows.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
 import { instanceIdOf, sentinelKey } from "../../../lib/hub/names.js";
-import { rerunOf } from "../../../lib/repair/rewind/blanks.js";
-import type { Rerun, RewindPlan } from "../../../lib/repair/rewind/plan.js";
+import { rerunOf } from "../../../lib/repair/planning/blank-rows.js";
+import type { Rerun, RewindPlan } from "../../../lib/repair/planning/plan.js";
 import type { Row } from "../../../lib/storage/ports.js";
 import type { Call } from "../world.js";
 

@@ -3,7 +3,7 @@ import { Registry } from "../../../lib/engine/registry.js";
 import { hasEnded } from "../../../lib/history/events.js";
 import type { Operation } from "../../../lib/repair/operations/operation.js";
 import { planFamilyRewind } from "../../../lib/repair/rewind/plan-rewind.js";
-import type { RewindPlan, RewindRequest, RewindTarget } from "../../../lib/repair/rewind/plan.js";
+import type { RewindPlan } from "../../../lib/repair/planning/plan.js";
 import { programRegistry } from "../engine/orchestrator.js";
 import { Programs } from "../engine/program.js";
 import { Random } from "../random.js";
@@ -13,6 +13,7 @@ import { instancesIn, Operator } from "./operator.js";
 import { repairLostTasks, repairStaleStatus } from "./repairs.js";
 import { Rig } from "./rig.js";
 import { root, Story } from "./story.js";
+import type { RewindTarget, RewindRequest } from "../../../lib/repair/rewind/options.js";
 
 class Rewinder {
   constructor(

@@ -5,7 +5,7 @@ import { Engine } from "../../../lib/engine/engine.js";
 import type { Registry } from "../../../lib/engine/registry.js";
 import { TaskHub } from "../../../lib/hub/hub.js";
 import { ownNames } from "../../../lib/hub/names.js";
-import { repairStep } from "../../../lib/repair/diagnosis/repair-step.js";
+import { repairStep } from "../../../lib/repair/diagnosis/fixes/repair-step.js";
 import { Repairs } from "../../../lib/repair/diagnosis/repairs.js";
 import { Operations } from "../../../lib/repair/operations/operations.js";
 import type { Storage } from "../../../lib/storage/ports.js";

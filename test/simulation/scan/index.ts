@@ -5,7 +5,7 @@
 import assert from "node:assert/strict";
 import type { Scans } from "../../../lib/scan/scans.js";
 import { type ScanStatus, scanLimits } from "../../../lib/scan/types.js";
-import { firstRows } from "../../../lib/scan/records.js";
+import { firstRows } from "../../../lib/scan/ledger/rows.js";
 import { fillTable } from "../../scan/fill.js";
 import { World } from "../world.js";
 import { expectPassing, names, Rig } from "./rig.js";

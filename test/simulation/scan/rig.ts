@@ -1,6 +1,6 @@
 import { isTransient } from "../../../lib/util/errors.js";
 import type { Runtime } from "../../../lib/util/runtime.js";
-import { DriverRegistry } from "../../../lib/scan/driver-registry.js";
+import { DriverRegistry } from "../../../lib/scan/drivers/driver-registry.js";
 import { Scans } from "../../../lib/scan/scans.js";
 import type { Query, Storage, Table } from "../../../lib/storage/ports.js";
 import { type Host, SimulatedCrash, type World } from "../world.js";

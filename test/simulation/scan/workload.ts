@@ -1,9 +1,9 @@
 /** A random table and a random driver, whose right outcome is known beforehand. */
-import type { ScanStep } from "../../../lib/scan/drivers.js";
+import type { ScanStep } from "../../../lib/scan/drivers/driver.js";
 import type { Scans } from "../../../lib/scan/scans.js";
 import type { KeyBounds, ScanTuning } from "../../../lib/scan/types.js";
 import type { RowKeys } from "../../../lib/storage/ports.js";
-import { awkwardCharacters, keyShapes } from "../../scan/key-shapes.js";
+import { awkwardCharacters, keyShapes } from "../../scan/ranges/key-shapes.js";
 import type { Random } from "../random.js";
 import { type Parts, withPageSize } from "./rig.js";
 

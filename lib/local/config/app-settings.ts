@@ -1,0 +1,44 @@
+import { existsSync } from "node:fs";
+import { z } from "zod";
+import { readJsonFile } from "./json-file.js";
+import { cannotStart } from "../log.js";
+
+export type Settings = Readonly<Record<string, string | undefined>>;
+
+const localSettings = z.object({
+  IsEncrypted: z.literal(false, "must be false, since only Core Tools can decrypt").optional(),
+  Values: z
+    .record(z.string(), z.union([z.string(), z.number(), z.boolean()], "must be text").transform(String))
+    .default({}),
+});
+
+/** The `Values` of a local.settings.json, which need not exist. */
+export function readLocalSettings(path: string): Record<string, string> {
+  if (!existsSync(path)) return {};
+  const parsed = localSettings.safeParse(readJsonFile(path));
+  if (parsed.success) return parsed.data.Values;
+  const faults = parsed.error.issues.map((issue) => `${issue.path.join(".")} ${issue.message}`.trim());
+  throw cannotStart(`${path}: ${faults.join("; ")}.`, "See local.settings.sample.json.");
+}
+
+/** A connection is one setting, or, when it is identity-based, a group of them. */
+export function hasConnection(name: string, settings: Settings): boolean {
+  return Object.entries(settings).some(
+    ([key, value]) => (key === name || key.startsWith(`${name}__`)) && Boolean(value?.trim()),
+  );
+}
+
+/** Replaces each `%NAME%`. */
+export function expandSettings(text: string, settings: Settings): string {
+  return text.replace(/%([^%]+)%/g, (_, name: string) => {
+    const value = settings[name];
+    if (value === undefined) throw new Error(`it needs the setting ${name}, which is not set`);
+    return value;
+  });
+}
+
+export function isDisabled(functionName: string, settings: Settings): boolean {
+  const value =
+    settings[`AzureWebJobs.${functionName}.Disabled`] ?? settings[`AzureWebJobs_${functionName}_Disabled`];
+  return /^(true|1)$/i.test(value ?? "");
+}

@@ -1,0 +1,94 @@
+import type { Replayed } from "../../../engine/replay/replay.js";
+import type { ChildCreated, Ending, EventType, ExecutionStarted } from "../../../history/events.js";
+import type { OpenTask, Progress } from "../../../history/progress.js";
+import type { InstanceState } from "../../../history/projection.js";
+import type { History } from "../../../hub/tables/histories.js";
+import type { InstanceRow } from "../../../hub/tables/instances.js";
+
+export interface MissingBlob {
+  readonly index: number;
+  readonly type: EventType;
+  readonly column: string;
+  readonly blob: string;
+}
+
+/** The history under an open child's instance id. It may be another parent's. */
+export interface ChildHistory {
+  readonly start: ExecutionStarted;
+  readonly ending?: Ending;
+  readonly writtenAt: string;
+}
+
+export interface Child {
+  readonly task: OpenTask & { readonly event: ChildCreated };
+  readonly found?: ChildHistory;
+}
+
+/** History rows that no worker can run. */
+export interface Wreck {
+  readonly fault: string;
+  readonly sentinelEtag?: string;
+  readonly writtenAt: string;
+}
+
+export interface StrayBlob {
+  readonly name: string;
+  readonly modifiedAt: Date;
+  /** So new that its instance's first rows may be on their way, whatever the grace. */
+  readonly recent?: boolean;
+}
+
+/** What was written after such a time is work in flight. */
+export interface Cutoffs {
+  readonly cutoff: number;
+  /** For the Instances row, which trails History by moments and is always safe to write again. */
+  readonly statusCutoff: number;
+}
+
+/** All that was read about one instance. Every finding is decided from this alone. */
+export interface Evidence extends Cutoffs {
+  readonly instanceId: string;
+  readonly hubKind: "own" | "attached";
+  /** Read before History, so it is never the newer of the two. */
+  readonly row?: InstanceRow;
+  readonly history?: History;
+  readonly wreck?: Wreck;
+  readonly progress: Progress;
+  /** The row as History has it. */
+  readonly projected?: InstanceState;
+  readonly missingBlobs: readonly MissingBlob[];
+  /** Open children from before the cutoff that are not plainly running. */
+  readonly children: readonly Child[];
+  /** What the orchestrator does with this history, where this app has its code and the code fits. */
+  readonly replay?: Pick<Replayed, "awaitedEvents" | "finished" | "stalled"> & { readonly owesWork: boolean };
+  /** Blobs under this id. Listed only where there is no row and no history. */
+  readonly strayBlobs: readonly StrayBlob[];
+}
+
+/** Whether every one of these times is past the grace. */
+export function settled(
+  { cutoff }: Pick<Evidence, "cutoff">,
+  ...times: (string | Date | undefined)[]
+): boolean {
+  return times.every((time) => time === undefined || new Date(time).getTime() <= cutoff);
+}
+
+/** A rewind keeps an event's own time, so its age goes by when storage last wrote its row. */
+export function writtenAt(history: History | undefined, task: OpenTask): string {
+  return history?.rows[task.index]?.timestamp ?? task.event.timestamp;
+}
+
+/** The open tasks that the orchestrator expects an answer to. */
+export function awaitedTasks(progress: Progress): OpenTask[] {
+  if (!progress.isLive) return [];
+  return [...progress.open.values()].filter(
+    ({ event }) =>
+      // The official runtime numbers its internal timers below zero.
+      event.taskId >= 0 &&
+      !(event.type === "SubOrchestrationInstanceCreated" && event.tags?.FireAndForget !== undefined),
+  );
+}
+
+export function isChild(task: OpenTask): task is Child["task"] {
+  return task.event.type === "SubOrchestrationInstanceCreated";
+}

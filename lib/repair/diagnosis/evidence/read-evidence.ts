@@ -1,0 +1,194 @@
+import { forAll } from "../../../util/concurrency.js";
+import { rowAgrees, projectionOf } from "../../../instances/status/publish.js";
+import type { Registry } from "../../../engine/registry.js";
+import { replayHistory } from "../../../engine/replay/replay.js";
+import { Progress } from "../../../history/progress.js";
+import type { InstanceState } from "../../../history/projection.js";
+import { UnreadableHistoryError } from "../../../hub/tables/event-rows.js";
+import type { History } from "../../../hub/tables/histories.js";
+import type { TaskHub } from "../../../hub/hub.js";
+import type { InstanceRow } from "../../../hub/tables/instances.js";
+import { keyOf, sentinelKey } from "../../../hub/names.js";
+import { MissingBlobError } from "../../../hub/payloads.js";
+import { onlyGrew } from "../../../hub/tables/sentinel.js";
+import type { BlobEntry } from "../../../storage/ports.js";
+import { eachRow, equals } from "../../../storage/rows.js";
+import { awaitedTasks, isChild, settled, writtenAt } from "./evidence.js";
+import type { Child, Cutoffs, Evidence, MissingBlob, StrayBlob } from "./evidence.js";
+import { ownerOfBlob } from "../findings/orphans.js";
+import { notRunning } from "./running-children.js";
+
+/** Of one instance at one look, oldest first. The rest get their turn as these are repaired. */
+const mostChildHistories = 1000;
+/** Far longer than the requests between the upload of a large input and the first row can take. */
+const uploadToRowsMs = 600_000;
+
+const noSentinel = "The history has no sentinel row.";
+
+export interface EvidenceOptions extends Cutoffs {
+  readonly registry: Registry;
+  /** Runs the code even where it could only name the awaited events. */
+  readonly alwaysReplay?: boolean;
+}
+
+async function readHistory(hub: TaskHub, instanceId: string): Promise<Pick<Evidence, "history" | "wreck">> {
+  let fault = noSentinel;
+  try {
+    const history = await hub.histories.read(instanceId);
+    const isHeld = history?.sentinel.checkpoint?.heldBy !== undefined;
+    if (isHeld || history?.events.some((event) => event.type === "ExecutionStarted")) return { history };
+    if (history) fault = "The history has no ExecutionStarted row.";
+  } catch (error) {
+    if (!(error instanceof UnreadableHistoryError)) throw error;
+    fault = error.message;
+  }
+  let newest: string | undefined;
+  let sentinelEtag: string | undefined;
+  const query = { where: [equals("PartitionKey", keyOf(instanceId))], select: ["ExecutionId"] };
+  for await (const { rowKey, etag, timestamp } of eachRow(hub.histories.table, query)) {
+    if (rowKey === sentinelKey) sentinelEtag = etag;
+    if (newest === undefined || timestamp > newest) newest = timestamp;
+  }
+  if (newest === undefined) return {};
+  // The instance started between the two reads.
+  if (sentinelEtag !== undefined && fault === noSentinel) return readHistory(hub, instanceId);
+  return { wreck: { fault, sentinelEtag, writtenAt: newest } };
+}
+
+async function projectionFor(
+  hub: TaskHub,
+  history: History,
+  row?: InstanceRow,
+): Promise<InstanceState | undefined> {
+  // A checkpoint that stopped for good has to be judged by the rows that it left.
+  const projected = projectionOf({ ...history, sentinel: { ...history.sentinel, complete: true } }, row);
+  if (!projected || typeof row?.output !== "object") return projected;
+  const isRight = await rowAgrees(hub, row, projected).catch((error: unknown) => {
+    if (!(error instanceof MissingBlobError)) throw error;
+  });
+  // The row may name a second blob with the same output.
+  return isRight ? { ...projected, output: row.output } : projected;
+}
+
+async function listBlobs(hub: TaskHub, folder: string): Promise<BlobEntry[]> {
+  const blobs: BlobEntry[] = [];
+  let continuation: string | undefined;
+  do {
+    const page = await hub.payloads.container.list(`${folder}/`, continuation);
+    blobs.push(...page.blobs);
+    continuation = page.continuation;
+  } while (continuation !== undefined);
+  return blobs;
+}
+
+async function missingBlobsOf(
+  hub: TaskHub,
+  { instanceId, events, sentinel }: History,
+): Promise<MissingBlob[]> {
+  const needed = events.flatMap(({ type, blobs = {} }, index) =>
+    Object.entries(blobs).map(([column, blob]) => ({ index, type, column, blob })),
+  );
+  if (needed.length === 0) return [];
+  const listed = new Set((await listBlobs(hub, keyOf(instanceId))).map(({ name }) => name));
+  const unlisted = needed.filter(({ blob }) => !listed.has(blob));
+  const exists = await forAll(unlisted, ({ blob }) => hub.payloads.container.exists(blob));
+  const missing = unlisted.filter((_, n) => !exists[n]);
+  if (missing.length === 0) return [];
+  // Continue-as-new and purge delete blobs, but only after they have changed the sentinel.
+  const now = await hub.histories.sentinel(instanceId);
+  return now?.executionId === sentinel.executionId && now.edition === sentinel.edition ? missing : [];
+}
+
+async function strayBlobsOf(hub: TaskHub, instanceId: string): Promise<StrayBlob[]> {
+  const folders = await forAll(new Set([keyOf(instanceId), instanceId]), (folder) => listBlobs(hub, folder));
+  const cutoff = hub.runtime.now().getTime() - uploadToRowsMs;
+  return folders
+    .flat()
+    .filter(({ name }) => ownerOfBlob(name) === instanceId)
+    .map(({ name, modifiedAt }) => ({ name, modifiedAt, recent: !settled({ cutoff }, modifiedAt) }));
+}
+
+/** Nothing for a child that has a fault of its own to be put right first. */
+async function childOf(hub: TaskHub, task: Child["task"]): Promise<Child | undefined> {
+  const { history, wreck } = await readHistory(hub, task.event.instanceId);
+  if (wreck || history?.sentinel.complete === false) return undefined;
+  const { start, ending } = Progress.of(history?.events ?? []);
+  return { task, found: history && start && { start, ending, writtenAt: history.sentinel.writtenAt } };
+}
+
+async function childrenOf(
+  hub: TaskHub,
+  history: History,
+  progress: Progress,
+  cutoffs: Cutoffs,
+): Promise<Child[]> {
+  const old = awaitedTasks(progress)
+    .filter(isChild)
+    .filter((task) => settled(cutoffs, writtenAt(history, task)));
+  const suspects = await notRunning(hub, old, mostChildHistories);
+  const children = (await forAll(suspects, (task) => childOf(hub, task), 8)).filter((c) => c !== undefined);
+  if (children.length === 0) return [];
+  if ((await hub.histories.sentinel(history.instanceId))?.etag === history.sentinel.etag) return children;
+  // A child that ended while the others were read may have been heard since.
+  const { history: later } = await readHistory(hub, history.instanceId);
+  if (!later || !onlyGrew(history.sentinel, later.sentinel)) return [];
+  const stillOpen = new Set(awaitedTasks(Progress.of(later.events)).map(({ event }) => event.taskId));
+  return children.filter(({ task }) => stillOpen.has(task.event.taskId));
+}
+
+async function replayOf(
+  hub: TaskHub,
+  registry: Registry,
+  history: History,
+  progress: Progress,
+): Promise<Evidence["replay"]> {
+  if (!registry.orchestration(progress.start?.name ?? "")) return undefined;
+  const events = await hub.payloads.loadAll(history.events).catch((error: unknown) => {
+    // Every blob was there a moment ago, so the instance has moved on.
+    if (!(error instanceof MissingBlobError)) throw error;
+  });
+  const run = events && replayHistory(registry, events);
+  if (!run || run.mismatch !== undefined) return undefined;
+  const owesWork = run.unrecorded.length > 0 || (run.finished && progress.open.size === 0);
+  return { awaitedEvents: run.awaitedEvents, finished: run.finished, stalled: run.stalled, owesWork };
+}
+
+/** Whether there may be a fault that only a replay shows. */
+function needsCode({ kind }: TaskHub, { sentinel, events }: History, progress: Progress): boolean {
+  if (awaitedTasks(progress).length === 0) return true;
+  if (kind === "attached") return false;
+  // The engine records all that the code asks for, so only an edited history can be left owing work.
+  const lastEpisode = events.findLast((event) => event.type === "OrchestratorStarted");
+  return sentinel.edition !== undefined || !lastEpisode?.ownRules;
+}
+
+/** Reads one instance, and changes nothing. */
+export async function readEvidence(
+  hub: TaskHub,
+  instanceId: string,
+  options: EvidenceOptions,
+): Promise<Evidence> {
+  const { registry, cutoff, statusCutoff } = options;
+  const row = await hub.instances.get(instanceId);
+  const { history, wreck } = await readHistory(hub, instanceId);
+  const progress = Progress.of(history?.events ?? []);
+  const read = { instanceId, hubKind: hub.kind, cutoff, statusCutoff, row, history, wreck, progress };
+  if (!history) {
+    const strayBlobs = row || wreck ? [] : await strayBlobsOf(hub, instanceId);
+    return { ...read, missingBlobs: [], children: [], strayBlobs };
+  }
+
+  const missingBlobs = await missingBlobsOf(hub, history);
+  const runnable = progress.isLive && missingBlobs.length === 0;
+  return {
+    ...read,
+    projected: await projectionFor(hub, history, row),
+    missingBlobs,
+    children: runnable ? await childrenOf(hub, history, progress, options) : [],
+    replay:
+      runnable && (options.alwaysReplay || needsCode(hub, history, progress))
+        ? await replayOf(hub, registry, history, progress)
+        : undefined,
+    strayBlobs: [],
+  };
+}

@@ -1,0 +1,51 @@
+import { forAll } from "../../../util/concurrency.js";
+import { hasEnded } from "../../../history/events.js";
+import type { TaskHub } from "../../../hub/hub.js";
+import type { InstanceRow } from "../../../hub/tables/instances.js";
+import type { Condition } from "../../../storage/ports.js";
+import { eachRow } from "../../../storage/rows.js";
+import type { Child } from "./evidence.js";
+
+/** A child with no id of its own is named by its parent's execution id and its task id. */
+const derivedId = /^([0-9a-f]{32}):\d+$/;
+const leastForQuery = 20;
+
+function isRunning(row: InstanceRow | undefined): boolean {
+  return row !== undefined && !hasEnded(row.runtimeStatus) && row.runtimeStatus !== "Pending";
+}
+
+async function runningUnder(hub: TaskHub, executionId: string): Promise<Set<string>> {
+  const where: Condition[] = [
+    { column: "PartitionKey", is: "ge", value: `${executionId}:` },
+    { column: "PartitionKey", is: "lt", value: `${executionId};` },
+  ];
+  const running = new Set<string>();
+  for await (const stored of eachRow(hub.instances.table, { where, select: ["RuntimeStatus"] })) {
+    const row = hub.instances.decode(stored);
+    if (isRunning(row)) running.add(row.instanceId);
+  }
+  return running;
+}
+
+/** The first `most` children whose Instances row does not say that they run. A wide fan-out is read by the page. */
+export async function notRunning(
+  hub: TaskHub,
+  tasks: readonly Child["task"][],
+  most: number,
+): Promise<Child["task"][]> {
+  const ranges = new Map<string, Promise<Set<string>>>();
+  async function runs({ event: { instanceId } }: Child["task"]): Promise<boolean> {
+    const executionId = tasks.length >= leastForQuery ? derivedId.exec(instanceId)?.[1] : undefined;
+    if (executionId === undefined) return isRunning(await hub.instances.get(instanceId));
+    const range = ranges.get(executionId) ?? runningUnder(hub, executionId);
+    ranges.set(executionId, range);
+    return (await range).has(instanceId);
+  }
+  const found: Child["task"][] = [];
+  for (let from = 0; from < tasks.length && found.length < most; from += most) {
+    const batch = tasks.slice(from, from + most);
+    const running = await forAll(batch, runs);
+    found.push(...batch.filter((_, n) => !running[n]));
+  }
+  return found.slice(0, most);
+}

@@ -1,0 +1,34 @@
+import { awaitsStart } from "../../../history/projection.js";
+import { purgeHold } from "../../../hub/tables/sentinel.js";
+import { settled } from "../evidence/evidence.js";
+import type { Evidence } from "../evidence/evidence.js";
+import type { Fault } from "./finding.js";
+import { held, leftovers, purgeCutShort } from "./orphans.js";
+import { lostStart, lostWork } from "./lost-work.js";
+import { waitsForNothing } from "./waits-for-nothing.js";
+import { unfinishedStep, halfWritten } from "./half-written.js";
+import { missingBlob } from "./missing-blob.js";
+import { statusFaults } from "./wrong-status.js";
+
+/** Everything that is wrong with one instance, before the state of the hub's queues is weighed. */
+export function examine(evidence: Evidence): Fault[] {
+  const { row, history, projected, progress, missingBlobs } = evidence;
+  const heldBy = history?.sentinel.checkpoint?.heldBy;
+  if (history && heldBy !== undefined) {
+    if (!settled(evidence, history.sentinel.writtenAt)) return [];
+    return [heldBy === purgeHold ? purgeCutShort(evidence, history) : held(evidence, history, heldBy)];
+  }
+  if (row && awaitsStart(row, projected)) return lostStart(evidence, row);
+  if (!history || !projected) return leftovers(evidence);
+
+  const status = statusFaults(evidence, history, projected);
+  // A history that cannot be loaded explains every result that it lacks.
+  if (missingBlobs.length > 0) return [...status, missingBlob(evidence)];
+  if (!progress.isLive) return status;
+  const unfinished = unfinishedStep(evidence, history);
+  if (unfinished === undefined)
+    return [...status, ...waitsForNothing(evidence, history), ...lostWork(evidence)];
+  return settled(evidence, history.sentinel.writtenAt)
+    ? [...status, halfWritten(evidence, history, unfinished), ...lostWork(evidence)]
+    : status;
+}

@@ -1,0 +1,104 @@
+/** Findings about instances that have no history that could run. None of them is ever revived. */
+import { hasEnded } from "../../../history/events.js";
+import type { History } from "../../../hub/tables/histories.js";
+import { instanceIdOf } from "../../../hub/names.js";
+import { settled } from "../evidence/evidence.js";
+import type { Evidence, StrayBlob, Wreck } from "../evidence/evidence.js";
+import { andMore, mostListed } from "./finding.js";
+import type { Fault } from "./finding.js";
+
+const messageBlob = /\/message-[^/]*$/;
+
+/** A message's blob is filed under the instance id itself, and every other under its partition key. */
+export function ownerOfBlob(name: string): string | undefined {
+  const folder = name.slice(0, Math.max(0, name.lastIndexOf("/")));
+  if (folder === "" || !name.endsWith(".json.gz")) return undefined;
+  return messageBlob.test(name) ? folder : instanceIdOf(folder);
+}
+
+export function purgeCutShort({ instanceId, row }: Evidence, { sentinel }: History): Fault {
+  return {
+    finding: {
+      kind: "orphan-history",
+      instanceId,
+      // A Pending row may be that of a new start under this id.
+      certainty: row?.runtimeStatus === "Pending" ? "suspected" : "certain",
+      message: `A purge began at ${sentinel.writtenAt} and did not finish.`,
+      evidence: { executionId: sentinel.executionId, purgeStartedAt: sentinel.writtenAt },
+      remedy: "Purge it again, or repair orphan-history: either deletes the rest.",
+    },
+    treatment: { action: "finish-purge" },
+  };
+}
+
+export function held({ instanceId }: Evidence, { sentinel }: History, operationId: string): Fault {
+  return {
+    finding: {
+      kind: "half-written",
+      instanceId,
+      certainty: "suspected",
+      message: `Operation ${operationId} is rewriting this history, and last wrote at ${sentinel.writtenAt}.`,
+      evidence: { operationId, writtenAt: sentinel.writtenAt },
+      remedy: `An operation finishes by itself. Read operations/${operationId} to see what keeps it.`,
+    },
+  };
+}
+
+export function leftovers(evidence: Evidence): Fault[] {
+  const { instanceId, row, wreck, strayBlobs } = evidence;
+  // Behind a row that has ended, no work is in flight.
+  const cutoff = row && hasEnded(row.runtimeStatus) ? evidence.statusCutoff : evidence.cutoff;
+  if (!settled({ cutoff }, row?.writtenAt, wreck?.writtenAt)) return [];
+  if (!row && wreck) return [orphanRows(instanceId, wreck)];
+  if (!row) {
+    const quiet = strayBlobs.every((blob) => settled(evidence, blob.modifiedAt));
+    return strayBlobs.length > 0 && quiet ? [orphanBlobs(instanceId, strayBlobs)] : [];
+  }
+  // An instance that was terminated before it started has a row and nothing else.
+  if (!wreck && row.runtimeStatus === "Terminated") return [];
+  const fault = wreck?.fault ?? "There is no history.";
+  return [
+    {
+      finding: {
+        kind: "half-written",
+        instanceId,
+        certainty: "certain",
+        message: `The Instances row says ${row.runtimeStatus}. ${fault}`,
+        evidence: { runtimeStatus: row.runtimeStatus, executionId: row.executionId, fault },
+        remedy: "A purge may have been cut short: purge it again. Otherwise restore the rows from a backup.",
+      },
+    },
+  ];
+}
+
+function orphanRows(instanceId: string, { fault, sentinelEtag, writtenAt }: Wreck): Fault {
+  return {
+    finding: {
+      kind: "orphan-history",
+      instanceId,
+      certainty: sentinelEtag === undefined ? "certain" : "suspected",
+      message: `There are History rows and no Instances row. ${fault}`,
+      evidence: { fault, writtenAt },
+      remedy: "Repair orphan-history, which deletes the rows and their blobs.",
+    },
+    treatment: { action: "finish-purge" },
+  };
+}
+
+function orphanBlobs(instanceId: string, strays: readonly StrayBlob[]): Fault {
+  const blobs = strays.map((blob) => blob.name);
+  // A child has no rows until its start is handled, and a large start waits in a blob.
+  const mayBeQueued = blobs.some((blob) => messageBlob.test(blob));
+  return {
+    finding: {
+      kind: "orphan-blobs",
+      instanceId,
+      certainty: mayBeQueued || strays.some((blob) => blob.recent) ? "suspected" : "certain",
+      message: `The blob "${blobs[0] ?? ""}"${andMore(blobs)} belongs to an instance that has no rows.`,
+      evidence: { count: blobs.length, blobs: blobs.slice(0, mostListed) },
+      remedy: "Repair orphan-blobs, which deletes them.",
+    },
+    treatment: { action: "delete-blobs", blobs },
+    mayWaitIn: mayBeQueued ? { controlQueuesOf: [instanceId] } : undefined,
+  };
+}

@@ -1,0 +1,125 @@
+import { forAll } from "../../../util/concurrency.js";
+import { unreachable } from "../../../util/errors.js";
+import { correctionOf, putProjection } from "../../../instances/status/publish.js";
+import { taskMessage, wakeUp } from "../../../hub/queues/outgoing-messages.js";
+import { purgeRemains } from "../../../instances/purge/purge-instance.js";
+import type { RemoveJournals } from "../../../instances/purge/hold.js";
+import type { ExecutionStarted } from "../../../history/events.js";
+import type { OpenTask } from "../../../history/progress.js";
+import { eventRow } from "../../../hub/tables/event-rows.js";
+import { packCommits } from "../../../hub/tables/histories.js";
+import type { TaskHub } from "../../../hub/hub.js";
+import { WriteConflictError } from "../../../storage/errors.js";
+import { reportAgain } from "../../planning/child-reports.js";
+import type { Evidence } from "../evidence/evidence.js";
+import type { Treatment } from "../findings/finding.js";
+
+/** Each treatment is prescribed only where the evidence has what it needs. */
+function needed<T>(value: T | undefined): T {
+  if (value === undefined) throw new Error("A repair was prescribed without the evidence that it needs.");
+  return value;
+}
+
+export function tasksOf({ progress }: Evidence, taskIds: readonly number[]): OpenTask[] {
+  return taskIds.map((taskId) => needed(progress.open.get(taskId)));
+}
+
+async function rewriteStatus(hub: TaskHub, { projected, row }: Evidence): Promise<void> {
+  await putProjection(hub, correctionOf(row, needed(projected)), row);
+}
+
+/** It has the execution id of the lost one, by which both runtimes tell a duplicate. */
+async function sendStart(hub: TaskHub, evidence: Evidence): Promise<void> {
+  const row = needed(evidence.row);
+  const { instanceId, executionId, name, version, tags, scheduledStartTime, generation } = row;
+  const event: ExecutionStarted = {
+    type: "ExecutionStarted",
+    timestamp: row.createdTime,
+    instance: { InstanceId: instanceId, ExecutionId: executionId },
+    input: await hub.instances.inputOf(row),
+    ...{ name, version, tags, scheduledStartTime, generation },
+  };
+  await hub.queues.send({ id: hub.runtime.newId(), instanceId, executionId, event });
+}
+
+async function sendTasks(hub: TaskHub, evidence: Evidence, taskIds: readonly number[]): Promise<void> {
+  const { executionId } = needed(evidence.history).sentinel;
+  const start = needed(evidence.progress.start);
+  await forAll(tasksOf(evidence, taskIds), async ({ event }) => {
+    await hub.queues.sendAll([
+      taskMessage(hub.runtime.newId(), start, executionId, await hub.payloads.load(event)),
+    ]);
+  });
+}
+
+async function sendChildResults(hub: TaskHub, evidence: Evidence, taskIds: readonly number[]): Promise<void> {
+  const { executionId } = needed(evidence.history).sentinel;
+  const children = evidence.children.filter(({ task }) => taskIds.includes(task.event.taskId));
+  await forAll(children, async ({ found }) => {
+    const { start, ending } = needed(found);
+    const { message } = needed(await reportAgain(hub, start, needed(ending)));
+    await hub.queues.send({ ...message, executionId });
+  });
+}
+
+export async function wake(hub: TaskHub, { instanceId, history }: Evidence): Promise<void> {
+  const { runtime } = hub;
+  await hub.queues.sendAll([
+    wakeUp(runtime.newId(), instanceId, needed(history).sentinel.executionId, runtime.now()),
+  ]);
+}
+
+/**
+ * The execution id stays, since the result of either run answers the task. Each transaction leaves a history
+ * that can run, and holds the sentinel, so a worker in mid-episode loses its checkpoint and reads again.
+ */
+async function reschedule(hub: TaskHub, evidence: Evidence, taskIds: readonly number[]): Promise<void> {
+  const { instanceId } = evidence;
+  let { sentinel } = needed(evidence.history);
+  const writes = tasksOf(evidence, taskIds).map(({ index, event }) => {
+    const data = `Repaired: ${event.type} ${event.taskId}`;
+    const blank = { type: "GenericEvent", timestamp: event.timestamp, data } as const;
+    return { kind: "upsert", row: eventRow(instanceId, sentinel.executionId, index, blank) } as const;
+  });
+  for (const batch of packCommits(writes)) {
+    const next = { ...sentinel, edition: hub.runtime.newId() };
+    sentinel = await hub.histories.commit(instanceId, batch, sentinel, next);
+  }
+  await wake(hub, evidence);
+}
+
+async function finishPurge(hub: TaskHub, evidence: Evidence, removeJournals: RemoveJournals): Promise<void> {
+  const { instanceId, row, history, wreck } = evidence;
+  const expected = { rowEtag: row?.etag, sentinelEtag: history?.sentinel.etag ?? wreck?.sentinelEtag };
+  const outcome = await purgeRemains(hub, instanceId, removeJournals, expected);
+  if (outcome !== "purged" && outcome !== "absent") throw new WriteConflictError(hub.names.history);
+}
+
+/** Every write is guarded by an ETag of the evidence. Throws `WriteConflictError` if the instance has moved. */
+export async function treat(
+  hub: TaskHub,
+  evidence: Evidence,
+  treatment: Treatment,
+  removeJournals: RemoveJournals,
+): Promise<void> {
+  switch (treatment.action) {
+    case "rewrite-status":
+      return rewriteStatus(hub, evidence);
+    case "send-start":
+      return sendStart(hub, evidence);
+    case "send-tasks":
+      return sendTasks(hub, evidence, treatment.taskIds);
+    case "send-child-results":
+      return sendChildResults(hub, evidence, treatment.taskIds);
+    case "reschedule":
+      return reschedule(hub, evidence, treatment.taskIds);
+    case "wake":
+      return wake(hub, evidence);
+    case "delete-blobs":
+      return hub.payloads.remove(treatment.blobs);
+    case "finish-purge":
+      return finishPurge(hub, evidence, removeJournals);
+    default:
+      return unreachable(treatment);
+  }
+}

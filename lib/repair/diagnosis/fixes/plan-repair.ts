@@ -1,0 +1,79 @@
+import type { FindingKind } from "../../../api/finding-kinds.js";
+import { deletingKinds } from "../findings/finding.js";
+import type { Finding, Treatment, WeighedFault } from "../findings/finding.js";
+
+export interface RepairRule {
+  /** By default, every kind whose repair deletes nothing. */
+  readonly kinds?: readonly FindingKind[];
+  /** No person asked, so what is only suspected is left alone. */
+  readonly certainOnly?: boolean;
+}
+
+export type PlannedRepair = Pick<Finding, "kind" | "certainty" | "message"> & Treatment;
+
+export interface RepairPlan {
+  readonly instanceId: string;
+  readonly repairs: readonly PlannedRepair[];
+  /** The findings that stay, and why. */
+  readonly skipped: readonly { readonly kind: FindingKind; readonly reason: string }[];
+}
+
+export function reasonToSkip(
+  { finding, treatment, explainedBy }: WeighedFault,
+  rule: RepairRule,
+): string | undefined {
+  const { kind, certainty, remedy } = finding;
+  if (explainedBy[0]) return explainedBy[0].message;
+  if (!treatment) return `It has no automatic repair. ${remedy}`;
+  if (rule.kinds && !rule.kinds.includes(kind)) return "Its kind was not asked for.";
+  if (!rule.kinds && deletingKinds.includes(kind))
+    return "Its repair deletes data, so its kind must be named.";
+  return rule.certainOnly && certainty !== "certain"
+    ? "It is only suspected, so a person must ask."
+    : undefined;
+}
+
+export function planRepair(
+  instanceId: string,
+  faults: readonly WeighedFault[],
+  rule: RepairRule,
+): RepairPlan {
+  const repairs: PlannedRepair[] = [];
+  const skipped: RepairPlan["skipped"][number][] = [];
+  for (const fault of faults) {
+    const { kind, certainty, message } = fault.finding;
+    const reason = reasonToSkip(fault, rule);
+    if (reason !== undefined) skipped.push({ kind, reason });
+    else if (fault.treatment) repairs.push({ kind, certainty, message, ...fault.treatment });
+  }
+  return { instanceId, repairs, skipped };
+}
+
+function common<T>(these: readonly T[], those: readonly T[]): T[] {
+  const wanted = new Set(those);
+  return these.filter((item) => wanted.has(item));
+}
+
+/** What is left of a journalled repair after a second look: never more than either look asks for. */
+export function stillNeeded(planned: PlannedRepair, now: RepairPlan): PlannedRepair | undefined {
+  const current = now.repairs.find(({ kind, action }) => kind === planned.kind && action === planned.action);
+  if (current && "taskIds" in current && "taskIds" in planned) {
+    const taskIds = common(planned.taskIds, current.taskIds);
+    return taskIds.length > 0 ? { ...current, taskIds } : undefined;
+  }
+  if (current && "blobs" in current && "blobs" in planned) {
+    const blobs = common(planned.blobs, current.blobs);
+    return blobs.length > 0 ? { ...current, blobs } : undefined;
+  }
+  return current;
+}
+
+/** Blanking rows changes the sentinel that the evidence holds, so it is done once, and last. */
+export function inOrder(treatments: readonly Treatment[]): Treatment[] {
+  const taskIds = treatments.flatMap((treatment) =>
+    treatment.action === "reschedule" ? treatment.taskIds : [],
+  );
+  if (taskIds.length === 0) return [...treatments];
+  const others = treatments.filter(({ action }) => action !== "reschedule" && action !== "wake");
+  return [...others, { action: "reschedule", taskIds }];
+}

@@ -1,0 +1,125 @@
+import { dueTimeOf, isResult, isSuccess } from "../../history/events.js";
+import type { ChildCreated, HistoryEvent, Success, TimerCreated } from "../../history/events.js";
+import { Progress } from "../../history/progress.js";
+import { blank, blankToReissue, isAction } from "../planning/blank-rows.js";
+import { replyNames } from "../planning/entities.js";
+import type { Choice } from "./choose-point.js";
+import { isAwaitedChild, isTimer } from "../planning/tasks.js";
+import type { Task, Tasks } from "../planning/tasks.js";
+import type { RewindOptions } from "./options.js";
+
+export interface CutRequest {
+  readonly events: readonly HistoryEvent[];
+  readonly tasks: Tasks;
+  readonly point: Choice;
+  readonly options: RewindOptions;
+  /** Rows that have lost a blob. None after the point is kept. */
+  readonly damaged: ReadonlySet<number>;
+  readonly now: Date;
+  /** Respool's engine is to run it, so the episodes that are left with no call take its rules. */
+  readonly ownRules?: boolean;
+}
+
+/**
+ * A prefix of a history is one that the code really had, and results for the tasks that it asks for may
+ * come in any order. So the prefix, any of those results and any external events always replay.
+ */
+export interface Cut {
+  /** As many as before. One that stays as it was is the same object. */
+  readonly events: HistoryEvent[];
+  /** Rows after the point. */
+  readonly discarded: readonly number[];
+  readonly kept: readonly number[];
+  /** Open at the point and left without a result. */
+  readonly timers: readonly TimerCreated[];
+  readonly children: readonly Task<ChildCreated>[];
+}
+
+/** The successes that stay, by row, each as the answer to the attempt that was open at the point. */
+function keptSuccesses({ tasks, point, options, damaged }: CutRequest): Map<number, Success> {
+  const kept = new Map<number, Success>();
+  if (options.keepResults === false) return kept;
+  // Only recorded links count here: a wrong guess would give one call another's result.
+  const callOf = ({ event }: Task): number => event.retryOf ?? event.taskId;
+  const open = new Map<number, Task>();
+  for (const task of tasks.values()) {
+    const { result } = task;
+    if (isTimer(task) || (result && result.index < point.index)) continue;
+    if (task.index < point.index) open.set(callOf(task), task);
+    if (point.named && result?.index === point.index) open.delete(callOf(task));
+    const attempt = open.get(callOf(task));
+    if (!attempt || !result || !isSuccess(result.event) || damaged.has(result.index)) continue;
+    kept.set(
+      result.index,
+      attempt === task ? result.event : { ...result.event, taskId: attempt.event.taskId },
+    );
+  }
+  return kept;
+}
+
+/** The rows after the point that stay, with what each becomes. */
+function survivors(request: CutRequest): Map<number, HistoryEvent> {
+  const { events, tasks, point, options, damaged } = request;
+  const kept = new Map<number, HistoryEvent>(keptSuccesses(request));
+  const replies = replyNames(events);
+  let suspended = Progress.of(events.slice(0, point.index)).status === "Suspended";
+  // An event that followed a discarded call or result may be about it: an approval of the old quote.
+  let diverged = false;
+  for (const [index, event] of events.entries()) {
+    if (index < point.index || kept.has(index)) continue;
+    const named = point.named && index === point.index;
+    diverged ||= isAction(event) || (isSuccess(event) && tasks.get(event.taskId)?.result?.index === index);
+    if (damaged.has(index)) continue;
+    if (event.type === "EventRaised" && !replies.has(event.name.toLowerCase())) {
+      if (options.keepEvents ?? !(diverged || named)) kept.set(index, event);
+    } else if (event.type === "ExecutionResumed" && suspended && !named) {
+      kept.set(index, event);
+      suspended = false;
+    }
+  }
+  return kept;
+}
+
+function restarted({ event: timer, result }: Task<TimerCreated>, { options, now }: CutRequest): TimerCreated {
+  const length = Date.parse(timer.fireAt) - Date.parse(timer.timestamp);
+  // The official runtime fires up to a second early, so a firing counts whatever the clock says.
+  const passed = result !== undefined || dueTimeOf(timer) <= now;
+  if (options.timers === "keep" || !passed || length <= 0) return timer;
+  return { ...timer, dueAt: new Date(now.getTime() + length).toISOString() };
+}
+
+export function cutHistory(request: CutRequest): Cut {
+  const { tasks, point, now } = request;
+  const kept = survivors(request);
+  const discarded: number[] = [];
+  // An earlier marker is the clock of a call that stays: changing it would change branches and GUIDs.
+  const lastAction = request.events.findLastIndex((event, index) => index < point.index && isAction(event));
+  const events = request.events.map((event, index): HistoryEvent => {
+    if (event.type === "OrchestratorStarted" || event.type === "OrchestratorCompleted") {
+      const keepsTime = index < lastAction || (index < point.index && event.type === "OrchestratorCompleted");
+      const ownRules = event.type === "OrchestratorStarted" && (event.ownRules || request.ownRules);
+      return keepsTime
+        ? event
+        : { type: event.type, timestamp: now.toISOString(), ...(ownRules && { ownRules }) };
+    }
+    if (index < point.index) return event;
+    const survivor = kept.get(index);
+    if (survivor) return survivor;
+    if (event.type !== "GenericEvent") discarded.push(index);
+    // The official rewind leaves task ids and blobs on the rows that it blanks, so those are written anew too.
+    return event.type === "GenericEvent" && !isAction(event)
+      ? { type: event.type, timestamp: event.timestamp, data: event.data }
+      : blank(event);
+  });
+
+  const answered = new Set(events.filter(isResult).map((result) => result.taskId));
+  const timers: TimerCreated[] = [];
+  const children: Task<ChildCreated>[] = [];
+  for (const task of tasks.values()) {
+    if (task.index >= point.index || answered.has(task.event.taskId)) continue;
+    if (isTimer(task)) timers.push((events[task.index] = restarted(task, request)));
+    else if (isAwaitedChild(task)) children.push(task);
+    else if (task.event.type === "TaskScheduled") events[task.index] = blankToReissue(task.event);
+  }
+  return { events, discarded, kept: [...kept.keys()].sort((a, b) => a - b), timers, children };
+}

@@ -1,0 +1,97 @@
+import { isFailure, isSuccess } from "../../history/events.js";
+import type { Ending, Failure, FailureDetails, HistoryEvent } from "../../history/events.js";
+import { hasNoLength, isTimer } from "../planning/tasks.js";
+import type { Task, Tasks } from "../planning/tasks.js";
+
+/** The row that brought an instance down. Choosing it is a heuristic: safety never depends on it. */
+export interface Cause {
+  readonly index: number;
+  /** The ending does not say so; only its nearness does. */
+  readonly guessed?: boolean;
+}
+
+/** A call none of whose attempts succeeded. */
+interface FailedCall {
+  readonly callId: number;
+  readonly firstIndex: number;
+  readonly lastIndex: number;
+  readonly last: Failure;
+}
+
+/** In the order of their last failures. */
+function failedCalls(tasks: Tasks): FailedCall[] {
+  const calls = new Map<number, FailedCall>();
+  for (const { callId, result } of tasks.values()) {
+    if (result && isSuccess(result.event)) calls.delete(callId);
+    if (!result || !isFailure(result.event)) continue;
+    const firstIndex = calls.get(callId)?.firstIndex ?? result.index;
+    calls.set(callId, { callId, firstIndex, lastIndex: result.index, last: result.event });
+  }
+  return [...calls.values()].sort((a, b) => a.lastIndex - b.lastIndex);
+}
+
+function messagesIn(failure: FailureDetails | null | undefined): string[] {
+  return failure ? [failure.ErrorMessage, ...messagesIn(failure.InnerFailure)] : [];
+}
+
+/** The Functions extension words one failure differently in the task's row and in the ending. */
+function isQuoted({ failure, reason }: Failure, endingText: string): boolean {
+  const message = (failure?.ErrorMessage ?? reason ?? "").replace(/^\w+ function '.*?' failed: /, "").trim();
+  return message !== "" && endingText.includes(message);
+}
+
+/** The first failure of `call`, or of a sibling that failed with no new call made since. */
+function earliestBeside(call: FailedCall, calls: readonly FailedCall[], fresh: readonly Task[]): number {
+  const movedOn = fresh.findLast((task) => task.index < call.lastIndex)?.index ?? -1;
+  return calls.reduce(
+    (first, other) => (other.lastIndex > movedOn ? Math.min(first, other.firstIndex) : first),
+    call.firstIndex,
+  );
+}
+
+/** The last firing that nothing was asked for after, leaving out a retry policy's own timers. */
+function finalFiring(tasks: Tasks): number | undefined {
+  const all = [...tasks.values()];
+  const lastAsked = all.at(-1)?.index ?? -1;
+  const firing = all
+    .filter((task) => isTimer(task) && task.event.retryOf === undefined && !hasNoLength(task))
+    .reduce((last, timer) => Math.max(last, timer.result?.index ?? -1), -1);
+  return firing > lastAsked ? firing : undefined;
+}
+
+function episodesOf(events: readonly HistoryEvent[], tasks: readonly Task[]): number {
+  const [first, last] = [tasks[0], tasks.at(-1)];
+  if (!first || !last) return 0;
+  return (
+    1 + events.slice(first.index, last.index).filter(({ type }) => type === "OrchestratorStarted").length
+  );
+}
+
+/** `failsAgain`: whether today's code, given all but the ending, fails as well. Unknown without the code. */
+export function causeOf(
+  events: readonly HistoryEvent[],
+  tasks: Tasks,
+  ending: Ending,
+  failsAgain?: boolean,
+): Cause | undefined {
+  const text = [ending.result, ending.failure?.ErrorType, ...messagesIn(ending.failure)].join("\n");
+  if (ending.status === "Terminated") return undefined;
+  const calls = ending.status === "Failed" ? failedCalls(tasks) : [];
+  const fresh = [...tasks.values()].filter((task) => task.callId === task.event.taskId);
+
+  const named = ending.causeTaskId === undefined ? undefined : tasks.get(ending.causeTaskId)?.callId;
+  const proven =
+    calls.find((call) => call.callId === named) ?? calls.findLast((call) => isQuoted(call.last, text));
+  if (proven) return { index: earliestBeside(proven, calls, fresh) };
+  if (ending.status === "Failed" && /non-?determinis/i.test(text)) return undefined;
+
+  const firing = finalFiring(tasks);
+  if (firing !== undefined) return { index: firing };
+
+  // A catch block and a fallback look alike. Without the code's word, one round of calls passes for the first.
+  const last = calls.at(-1);
+  const since = fresh.filter((task) => last && task.index > last.lastIndex);
+  const rounds = episodesOf(events, since);
+  if (!last || (rounds > 0 && !(failsAgain ?? rounds === 1))) return undefined;
+  return { index: earliestBeside(last, calls, fresh), guessed: rounds > 0 };
+}

@@ -1,0 +1,146 @@
+import {
+  dueTimeOf,
+  isFailure,
+  isResult,
+  isSuccess,
+  isTask,
+  type ChildCreated,
+  type HistoryEvent,
+  type TaskEvent,
+  type TimerCreated,
+} from "../../history/events.js";
+import { Progress } from "../../history/progress.js";
+import { reissuedAt, rerunOf } from "../planning/blank-rows.js";
+import type { Point, Rerun } from "../planning/plan.js";
+import { isAwaitedChild, isTimer, nameOf, type Task, type Tasks } from "../planning/tasks.js";
+import { summarize, type Remark, listed } from "../planning/summaries.js";
+import type { Cut, CutRequest } from "./cut-history.js";
+
+export function pointAt(events: readonly HistoryEvent[], tasks: Tasks, index: number): Point {
+  const [row] = summarize(events, tasks, [index]);
+  const name = row?.name === undefined ? "" : ` of ${row.name}`;
+  return { index, description: row ? `Just before row ${index}, ${row.type}${name}` : "After the last row" };
+}
+
+export function timerRerun(timer: TimerCreated): Rerun {
+  return { ...rerunOf(timer), dueAt: dueTimeOf(timer).toISOString() };
+}
+
+/** What replay will ask for, told without the code: the calls that lose their row but not what led to them. */
+export function foreseenCalls(before: readonly HistoryEvent[], cut: Cut): Rerun[] {
+  const calls = new Map<number, Rerun>();
+  for (const [index, event] of before.entries()) {
+    const after = cut.events[index] ?? event;
+    const gone = after.type !== event.type;
+    if (gone && (isResult(event) || event.type === "EventRaised")) break;
+    const call = reissuedAt(event) ?? (gone && isTask(event) ? rerunOf(event) : undefined);
+    if (call) calls.set(call.taskId, call);
+  }
+  for (const event of cut.events) if (isTask(event) || isResult(event)) calls.delete(event.taskId);
+  return [...calls.values()];
+}
+
+function workRemarks({ events, tasks, point }: CutRequest, cut: Cut): Remark[] {
+  const discarded = new Set(cut.discarded);
+  const work = [...tasks.values()].filter((task) => !isTimer(task));
+  const names = (chosen: readonly { event: TaskEvent }[]): string =>
+    listed(chosen.map((t) => nameOf(t.event)));
+  const done = work.filter(({ event, index, result }) => {
+    const reportsAgain = event.type === "SubOrchestrationInstanceCreated" && index < point.index;
+    return result && isSuccess(result.event) && discarded.has(result.index) && !reportsAgain;
+  });
+  const sent = cut.discarded.flatMap((index) => (events[index]?.type === "EventSent" ? events[index] : []));
+  const inFlight = work.filter((task) => task.event.type === "TaskScheduled" && !task.result);
+  const guessedRetries = done.filter((task) => {
+    const first = tasks.get(task.callId);
+    const failedLater = first?.result && isFailure(first.result.event) && first.result.index > point.index;
+    return task.event.retryOf === undefined && failedLater && first.index < point.index;
+  });
+
+  const remarks: Remark[] = [];
+  const again = "The rewind does not undo that, and it happens again if the code gets there.";
+  if (done.length > 0) remarks.push(["side-effects", `Already ran: ${names(done)}. ${again}`]);
+  if (sent.length > 0) {
+    remarks.push(["side-effects", `Already sent to: ${listed(sent.map((e) => e.instanceId))}. ${again}`]);
+  }
+  if (inFlight.length > 0) {
+    const message = `No result was recorded for: ${names(inFlight)}. Such a run may have finished, or may still overlap the new one; its result is ignored.`;
+    remarks.push(["work-in-flight", message]);
+  }
+  if (guessedRetries.length > 0) {
+    const message = `Succeeded on a retry after the point, and runs again: ${names(guessedRetries)}. The official runtime does not record which call a retry belongs to.`;
+    remarks.push(["retries-unlinked", message]);
+  }
+  return remarks;
+}
+
+/** Where else a rewind might go: to the last failure, or to the last answer, which the code may have refused. */
+function candidates(events: readonly HistoryEvent[], tasks: Tasks): string {
+  const rows = [events.findLastIndex(isFailure), events.findLastIndex(isSuccess)];
+  return summarize(events, tasks, rows)
+    .map(
+      ({ index, type, name = "" }) => ` To redo the last ${type}, of ${name}, rewind to {"index": ${index}}.`,
+    )
+    .join("");
+}
+
+/** A child created after the point starts afresh, whatever it had done. */
+function childRemarks({ tasks, point }: CutRequest): Remark[] {
+  const discarded = [...tasks.values()].filter(isAwaitedChild).filter(({ index }) => index >= point.index);
+  const unfinished = discarded.filter(({ result }) => !result || isFailure(result.event)).map(idOf);
+  if (unfinished.length === 0) return [];
+  const message = `These children did not complete, and start from their beginning if the code gets there: ${listed(unfinished)}. Steps that they finished are not undone, and run again.`;
+  return [["side-effects", message]];
+}
+
+function idOf({ event }: Task<ChildCreated>): string {
+  return event.instanceId;
+}
+
+/** What an operator should know about one instance's cut. */
+export function remarksOn(request: CutRequest, cut: Cut): Remark[] {
+  const { events, tasks, point, damaged, now } = request;
+  const dropped = summarize(events, tasks, cut.discarded).filter((row) => row.type === "EventRaised");
+  const overdue = cut.timers.filter((timer) => timer.retryOf === undefined && dueTimeOf(timer) <= now);
+  const suspended = Progress.of(cut.events).status === "Suspended";
+  const possible: [boolean, ...Remark][] = [
+    [
+      dropped.length > 0,
+      "events-dropped",
+      `Received after the point and dropped: ${listed(dropped.map((row) => row.name ?? ""))}. Raise what is still wanted again, or set keepEvents to true.`,
+    ],
+    [
+      point.movedFrom !== undefined,
+      "point-moved",
+      `The point moved from row ${point.movedFrom ?? 0} to row ${point.index}: it lies between the start and the ending, and never between calls made together.`,
+    ],
+    [
+      point.guessed === true,
+      "point-guessed",
+      `The instance's error does not name the failure in row ${point.index}; it was taken as the cause because it is the last, and what followed may be a catch block. If the code had handled it, rewind to "end".`,
+    ],
+    [
+      point.unexplained === true,
+      "no-cause",
+      `No failed call accounts for the instance's error, so only the ending goes.${candidates(events, tasks)}`,
+    ],
+    [
+      damaged.size > 0,
+      "missing-blob",
+      `These rows have lost a blob, and are discarded: ${listed([...damaged].map(String))}.`,
+    ],
+    [
+      overdue.length > 0,
+      "timer-fires-at-once",
+      "A timer is past its deadline and fires at once, so it can beat the work that it guards.",
+    ],
+    [suspended, "stays-suspended", "The instance was suspended at the point, and waits to be resumed."],
+    [
+      !suspended && Progress.of(events).status === "Suspended",
+      "suspension-lifted",
+      "The instance was suspended after the point, so it runs again without being resumed.",
+    ],
+  ];
+  const remarks = possible.filter(([applies]) => applies).map(([, ...remark]): Remark => remark);
+  return [...workRemarks(request, cut), ...childRemarks(request), ...remarks];
+}

@@ -1,0 +1,70 @@
+/** Picks, from one page of a table or of the blobs, the instances that are worth reading in full. */
+import type { InstanceFilter } from "../../instances/list/filter.js";
+import { hasEnded, isEntityId } from "../../history/events.js";
+import type { InstanceRow } from "../../hub/tables/instances.js";
+import { sentinelKey } from "../../hub/names.js";
+import type { BlobEntry, StoredRow } from "../../storage/ports.js";
+import { settled } from "../diagnosis/evidence/evidence.js";
+import { ownerOfBlob } from "../diagnosis/findings/orphans.js";
+
+/** Enough for a filter and for `isSuspect`. Inputs and outputs are most of a row. */
+export const statusColumns = [
+  "RuntimeStatus",
+  "Name",
+  "ExecutionId",
+  "CreatedTime",
+  "CompletedTime",
+  "ScheduledStartTime",
+];
+
+export function statusColumnsFor({ errorContains }: InstanceFilter): readonly string[] {
+  return errorContains === undefined ? statusColumns : [...statusColumns, "Output"];
+}
+
+export const historyColumns = ["ExecutionId", "OrchestrationStatus", "RespoolHeldBy"];
+
+/**
+ * Whether the pass over Instances reads this row's history. An instance that has ended is not stuck. One that is
+ * busy may still have lost a task, as soon as it is older than the grace.
+ */
+export function isSuspect(row: InstanceRow, filter: InstanceFilter, cutoff: number): boolean {
+  const quiet = settled({ cutoff }, row.writtenAt);
+  if (hasEnded(row.runtimeStatus)) return quiet && filter.runtimeStatus !== undefined;
+  if (row.runtimeStatus === "Pending") return quiet && settled({ cutoff }, row.scheduledStartTime);
+  return quiet || settled({ cutoff }, row.createdTime);
+}
+
+/** What one page of History shows of one instance. */
+export interface Trace {
+  readonly sentinel?: StoredRow;
+  /** Of the sentinel's execution. */
+  readonly endedAs?: unknown;
+}
+
+/** By partition key. The last may go on in the next page. */
+export function tracesOf(rows: readonly StoredRow[]): Map<string, Trace> {
+  const traces = new Map<string, Trace>();
+  let endings: StoredRow[] = [];
+  for (const row of rows) {
+    if (!traces.has(row.partitionKey)) endings = [];
+    if (row.cells.OrchestrationStatus !== undefined) endings.push(row);
+    const ending = endings.find(({ cells }) => cells.ExecutionId === row.cells.ExecutionId);
+    const trace = { sentinel: row, endedAs: ending?.cells.OrchestrationStatus };
+    traces.set(row.partitionKey, row.rowKey === sentinelKey ? trace : {});
+  }
+  return traces;
+}
+
+/** A row that has not ended is left to the pass over Instances. */
+export function contradicts({ sentinel, endedAs }: Trace, row: InstanceRow | undefined): boolean {
+  if (!row) return true;
+  if (!hasEnded(row.runtimeStatus)) return false;
+  const agreed = sentinel?.cells.ExecutionId === row.executionId && endedAs === row.runtimeStatus;
+  return !agreed || sentinel.cells.RespoolHeldBy !== undefined;
+}
+
+/** In the order of their first blobs. */
+export function ownersOf(blobs: readonly BlobEntry[]): string[] {
+  const owners = blobs.map(({ name }) => ownerOfBlob(name));
+  return [...new Set(owners)].filter((id): id is string => id !== undefined && !isEntityId(id));
+}

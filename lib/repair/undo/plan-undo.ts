@@ -1,0 +1,231 @@
+import { forAll } from "../../util/concurrency.js";
+import {
+  isResult,
+  isSignal,
+  type ChildCreated,
+  type ExecutionStarted,
+  type HistoryEvent,
+  type ParentInstance,
+  type TaskEvent,
+} from "../../history/events.js";
+import { Progress } from "../../history/progress.js";
+import { versionOf } from "../../hub/tables/histories.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { blankToReissue, rerunOf } from "../planning/blank-rows.js";
+import { movedTo, restarted, type FamilyChange } from "../planning/change.js";
+import { Draft } from "../planning/change-builder.js";
+import { childOf, instancesAtOnce, type Caller, type Instance } from "../planning/family.js";
+import type { UndoRequest } from "../planning/plan.js";
+import {
+  isAwaitedChild,
+  isChild,
+  isIn,
+  openChildren,
+  tasksOf,
+  type Task,
+  type Tasks,
+} from "../planning/tasks.js";
+import { summarize, listed } from "../planning/summaries.js";
+import type { Restore } from "./histories-to-restore.js";
+
+function startIn({ events }: Restore): ExecutionStarted | undefined {
+  return events.find((event) => event.type === "ExecutionStarted");
+}
+
+function callerIn(restore: Restore): ParentInstance | undefined {
+  return startIn(restore)?.parent;
+}
+
+function newRows({ instance, since }: Restore): number[] {
+  const isNew = (event: HistoryEvent, index: number): boolean =>
+    index >= since && (isResult(event) || isSignal(event));
+  return instance.history.events.flatMap((event, index) => (isNew(event, index) ? index : []));
+}
+
+/** Puts the journalled rows back under fresh execution ids, and sets going whatever was live. */
+class FamilyUndo {
+  private readonly draft: Draft;
+  private readonly restores: ReadonlyMap<string, Restore>;
+  private readonly tasks = new Map<Restore, Tasks>();
+
+  constructor(
+    private readonly hub: TaskHub,
+    restores: readonly Restore[],
+    private readonly request: UndoRequest,
+  ) {
+    this.draft = new Draft(hub);
+    this.restores = new Map(restores.map((restore) => [restore.instance.id, restore]));
+    for (const id of this.restores.keys()) this.draft.claim(id);
+  }
+
+  async plan(firstId: string): Promise<FamilyChange> {
+    const [top] = this.restores.values();
+    if (top) this.warnOfParent(top);
+    for (const restore of this.restores.values()) {
+      if (!this.request.force) this.warnOfNewResults(restore);
+      await this.restore(restore);
+    }
+    return this.draft.finish(firstId, this.request);
+  }
+
+  private warnOfNewResults(restore: Restore): void {
+    const { id, history, tasks } = restore.instance;
+    const news = summarize(history.events, tasks, newRows(restore));
+    const names = listed(news.map(({ type, name }) => (name === undefined ? type : `${type} of ${name}`)));
+    if (restore.since === 0 && !restore.startedAnew) {
+      this.draft.warn(id, [
+        "needs-force",
+        `Instance "${id}" has since been rewound, undone or continued as new.`,
+      ]);
+    } else if (news.length > 0) {
+      this.draft.warn(id, ["needs-force", `Instance "${id}" has since recorded: ${names}.`]);
+    }
+  }
+
+  private warnOfReplacedChildren({ id, tasks }: Instance, restored: readonly HistoryEvent[]): void {
+    const earlier = new Set(
+      restored.map((event) => event.type === "SubOrchestrationInstanceCreated" && event.instanceId),
+    );
+    const replaced = [...tasks.values()]
+      .filter(isAwaitedChild)
+      .filter((task) => !isIn(restored, task) && earlier.has(task.event.instanceId))
+      .map(({ event }) => event.instanceId)
+      .filter((childId) => !this.restores.has(childId));
+    if (replaced.length === 0) return;
+    const message = `The journal has no earlier history for these children, which keep the ones that they have now: ${listed(replaced)}.`;
+    this.draft.warn(id, ["child-replaced", message]);
+  }
+
+  private warnOfParent(top: Restore): void {
+    const parentId = callerIn(top)?.OrchestrationInstance.InstanceId;
+    if (parentId === undefined || top.instance.progress.isLive) return;
+    const message = `Its parent "${parentId}" was not part of the operation, and keeps whatever it has heard since.`;
+    this.draft.warn(top.instance.id, ["parent-not-undone", message]);
+  }
+
+  /**
+   * Where a restored child reports if its parent is restored with the call that it answers. One that answers
+   * none must not name the new execution: it would pass for the child that is started with its old task id.
+   */
+  private movedCallerOf(child: Restore): ParentInstance | undefined {
+    const caller = callerIn(child);
+    const parent = caller && this.restores.get(caller.OrchestrationInstance.InstanceId);
+    const task = parent && this.tasksIn(parent).get(caller.TaskScheduleId);
+    if (!task || !isChild(task) || task.event.instanceId !== child.instance.id) return undefined;
+    const { ExecutionId } = caller.OrchestrationInstance;
+    const { history, tasks } = parent.instance;
+    const stillAnswers =
+      !child.startedAnew &&
+      isIn(history.events, task) &&
+      (ExecutionId === history.sentinel.executionId ||
+        tasks.get(caller.TaskScheduleId)?.result !== undefined);
+    const answers =
+      task.result !== undefined || ExecutionId === startIn(parent)?.instance.ExecutionId || stillAnswers;
+    return answers ? movedTo(caller, parent.executionId, caller.TaskScheduleId) : undefined;
+  }
+
+  private tasksIn(restore: Restore): Tasks {
+    const tasks = this.tasks.get(restore) ?? tasksOf(restore.events, "linked");
+    this.tasks.set(restore, tasks);
+    return tasks;
+  }
+
+  private async restore(restore: Restore): Promise<void> {
+    const { hub, draft } = this;
+    const { instance, executionId, customStatus } = restore;
+    const { id, history } = instance;
+    const { start: original = instance.start, isLive } = Progress.of(restore.events);
+    await draft.checkEntities(instance, isLive ? restore.events : []);
+    const caller = this.movedCallerOf(restore) ?? (restore.startedAnew ? original : instance.start).parent;
+    const start = restarted(original, executionId, caller);
+    const events = restore.events.map((event) => (event === original ? start : event));
+
+    await draft.stop(
+      instance,
+      openChildren(instance).filter((task) => !isIn(events, task)),
+    );
+    const tasks = this.tasksIn(restore);
+    this.warnOfReplacedChildren(instance, events);
+    const lost = await this.retie(restore, { id, start: original, tasks });
+    const owed = [...tasks.values()].filter(
+      (task) =>
+        isLive &&
+        !restore.lostTaskIds?.has(task.event.taskId) &&
+        (lost.has(task) || (!task.result && task.event.type !== "SubOrchestrationInstanceCreated")),
+    );
+    // The new execution id drops whatever was in flight. Only our own rows hold the input of an activity.
+    const resent: TaskEvent[] = [];
+    for (const { event, index } of owed) {
+      const hasInput = event.type === "TaskScheduled" && hub.kind === "own" && Boolean(event.input);
+      if (hasInput || event.type === "TimerCreated") resent.push(event);
+      else events[index] = blankToReissue(event);
+    }
+    draft.add(
+      {
+        instanceId: id,
+        name: start.name,
+        runtimeStatus: instance.progress.status,
+        version: versionOf(history),
+        point: {
+          index: events.length,
+          description: `The ${events.length} rows that it had before the operation`,
+        },
+        discarded: summarize(history.events, instance.tasks, newRows(restore)),
+        kept: [],
+        rerun: owed.map(({ event }) => rerunOf(event)),
+        replayed: false,
+      },
+      {
+        instance,
+        base: restore,
+        events,
+        executionId,
+        customStatus,
+        letters: isLive ? draft.letters(start, resent) : [],
+        now: draft.now,
+      },
+    );
+  }
+
+  /** Points the children that were open at the new execution. Gives those that are no longer there. */
+  private async retie({ instance, executionId, lostTaskIds }: Restore, original: Caller): Promise<Set<Task>> {
+    const lost = new Set<Task>();
+    const retie = async (task: Task<ChildCreated>): Promise<void> => {
+      const { instanceId, taskId } = task.event;
+      const current = isIn(instance.history.events, task) ? instance.tasks.get(taskId) : undefined;
+      const restored = this.restores.get(instanceId);
+      const child =
+        restored?.instance ??
+        (await (current && isAwaitedChild(current)
+          ? childOf(this.hub, instance, current)
+          : childOf(this.hub, original, task)));
+      const parent = child?.start.parent;
+      const caller = restored ? this.movedCallerOf(restored) : parent;
+      // The history that comes back may be of an earlier attempt under the same id.
+      if (
+        parent &&
+        caller &&
+        (!restored ||
+          (caller.TaskScheduleId === taskId && caller.OrchestrationInstance.ExecutionId === executionId))
+      ) {
+        this.draft.tie({ instanceId, parent, to: movedTo(caller, executionId, taskId) });
+        return;
+      }
+      lost.add(task);
+      if (!child && current && !current.result) this.draft.forestall(instance, task.event);
+    };
+    const open = openChildren(original).filter(({ event }) => !lostTaskIds?.has(event.taskId));
+    await forAll(open, retie, instancesAtOnce);
+    return lost;
+  }
+}
+
+/** Without `force`, each instance that has moved on gets a `needs-force` warning. It writes nothing. */
+export function planRestores(
+  hub: TaskHub,
+  firstId: string,
+  restores: readonly Restore[],
+  request: UndoRequest,
+): Promise<FamilyChange> {
+  return new FamilyUndo(hub, restores, request).plan(firstId);
+}

@@ -1,0 +1,88 @@
+import { z } from "zod";
+import { RespoolError } from "../../util/errors.js";
+import { checkFormat } from "../../util/format-version.js";
+import type { Runtime } from "../../util/runtime.js";
+import { MissingResourceError } from "../../storage/errors.js";
+import type { Queue } from "../../storage/ports.js";
+import { formatVersion, type Lane } from "../ledger/model.js";
+
+export const scanIdPattern = /^[\w-]{1,64}$/;
+
+const messageSchema = z.object({
+  format: z.literal(formatVersion),
+  scan: z.string().regex(scanIdPattern),
+  call: z.string().min(1).max(64),
+  /** Set when an invocation gave up on storage: how many have done so in a row. */
+  waits: z.int().min(1).optional(),
+});
+
+/** Carries no work, only "look at this ledger", so a duplicate or a late one does no harm. */
+export type ScanMessage = z.infer<typeof messageSchema>;
+
+function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function parseMessage(body: unknown): ScanMessage {
+  const message = typeof body === "string" ? jsonIn(body) : body;
+  const parsed = messageSchema.safeParse(message);
+  if (parsed.success) return parsed.data;
+  const versioned = z.object({ format: z.number() }).safeParse(message);
+  if (versioned.success) checkFormat("A scan message", versioned.data.format, formatVersion);
+  throw new RespoolError(
+    "invalid",
+    "bad-scan-message",
+    "A message on the scan queue is not a scan message.",
+    "Find what else writes to this queue.",
+  );
+}
+
+export function awaitsMessage(lane: Lane): boolean {
+  return lane.state === "called" || lane.state === "alarm";
+}
+
+export class ScanQueue {
+  constructor(
+    private readonly runtime: Runtime,
+    readonly queue: Queue,
+  ) {}
+
+  async send(message: Omit<ScanMessage, "format">, delaySeconds = 0): Promise<void> {
+    const text = JSON.stringify({ format: formatVersion, ...message });
+    try {
+      await this.queue.send(text, delaySeconds);
+    } catch (error) {
+      if (!(error instanceof MissingResourceError)) throw error;
+      await this.queue.create();
+      await this.queue.send(text, delaySeconds);
+    }
+  }
+
+  /** Sends the message of each of these lanes that waits for one. */
+  async call(scan: string, lanes: readonly Lane[]): Promise<void> {
+    const now = this.runtime.now().getTime();
+    await Promise.all(
+      lanes
+        .filter(awaitsMessage)
+        .map(({ call = "", dueAt = now }) => this.send({ scan, call }, Math.max(0, dueAt - now) / 1000)),
+    );
+  }
+
+  /** Has someone look at the ledger, for no lane in particular. */
+  async nudge(scan: string): Promise<void> {
+    await this.send({ scan, call: this.runtime.newId() });
+  }
+}
+
+export async function lengthOf(queue: Queue): Promise<number> {
+  try {
+    return await queue.approximateCount();
+  } catch (error) {
+    if (error instanceof MissingResourceError) return 0;
+    throw error;
+  }
+}

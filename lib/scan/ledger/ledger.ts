@@ -1,0 +1,166 @@
+import { RespoolError } from "../../util/errors.js";
+import { checkFormat } from "../../util/format-version.js";
+import { stringifyExact } from "../../util/json.js";
+import type { Runtime } from "../../util/runtime.js";
+import { WriteConflictError } from "../../storage/errors.js";
+import { limits } from "../../storage/limits.js";
+import type { Container, Row, StoredRow, Table, TransactionWrite } from "../../storage/ports.js";
+import { equals } from "../../storage/rows.js";
+import { type Board, type Body, type Change, type FailedStep, formatVersion } from "./model.js";
+import type { Head, Lane, Step } from "./model.js";
+import { firstRows, padded, recordIn, recordRow, rowsBetween } from "./rows.js";
+import { scanLimits } from "../types.js";
+
+/** Keeps a read of the board small. */
+const inlineCharacters = 4000;
+/** With the fewest lanes or the most, this leaves more open rows than there are lanes to fill. */
+const boardRows = 2 * scanLimits.parallelism + 2;
+
+export interface LedgerStore {
+  readonly runtime: Runtime;
+  readonly table: Table;
+  readonly container: Container;
+}
+
+/** What a commit wrote, with new ETags. */
+export interface Committed {
+  readonly head?: Head;
+  readonly lanes: readonly Lane[];
+}
+
+/** A change with its id, so that it can be sent again when its fate is unknown. */
+export interface Commit {
+  readonly id: string;
+  readonly change: Change;
+}
+
+const openKey = (step: Step): string => `open-${padded(step.dueAt)}-${step.id}-${step.returns}`;
+const failedKey = ({ round, step }: FailedStep): string => `failed-${padded(round)}-${step.id}`;
+const withEtag = (row: StoredRow): unknown => ({ ...(recordIn(row) as object), etag: row.etag });
+
+/** One scan's rows and blobs. */
+export class Ledger {
+  readonly partition: string;
+
+  constructor(
+    readonly store: LedgerStore,
+    readonly id: string,
+  ) {
+    this.partition = `scan-${id}`;
+  }
+
+  async head(): Promise<Head | undefined> {
+    const row = await this.store.table.get(this.partition, "head");
+    return row && (withEtag(row) as Head);
+  }
+
+  /** The keys put the head and the lanes before the open rows, so they are read first. */
+  async board(): Promise<Board | undefined> {
+    const where = rowsBetween(this.partition, "head", "open.");
+    const [first, ...rows] = await firstRows(this.store.table, { where }, boardRows);
+    const head = first?.rowKey === "head" ? (withEtag(first) as Head) : undefined;
+    if (!head || head.expired) return undefined;
+    return {
+      head,
+      lanes: rows.filter((row) => row.rowKey.startsWith("lane-")).map((row) => withEtag(row) as Lane),
+      open: rows.filter((row) => row.rowKey.startsWith("open-")).map((row) => recordIn(row) as Step),
+    };
+  }
+
+  async failed(beforeRound: number, most: number): Promise<FailedStep[]> {
+    const where = rowsBetween(this.partition, "failed-", `failed-${padded(beforeRound)}`);
+    return (await firstRows(this.store.table, { where }, most)).map((row) => recordIn(row) as FailedStep);
+  }
+
+  /** Gives nothing if another writer won. A head or lane with an empty ETag is inserted. */
+  async commit({ id, change }: Commit): Promise<Committed | undefined> {
+    const at = this.store.runtime.now().getTime();
+    const lanes = change.lanes.map((lane) => ({ ...lane, at, commit: id }));
+    const head = change.head && { ...change.head, commit: id };
+    try {
+      const etags = await this.store.table.transact([
+        ...lanes.map((lane) => this.guarded(`lane-${String(lane.index).padStart(2, "0")}`, lane)),
+        ...(head ? [this.guarded("head", head)] : []),
+        ...(change.take ?? []).map((step) => this.removal(openKey(step))),
+        ...(change.forgive ?? []).map((failed) => this.removal(failedKey(failed))),
+        ...(change.open ?? []).map((step) => this.insertion(openKey(step), step)),
+        ...(change.fail ?? []).map((failed) => this.insertion(failedKey(failed), failed)),
+        ...(change.results ?? []).map((body, n) =>
+          this.insertion(`result-${padded(at)}-${id}-${n + 10}`, body),
+        ),
+      ]);
+      return {
+        lanes: lanes.map((lane, n) => ({ ...lane, etag: etags[n] ?? "" })),
+        head: head && { ...head, etag: etags[lanes.length] ?? "" },
+      };
+    } catch (error) {
+      if (!(error instanceof WriteConflictError)) throw error;
+      const board = await this.board();
+      const ours = board?.lanes.filter((lane) => lane.commit === id) ?? [];
+      return board?.head.commit === id || ours.length > 0 ? { head: board?.head, lanes: ours } : undefined;
+    }
+  }
+
+  async apply(change: Change): Promise<Committed | undefined> {
+    return this.commit({ id: this.store.runtime.newId(), change });
+  }
+
+  /** A blob has a name of its own, and means nothing until a committed row names it. */
+  async put<T>(value: T): Promise<Body<T>> {
+    const stored = { format: formatVersion, value };
+    const json = stringifyExact(stored);
+    // A row is parsed and written again as the scan goes on, so it holds only what that leaves unchanged.
+    if (json.length <= inlineCharacters && json === JSON.stringify(stored)) return { value };
+    const blob = `${this.partition}/${this.store.runtime.newId()}.json`;
+    await this.store.container.put(blob, Buffer.from(json));
+    return { blob };
+  }
+
+  async get<T>(body: Body<T>): Promise<T> {
+    if (!("blob" in body)) return structuredClone(body.value);
+    const bytes = await this.store.container.get(body.blob);
+    if (!bytes) {
+      const message = `The blob ${this.store.container.name}/${body.blob} of scan ${this.id} is missing.`;
+      throw new RespoolError("gone", "missing-blob", message, "Restore it, or start a new scan.");
+    }
+    const stored = JSON.parse(new TextDecoder().decode(bytes)) as { format?: number; value: T };
+    checkFormat("A scan's blob", stored.format, formatVersion);
+    return stored.value;
+  }
+
+  /** Deletes one page of blobs or rows, the head last. Gives true when nothing is left. */
+  async eraseSome(): Promise<boolean> {
+    const { table, container } = this.store;
+    let listing = await container.list(`${this.partition}/`);
+    while (listing.blobs.length === 0 && listing.continuation !== undefined) {
+      listing = await container.list(`${this.partition}/`, listing.continuation);
+    }
+    if (listing.blobs.length > 0) {
+      const some = listing.blobs.slice(0, limits.rowsInTransaction);
+      await Promise.all(some.map((blob) => container.delete(blob.name)));
+      return false;
+    }
+    const query = { where: [equals("PartitionKey", this.partition)], select: [] };
+    const rows = (await firstRows(table, query, limits.rowsInTransaction)).filter((r) => r.rowKey !== "head");
+    if (rows.length > 0) await table.transact(rows.map((row) => this.removal(row.rowKey)));
+    else await table.delete({ partitionKey: this.partition, rowKey: "head" });
+    return rows.length === 0;
+  }
+
+  row(rowKey: string, value: unknown): Row {
+    return recordRow(this.partition, rowKey, value);
+  }
+
+  private guarded(rowKey: string, { etag, ...value }: Head | Lane): TransactionWrite {
+    const row = this.row(rowKey, value);
+    return etag === "" ? { kind: "insert", row } : { kind: "replace", row, etag };
+  }
+
+  private insertion(rowKey: string, value: unknown): TransactionWrite {
+    return { kind: "insert", row: this.row(rowKey, value) };
+  }
+
+  private removal(rowKey: string): TransactionWrite {
+    return { kind: "delete", row: { partitionKey: this.partition, rowKey } };
+  }
+}

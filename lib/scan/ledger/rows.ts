@@ -1,0 +1,49 @@
+import { RespoolError } from "../../util/errors.js";
+import { checkFormat } from "../../util/format-version.js";
+import type { Condition, Query, Row, StoredRow, Table } from "../../storage/ports.js";
+import { equals, numberIn, textIn } from "../../storage/rows.js";
+import { formatVersion } from "./model.js";
+
+/** Every row of the ledger table is one JSON value. */
+export function recordRow(partitionKey: string, rowKey: string, value: unknown): Row {
+  return { partitionKey, rowKey, cells: { Format: formatVersion, Json: JSON.stringify(value) } };
+}
+
+export function recordIn(row: StoredRow): unknown {
+  checkFormat("A scan's ledger", numberIn(row.cells, "Format"), formatVersion);
+  return JSON.parse(textIn(row.cells, "Json") ?? "null");
+}
+
+export function rowsBetween(partitionKey: string, from: string, before: string): Condition[] {
+  return [
+    equals("PartitionKey", partitionKey),
+    { column: "RowKey", is: "ge", value: from },
+    { column: "RowKey", is: "lt", value: before },
+  ];
+}
+
+/** Fewer than `most` only if there are no more. */
+export async function firstRows(table: Table, query: Query, most: number): Promise<StoredRow[]> {
+  const rows: StoredRow[] = [];
+  let continuation: string | undefined;
+  do {
+    const page = await table.query({ ...query, top: most - rows.length, continuation });
+    rows.push(...page.rows);
+    continuation = page.continuation;
+  } while (continuation !== undefined && rows.length < most);
+  return rows;
+}
+
+/** Sorts as the number does. */
+export function padded(value: number): string {
+  return String(Math.ceil(value)).padStart(15, "0");
+}
+
+export function badToken(): RespoolError {
+  return new RespoolError(
+    "invalid",
+    "bad-continuation-token",
+    "The continuation token is not one that this listing gave.",
+    "Send it back unchanged, or start again without it.",
+  );
+}

@@ -1,0 +1,215 @@
+/** Runs one step, and turns what it did into the transaction that closes it. */
+import pLimit from "p-limit";
+import { unreachable } from "../../util/errors.js";
+import { limits } from "../../storage/limits.js";
+import { type OpenScan, stepContext, type StepOutput } from "./step-context.js";
+import type { SystemStep } from "../drivers/driver.js";
+import { conditionsOf, describeRange, isAfter } from "../ranges/key-range.js";
+import { Ledger } from "../ledger/ledger.js";
+import { addTallies, type Change, type FailedStep, type Lane, type RangeWork } from "../ledger/model.js";
+import type { Step, Tally, Work } from "../ledger/model.js";
+import { readResults, storeResults } from "../ledger/results.js";
+import { returned, type SplitRoom } from "../lanes/scheduling.js";
+import { splitRange } from "../ranges/split.js";
+
+/** Leaves room in a transaction for the lane and for results. */
+const stepsInTransaction = 64;
+const stepsInRetry = 48;
+
+export interface NewWork {
+  readonly work: Work;
+  readonly dueAt: number;
+}
+
+interface Outcome {
+  /** The first carries on where this step stopped. */
+  readonly next?: readonly Work[];
+  /** Steps that were counted when they were made. */
+  readonly reopened?: readonly Step[];
+  readonly forgive?: readonly FailedStep[];
+  readonly tally?: Tally;
+}
+
+function labelOf(work: Work): string {
+  switch (work.kind) {
+    case "range":
+      return `${work.source}: ${describeRange(work.range)}`;
+    case "followUp":
+      return `follow-up ${JSON.stringify(work.item)}`;
+    case "results":
+      return `results of scan ${work.of}`;
+    case "pack":
+      return `a pack of ${work.steps.length} steps`;
+    case "retry":
+      return `retry ${work.round}`;
+    default:
+      return unreachable(work);
+  }
+}
+
+export async function newStep(ledger: Ledger, { work, dueAt }: NewWork): Promise<Step> {
+  const id = ledger.store.runtime.newId();
+  const label = labelOf(work).slice(0, 300);
+  return {
+    id,
+    kind: work.kind,
+    label,
+    work: await ledger.put(work),
+    dueAt,
+    returns: 0,
+    attempts: 0,
+    waits: 0,
+  };
+}
+
+/** Gives at most `most` steps, some of which may be packs, and how many there are with all unpacked. */
+export async function newSteps(
+  ledger: Ledger,
+  works: readonly NewWork[],
+  most: number,
+): Promise<{ steps: Step[]; count: number }> {
+  const steps = await pLimit(8).map(works, (work) => newStep(ledger, work));
+  if (steps.length <= most) return { steps, count: steps.length };
+  const packs: NewWork[] = [];
+  for (let n = 0; n < steps.length; n += stepsInTransaction) {
+    const packed = steps.slice(n, n + stepsInTransaction);
+    packs.push({
+      work: { kind: "pack", steps: packed },
+      dueAt: Math.min(...packed.map((step) => step.dueAt)),
+    });
+  }
+  const outer = await newSteps(ledger, packs, most);
+  return { steps: outer.steps, count: steps.length + outer.count };
+}
+
+function lacking(scan: OpenScan, method: string): Error {
+  return new Error(`The driver "${scan.driver.name}" has no ${method}.`);
+}
+
+async function readPage(
+  scan: OpenScan,
+  work: RangeWork,
+  room: SplitRoom,
+  step: SystemStep,
+): Promise<Outcome> {
+  const { driver } = scan;
+  if (!driver.open || !driver.segment) throw lacking(scan, "segment");
+  const { table, where = [], select } = await driver.open(work.source, scan.parameters);
+  const { range, continuation, handledThrough } = work;
+  await step.spend();
+  const page = await table.query({ where: [...conditionsOf(range), ...where], select, continuation });
+  const unseen = handledThrough ? page.rows.filter((row) => isAfter(row, handledThrough)) : page.rows;
+
+  let probes = 0;
+  const split =
+    page.continuation === undefined
+      ? undefined
+      : await splitRange(range, unseen, room, async (probed) => {
+          probes++;
+          await step.spend();
+          return (await table.query({ where: conditionsOf(probed), select: [], top: 1 })).rows[0];
+        });
+
+  const rows = unseen.slice(0, split?.kept);
+  const handled = (rows.length > 0 ? await driver.segment(rows, step) : undefined) as number | undefined;
+  const stoppedAt = handled !== undefined && handled < rows.length ? rows[handled - 1] : undefined;
+  if (handled !== undefined && handled < 1) throw new Error("A segment must handle at least one row.");
+  if (stoppedAt) {
+    const { partitionKey, rowKey } = stoppedAt;
+    return {
+      next: [{ ...work, handledThrough: { partitionKey, rowKey } }],
+      tally: { rows: handled, extra: probes },
+    };
+  }
+  if (page.continuation === undefined) return { tally: { rows: rows.length } };
+  const next: Work[] = split?.pieces.map((piece) => ({
+    kind: "range",
+    source: work.source,
+    range: piece,
+  })) ?? [{ ...work, continuation: page.continuation }];
+  return { next, tally: { rows: rows.length, pages: 1, extra: probes + next.length - 1 } };
+}
+
+async function perform(scan: OpenScan, work: Work, room: SplitRoom, step: SystemStep): Promise<Outcome> {
+  const { ledger, driver } = scan;
+  switch (work.kind) {
+    case "range":
+      return readPage(scan, work, room, step);
+    case "followUp":
+      if (!driver.followUp) throw lacking(scan, "followUp");
+      await driver.followUp(work.item, step);
+      return {};
+    case "results": {
+      if (!driver.earlierResults) throw lacking(scan, "earlierResults");
+      const earlier = new Ledger(ledger.store, work.of);
+      await step.spend();
+      const { results, continuationToken } = await readResults(
+        earlier,
+        limits.rowsInPage,
+        work.continuationToken,
+      );
+      // Asked after the read: the results of a scan that is being removed may be incomplete.
+      if (!(await earlier.board())) throw new Error(`The results of scan ${work.of} are no longer kept.`);
+      if (results.length > 0) await driver.earlierResults(results, step);
+      const next = continuationToken === undefined ? [] : [{ ...work, continuationToken }];
+      return { next, tally: { rows: results.length } };
+    }
+    case "pack":
+      return { reopened: work.steps };
+    case "retry": {
+      const forgive = await ledger.failed(work.round, stepsInRetry);
+      const now = ledger.store.runtime.now().getTime();
+      const reopened = forgive.map((failed) => ({ ...returned(failed.step, now), attempts: 0 }));
+      const next = forgive.length === stepsInRetry ? [work] : [];
+      return { next, reopened, forgive, tally: { failed: -forgive.length } };
+    }
+    default:
+      return unreachable(work);
+  }
+}
+
+/** Gives the closing transaction as a function of the lane, whose ETag changes with each heartbeat. */
+export async function runStep(
+  scan: OpenScan,
+  step: Step,
+  room: SplitRoom,
+  output: StepOutput,
+): Promise<(lane: Lane) => Change> {
+  const { ledger } = scan;
+  const work = await ledger.get(step.work);
+  const context = stepContext(scan, step.id, work.kind === "range" ? work.source : undefined, output);
+  const outcome = await perform(scan, work, room, context).finally(() => (output.ended = true));
+  const now = ledger.store.runtime.now().getTime();
+  const followUp = (json: string): Work => ({ kind: "followUp", item: JSON.parse(json) });
+
+  const works = [
+    ...output.deferred.map(({ json, delayMs }) => ({ work: followUp(json), dueAt: now + delayMs })),
+    ...(outcome.next ?? []).map((next) => ({ work: next, dueAt: now })),
+  ];
+  // A range stays in its lane, unless it deferred work: then it queues up too, which bounds the backlog.
+  const stays = output.deferred.length === 0 ? works.shift() : undefined;
+  const next = stays && (await newStep(ledger, stays));
+  const children = await newSteps(ledger, works, stepsInTransaction);
+  const open = [...children.steps, ...(outcome.reopened ?? [])];
+
+  const again = work.kind === "followUp" ? output.again : undefined;
+  if (again) {
+    const body = again.json === undefined ? step.work : await ledger.put(followUp(again.json));
+    open.push({ ...returned(step, now + again.delayMs), work: body, attempts: 0 });
+  }
+  const results = await storeResults(ledger, output.results);
+  const tally: Tally = {
+    ...outcome.tally,
+    opened: children.count + (next ? 1 : 0),
+    done: again ? 0 : 1,
+    results: output.results.length,
+    counters: Object.fromEntries(output.counters),
+    progressAt: now,
+  };
+  return (lane) => ({
+    lanes: [{ ...lane, step: next, tally: addTallies([lane.tally, tally]) }],
+    open,
+    forgive: outcome.forgive,
+    results,
+  });
+}
