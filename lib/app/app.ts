@@ -93,12 +93,12 @@ export class App implements Services {
   /** For the minute timer. One service's trouble keeps no other from its turn. */
   async maintain(): Promise<void> {
     const now = this.runtime.now();
-    const chores = [this.engine.maintain(), this.operations.maintain(), this.scans.maintain()];
+    const jobs = [this.engine.maintain(), this.operations.maintain(), this.scans.maintain()];
     // Finding expired keys reads their whole table, and an expired one is passed over anyway.
     if (now.getUTCMinutes() === 0) {
-      chores.push(this.requests.removeExpired(new Date(now.getTime() + cleaningSeconds * 1000)));
+      jobs.push(this.requests.removeExpired(new Date(now.getTime() + cleaningSeconds * 1000)));
     }
-    const faults = (await Promise.allSettled(chores)).flatMap((outcome): unknown[] =>
+    const faults = (await Promise.allSettled(jobs)).flatMap((outcome): unknown[] =>
       outcome.status === "rejected" ? [outcome.reason] : [],
     );
     if (faults.length > 0) throw new AggregateError(faults, faults.map(messageOf).join(" "));

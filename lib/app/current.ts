@@ -6,7 +6,7 @@ import { QueuePings } from "./pings.js";
 import { connectTelemetry } from "./telemetry.js";
 import type { AppTelemetry } from "./telemetry.js";
 
-/** Azure gives a worker 60 s to start. */
+/** Azure gives the Node process 60 s to start. */
 const startMilliseconds = 30_000;
 
 export const pings = new QueuePings(systemRuntime());

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Runtime } from "../util/runtime.js";
-import type { Queue, Storage } from "../storage/ports.js";
+import type { Storage } from "../storage/ports.js";
+import { overrideQueues } from "../storage/override-queues.js";
 
-/** A message that asks for nothing. */
+/** A message that asks for nothing. Its field keeps the name that messages in flight have. */
 export const ping = { respoolBell: 1 } as const;
 
 export function isPing(body: unknown): boolean {
@@ -25,41 +26,24 @@ export class QueuePings {
 
   /** The same storage, taking note of each message that can be received at once. */
   watch(storage: Storage): Storage {
-    return {
-      account: storage.account,
-      table: (name) => storage.table(name),
-      container: (name) => storage.container(name),
-      queue: (name) => this.watchQueue(storage.queue(name)),
-    };
+    return overrideQueues(storage, (queue) => ({
+      send: async (text, delaySeconds) => {
+        await queue.send(text, delaySeconds);
+        if (!delaySeconds) this.sentTo.add(queue.name);
+      },
+    }));
   }
 
   heard(queue: string): void {
     this.awakeUntil.set(queue, this.runtime.now().getTime() + awakeMilliseconds);
   }
 
-  /** The queues to ring now. Each is given once. */
+  /** The queues to ping now. Each is given once. */
   due(): string[] {
     const now = this.runtime.now().getTime();
     const asleep = [...this.sentTo].filter((queue) => (this.awakeUntil.get(queue) ?? 0) <= now);
     this.sentTo.clear();
     for (const queue of asleep) this.heard(queue);
     return asleep;
-  }
-
-  private watchQueue(queue: Queue): Queue {
-    return {
-      name: queue.name,
-      create: () => queue.create(),
-      sendBody: (body) => queue.sendBody(body),
-      approximateCount: () => queue.approximateCount(),
-      peek: (most) => queue.peek(most),
-      receive: (most, leaseSeconds) => queue.receive(most, leaseSeconds),
-      hide: (message, seconds) => queue.hide(message, seconds),
-      delete: (message) => queue.delete(message),
-      send: async (text, delaySeconds) => {
-        await queue.send(text, delaySeconds);
-        if (!delaySeconds) this.sentTo.add(queue.name);
-      },
-    };
   }
 }

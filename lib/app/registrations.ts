@@ -3,27 +3,27 @@ import { httpFunctionOf } from "../routing/http-functions.js";
 import type { HttpFunction, RegisteredMetadata } from "../routing/http-functions.js";
 
 /** What is used of `@azure/functions-core`, the module through which the library registers a function. */
-export interface WorkerCore {
+export interface FunctionsCore {
   registerFunction: (metadata: RegisteredMetadata, callback: unknown) => { dispose(): void };
 }
 
 type FunctionTable = Readonly<Record<string, { readonly metadata: RegisteredMetadata } | undefined>>;
 
-/** Only a Functions worker supplies it. */
-export function workerCore(): WorkerCore | undefined {
+/** Only Azure's Node.js language worker supplies it. */
+export function functionsCore(): FunctionsCore | undefined {
   try {
-    return createRequire(import.meta.url)("@azure/functions-core") as WorkerCore;
+    return createRequire(import.meta.url)("@azure/functions-core") as FunctionsCore;
   } catch {
     return undefined;
   }
 }
 
 /**
- * The worker has no call that lists its functions. It files each one by assigning to a plain object, after it has
+ * The language worker has no call that lists its functions. It files each one by assigning to a plain object, after it has
  * checked the name and read the bindings (src/coreApi/registerFunction.ts). A setter that objects inherit for
  * just that moment is therefore handed the table, and keeps the probe out of it.
  */
-function functionTable({ registerFunction }: WorkerCore): FunctionTable | undefined {
+function functionTable({ registerFunction }: FunctionsCore): FunctionTable | undefined {
   const name = "respool_probe";
   const found: FunctionTable[] = [];
   function set(this: FunctionTable): void {
@@ -39,21 +39,21 @@ function functionTable({ registerFunction }: WorkerCore): FunctionTable | undefi
   try {
     registerFunction(probe, () => undefined).dispose();
   } catch {
-    // Azure updates the worker under a running app, and one that refuses the probe must not stop it.
+    // Azure updates the language worker under a running app, and one that refuses the probe must not stop it.
   } finally {
     Reflect.deleteProperty(Object.prototype, name);
   }
   return found[0];
 }
 
-/** Every HTTP function of this process, the app's and Respool's, as the worker is told of them. */
+/** Every HTTP function of this process, the app's and Respool's, as the language worker is told of them. */
 export class Registrations {
   private readonly functions = new Map<string, HttpFunction>();
   private readonly handles = new Map<string, { dispose(): void }>();
   private listener: ((added: HttpFunction) => void) | undefined;
 
   /** It sees each registration from now on. */
-  constructor(private readonly core: WorkerCore | undefined) {
+  constructor(private readonly core: FunctionsCore | undefined) {
     if (!core) return;
     const { registerFunction } = core;
     core.registerFunction = (metadata, callback) => {
@@ -64,7 +64,7 @@ export class Registrations {
     };
   }
 
-  /** Takes in what was registered before this was made. False if the worker does not show that. */
+  /** Takes in what was registered before this was made. False if the language worker does not show that. */
   findEarlier(): boolean {
     const table = this.core ? functionTable(this.core) : {};
     for (const entry of Object.values(table ?? {})) if (entry) this.add(entry.metadata);
@@ -77,7 +77,7 @@ export class Registrations {
     for (const each of [...this.functions.values()]) listener(each);
   }
 
-  /** The worker allows this until the host asks for its functions, which also ends all registering. */
+  /** The language worker allows this until the host asks for its functions, which also ends all registering. */
   withdraw(name: string): void {
     this.handles.get(name)?.dispose();
   }

@@ -34,9 +34,9 @@ export interface Trigger {
   readonly invocation?: InvocationContext;
 }
 
-const choreSeconds = 40;
+const maintenanceSeconds = 40;
 
-/** A denied key or a missing table is the whole app's trouble, and may be mended before the next delivery. */
+/** A denied key or a missing table is the whole app's trouble, and may be fixed before the next delivery. */
 function isLasting(error: unknown): error is RespoolError {
   return error instanceof RespoolError && !["unavailable", "forbidden", "missing"].includes(error.kind);
 }
@@ -45,7 +45,7 @@ function isLasting(error: unknown): error is RespoolError {
 export class Engine {
   readonly parked: ParkedMessages;
   private readonly hub: TaskHub;
-  private readonly worker: MessageHandler;
+  private readonly handler: MessageHandler;
   /** Set while an official worker is found on the hub. Messages are then parked, not run. */
   private claim?: RespoolError;
 
@@ -54,7 +54,7 @@ export class Engine {
     const dispatcher = new Dispatcher({ hub, registry, replaysEnded }, settings.cacheMegabytes);
     this.hub = hub;
     this.parked = new ParkedMessages(hub);
-    this.worker = new MessageHandler(hub, dispatcher, { runtime: hub.runtime, registry, tokenFor });
+    this.handler = new MessageHandler(hub, dispatcher, { runtime: hub.runtime, registry, tokenFor });
   }
 
   /** Creates what the hub lacks. Beside an official worker it creates nothing, and throws. */
@@ -79,7 +79,7 @@ export class Engine {
     return this.handle(body, trigger, async (message) => {
       if (message.event.type === "TaskScheduled")
         throw new UnreadableMessageError("it is an activity, on a control queue");
-      await this.worker.deliver({
+      await this.handler.deliver({
         message: await this.viaInbox(message),
         redelivered: trigger.dequeueCount > 1,
       });
@@ -90,7 +90,7 @@ export class Engine {
     return this.handle(body, trigger, async (message) => {
       if (message.event.type !== "TaskScheduled")
         throw new UnreadableMessageError("it is no activity, on the activity queue");
-      await this.worker.runActivities(message, message.event, trigger.dequeueCount, trigger.invocation);
+      await this.handler.runActivities(message, message.event, trigger.dequeueCount, trigger.invocation);
     });
   }
 
@@ -98,9 +98,9 @@ export class Engine {
   async maintain(): Promise<void> {
     const { hub } = this;
     const now = hub.runtime.now();
-    const deadline = new Date(now.getTime() + choreSeconds * 1000);
+    const deadline = new Date(now.getTime() + maintenanceSeconds * 1000);
     const queues = [...(await hub.queueNames()), ...Object.values(ownNames(hub.name).queues)];
-    const chores = [
+    const jobs = [
       async () => void (this.claim = await officialClaim(hub)),
       () => hub.queues.releaseDue(deadline),
       () => new Inbox(hub).wakeOverdue(deadline),
@@ -109,7 +109,7 @@ export class Engine {
       // Finding old receipts reads their whole table.
       ...(now.getUTCMinutes() === 0 ? [() => new Receipts(hub).removeExpired(deadline)] : []),
     ];
-    await forAll(chores, (chore) => chore());
+    await forAll(jobs, (job) => job());
   }
 
   /** A signal that comes by queue, as an official client's does, joins the inbox. Its message wakes the instance. */
@@ -120,7 +120,7 @@ export class Engine {
     return inboxWakeUp(id, instanceId, this.hub.runtime.now(), event.type === "ExecutionTerminated");
   }
 
-  /** What no retry can mend is parked at once. Anything else that is thrown, the trigger delivers again. */
+  /** What no retry can fix is parked at once. Anything else that is thrown, the trigger delivers again. */
   private async handle(
     body: unknown,
     { queue }: Trigger,

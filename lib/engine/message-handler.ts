@@ -7,7 +7,7 @@ import type { Message, Notes } from "../hub/queues/messages.js";
 import { Receipts } from "../hub/tables/receipts.js";
 import { runActivity } from "./activities/activities.js";
 import type { ActivityRun, ActivityTools } from "./activities/activities.js";
-import type { Answer, Delivery } from "./dispatcher/deliveries.js";
+import type { DeliveryOutcome, Delivery } from "./dispatcher/deliveries.js";
 import type { Dispatcher } from "./dispatcher/dispatcher.js";
 import { failedEvent, plainFailure } from "../history/failures.js";
 
@@ -18,7 +18,7 @@ const suspectAfter = 2;
 const mostLostRuns = 5;
 const longestDeferralSeconds = 60;
 
-/** Takes one message to its end: recorded and handed on, or back on a queue. */
+/** Takes one message to its end. It is recorded and its outbox sent, or it goes back on a queue. */
 export class MessageHandler {
   private suspectIsRunning = false;
 
@@ -28,17 +28,17 @@ export class MessageHandler {
     private readonly tools: ActivityTools,
   ) {}
 
-  /** Trouble with storage puts the message off as a new one, so it never uses up deliveries. */
-  async deliver(delivery: Delivery): Promise<Answer> {
+  /** Trouble with storage sends the message again for later, so it never uses up deliveries. */
+  async deliver(delivery: Delivery): Promise<DeliveryOutcome> {
     const { message } = delivery;
-    const answer = await this.dispatcher.deliver(delivery).catch((error: unknown): Answer => {
+    const answer = await this.dispatcher.deliver(delivery).catch((error: unknown): DeliveryOutcome => {
       if (!isTransient(error)) throw error;
       this.hub.runtime.log.warn(`Put off a message for "${message.instanceId}": ${messageOf(error)}`);
       return { kind: "later" };
     });
     if (answer.kind !== "later") return answer;
     if (answer.at) await this.hub.queues.send(message, answer.at);
-    else await this.putOff(message);
+    else await this.defer(message);
     return answer;
   }
 
@@ -58,7 +58,7 @@ export class MessageHandler {
       const ran =
         lostRuns < suspectAfter || (await new Receipts(this.hub).has(instanceId, turnId(run, lostRuns)));
       // The count goes into a new message, since the queue would set this one aside before the code heard of it.
-      return this.putOff(message, { lostRuns: lostRuns + (ran ? 1 : 0) });
+      return this.defer(message, { lostRuns: lostRuns + (ran ? 1 : 0) });
     }
 
     if (lostRuns > 0) return this.runSuspect(message, run, lostRuns);
@@ -90,7 +90,7 @@ export class MessageHandler {
       return;
     }
     const alone = lostRuns >= suspectAfter;
-    if (alone && this.suspectIsRunning) return this.putOff(message);
+    if (alone && this.suspectIsRunning) return this.defer(message);
     if (alone) this.suspectIsRunning = true;
     try {
       if (alone) await new Receipts(this.hub).keep(run.instanceId, [turnId(run, lostRuns)]);
@@ -102,7 +102,7 @@ export class MessageHandler {
   }
 
   /** The pause doubles, and is spread, so that messages that failed together do not come back together. */
-  private async putOff(message: Message, change?: Notes): Promise<void> {
+  private async defer(message: Message, change?: Notes): Promise<void> {
     const { runtime, queues } = this.hub;
     const deferrals = message.notes?.deferrals ?? 0;
     const seconds = Math.min(2 ** deferrals, longestDeferralSeconds) * (1 + runtime.random());

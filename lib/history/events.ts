@@ -58,7 +58,7 @@ interface Action<Type extends string> extends Event<Type> {
 }
 
 export interface OrchestratorStarted extends Event<"OrchestratorStarted"> {
-  /** On our own hub: the queue messages that may not finish until this episode's work is handed on. */
+  /** On our own hub: the ids of the source messages. Each stays on its queue until this episode's outbox is sent. */
   readonly sourceIds?: readonly string[];
   /** The episode ran under Respool's rules for combining tasks, and not those of `durable-functions`. */
   readonly ownRules?: boolean;

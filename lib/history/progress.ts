@@ -76,7 +76,7 @@ export class Progress {
     switch (event.type) {
       case "OrchestratorStarted":
         this.lastEpisode = { sourceIds: event.sourceIds ?? [], closed: false };
-        for (const carrier of this.lastEpisode.sourceIds) this.sourceIds.add(carrier);
+        for (const id of this.lastEpisode.sourceIds) this.sourceIds.add(id);
         break;
       case "OrchestratorCompleted":
         this.lastEpisode = { ...this.lastEpisode, closed: true };

@@ -28,7 +28,7 @@ export interface InstanceState {
 }
 
 /** What a projection needs that events do not hold. */
-export interface Annex {
+export interface ProjectionFields {
   readonly executionId: string;
   readonly revision: number;
   readonly customStatus?: StoredText;
@@ -65,7 +65,7 @@ export function pendingState(start: ExecutionStarted, revision: number): Instanc
 }
 
 /** The Instances row for a history. The engine, forced replay, rewind and sweeps all write this and no other. */
-export function project(progress: Progress, annex: Annex): InstanceState | undefined {
+export function project(progress: Progress, annex: ProjectionFields): InstanceState | undefined {
   const { start, ending, suspension } = progress;
   if (!start) return undefined;
   const reasonBlob = suspension?.blobs?.Reason;
@@ -88,7 +88,7 @@ export function sameText(a: StoredText | undefined, b: StoredText | undefined): 
   return (a === undefined || a === "" ? "null" : a) === (b === undefined || b === "" ? "null" : b);
 }
 
-/** Whether a reader of the row learns the projected. Times may differ: the official runtime stamps its own. */
+/** Whether a reader of the row learns the truth. Times may differ: the official runtime stamps its own. */
 export function agrees(row: InstanceState, projected: InstanceState): boolean {
   return (
     row.executionId === projected.executionId &&

@@ -1,4 +1,3 @@
-import { forAll } from "../util/concurrency.js";
 import { isTransient, RespoolError } from "../util/errors.js";
 import { checkFormat } from "../util/format-version.js";
 import { derivedId } from "../util/runtime.js";
@@ -6,7 +5,7 @@ import type { Runtime } from "../util/runtime.js";
 import { WriteConflictError } from "../storage/errors.js";
 import { limits } from "../storage/limits.js";
 import type { Row, StoredRow, Table } from "../storage/ports.js";
-import { dateCell, numberIn, textIn, timeIn } from "../storage/rows.js";
+import { dateCell, forRowsUntil, numberIn, textIn, timeIn } from "../storage/rows.js";
 import { httpLimits } from "./limits.js";
 
 const format = 1;
@@ -57,12 +56,9 @@ export class Requests {
   /** Stops at the deadline; the next call goes on. */
   async removeExpired(deadline: Date): Promise<void> {
     const where = [{ column: "ExpiresAt", is: "lt", value: dateCell(this.runtime.now()) } as const];
-    let continuation: string | undefined;
-    do {
-      const page = await this.table.query({ where, select: ["Format"], continuation });
-      await forAll(page.rows, (row) => this.table.delete(row, row.etag));
-      continuation = page.continuation;
-    } while (continuation !== undefined && this.runtime.now() < deadline);
+    await forRowsUntil(deadline, this.runtime, this.table, { where, select: ["Format"] }, (row) =>
+      this.table.delete(row, row.etag),
+    );
   }
 
   private async enter(partitionKey: string, fingerprint: string, requestId: string): Promise<Entry> {

@@ -104,7 +104,7 @@ export async function sendSignal(
   const { type, recursive } = request;
   checkPayloadSize(type === "EventRaised" ? "The event" : "The reason", request.input ?? request.reason);
   const row = await hub.instances.get(instanceId);
-  // Our engine heals when the message reaches it. Older official runtimes never do.
+  // Our engine corrects a stale status when the message reaches it. Older official runtimes never do.
   const trusted = row && !hasEnded(row.runtimeStatus) && hub.kind === "own";
   const state = trusted ? row : (await publishStatus(hub, instanceId)).after;
   if (!state) throw unknownInstance(hub, instanceId);

@@ -164,10 +164,10 @@ async function hasReceipt(hub: TaskHub, instanceId: string, startId: string): Pr
  * An insert is guarded only by there being no row, and that is so again after a purge. While this one was on
  * its way, its start may have run and been purged, or its message been dropped for a start that has.
  */
-async function confirmLateClaim(hub: TaskHub, row: InstanceRow, letter: OutgoingMessage): Promise<void> {
+async function confirmLateClaim(hub: TaskHub, row: InstanceRow, outgoing: OutgoingMessage): Promise<void> {
   if (hub.kind !== "own" || row.runtimeStatus !== "Pending") return;
   if (await hasReceipt(hub, row.instanceId, row.startId)) await hub.instances.remove(row);
-  else await hub.queues.sendAll([letter]);
+  else await hub.queues.sendAll([outgoing]);
 }
 
 /**
@@ -226,7 +226,7 @@ async function tryStart(
 }
 
 /**
- * The look at an id some time after its purge. A Pending row that is no purged start's can have landed late too,
+ * Checks an id some time after its purge. A Pending row that is no purged start's can have landed late too,
  * after its message was dropped for the instance that was then purged. So its start is sent again.
  */
 export async function recheckPurged(hub: TaskHub, instanceId: string): Promise<void> {

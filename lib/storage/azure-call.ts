@@ -8,19 +8,19 @@ export const retries = { tries: 3, retryDelayInMs: 200, maxRetryDelayInMs: 1000 
 export const defaultTimeoutMilliseconds = 35_000;
 
 /** The service answered, with an error. */
-export interface Refusal {
+export interface ServiceError {
   readonly status: number;
   readonly code?: string;
 }
 
 /** What a request is for, as errors name it, and how long it may take with its retries. */
-export interface Target {
+export interface CallTarget {
   readonly resource: string;
   readonly setting: string;
   readonly timeoutMilliseconds: number;
 }
 
-export function errorFor({ resource, setting }: Target, { status, code }: Refusal): RespoolError {
+export function errorFor({ resource, setting }: CallTarget, { status, code }: ServiceError): RespoolError {
   const detail = code === undefined ? `status ${status}` : `status ${status}, ${code}`;
   if (status >= 500 || status === 408 || status === 429 || code?.endsWith("BeingDeleted")) {
     return new StorageUnavailableError(resource, detail);
@@ -47,9 +47,9 @@ export function errorFor({ resource, setting }: Target, { status, code }: Refusa
  * the signed request, so only their status and code are passed on.
  */
 export async function call<T>(
-  target: Target,
+  target: CallTarget,
   request: (abortSignal: AbortSignal) => Promise<T>,
-  recover?: (refusal: Refusal) => { readonly result: T } | undefined,
+  recover?: (refusal: ServiceError) => { readonly result: T } | undefined,
 ): Promise<T> {
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), target.timeoutMilliseconds);

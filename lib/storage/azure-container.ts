@@ -1,12 +1,12 @@
 import type { BlockBlobClient, ContainerClient } from "@azure/storage-blob";
 import { buffer } from "node:stream/consumers";
-import { call, type Refusal, type Target } from "./azure-call.js";
+import { call, type ServiceError, type CallTarget } from "./azure-call.js";
 import { checkBlobName } from "./checks.js";
 import { decodeContinuation, encodeContinuation } from "./continuation.js";
 import { badContinuation, MissingResourceError } from "./errors.js";
 import type { BlobPage, Container } from "./ports.js";
 
-function ifMissing<T>(result: T): (refusal: Refusal) => { result: T } | undefined {
+function ifMissing<T>(result: T): (refusal: ServiceError) => { result: T } | undefined {
   return ({ status }) => (status === 404 ? { result } : undefined);
 }
 
@@ -18,7 +18,7 @@ export function blobUrl(endpoint: string, container: string, blobName: string): 
 export function azureContainer(
   name: string,
   endpoint: string,
-  target: Target,
+  target: CallTarget,
   client: ContainerClient,
 ): Container {
   function blob(blobName: string): BlockBlobClient {

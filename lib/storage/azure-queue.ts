@@ -1,5 +1,5 @@
 import type { PeekedMessageItem, QueueClient } from "@azure/storage-queue";
-import { call, type Refusal, type Target } from "./azure-call.js";
+import { call, type ServiceError, type CallTarget } from "./azure-call.js";
 import { checkBatchSize, checkMessageBody, messageBody, queueSeconds } from "./checks.js";
 import type { Queue, QueuedMessage, ReceivedMessage } from "./ports.js";
 
@@ -10,11 +10,11 @@ function queued(item: PeekedMessageItem): QueuedMessage {
   return { body, id, insertedAt, dequeueCount };
 }
 
-function ifLeaseLost({ code }: Refusal): { result: undefined } | undefined {
+function ifLeaseLost({ code }: ServiceError): { result: undefined } | undefined {
   return code === "MessageNotFound" || code === "PopReceiptMismatch" ? { result: undefined } : undefined;
 }
 
-export function azureQueue(name: string, target: Target, client: QueueClient): Queue {
+export function azureQueue(name: string, target: CallTarget, client: QueueClient): Queue {
   async function put(body: string, visibilityTimeout: number): Promise<void> {
     await call(target, (abortSignal) =>
       client.sendMessage(body, { visibilityTimeout, messageTimeToLive: neverExpires, abortSignal }),

@@ -7,7 +7,7 @@ import {
 } from "@azure/core-rest-pipeline";
 import { randomUUID } from "node:crypto";
 import type { RespoolError } from "../util/errors.js";
-import { call, errorFor, type Target } from "./azure-call.js";
+import { call, errorFor, type CallTarget } from "./azure-call.js";
 import { checkEtag, checkKeys, checkQuery, checkTransaction, checkWrite } from "./checks.js";
 import { decodeContinuation, encodeContinuation } from "./continuation.js";
 import { badContinuation, StorageUnavailableError, WriteConflictError } from "./errors.js";
@@ -33,7 +33,7 @@ export class AzureTable implements Table {
   constructor(
     readonly name: string,
     private readonly endpoint: string,
-    private readonly target: Target,
+    private readonly target: CallTarget,
     pipeline: Pipeline,
   ) {
     this.#pipeline = pipeline;

@@ -4,7 +4,7 @@ import { QueueServiceClient, StorageSharedKeyCredential as QueueKey } from "@azu
 import type { QueueClient } from "@azure/storage-queue";
 import type { Pipeline } from "@azure/core-rest-pipeline";
 import { connectionError, readConnection, type Environment, type Service } from "../settings/connection.js";
-import { defaultTimeoutMilliseconds, retries, type Target } from "./azure-call.js";
+import { defaultTimeoutMilliseconds, retries, type CallTarget } from "./azure-call.js";
 import { azureContainer } from "./azure-container.js";
 import { azureQueue } from "./azure-queue.js";
 import { AzureTable } from "./azure-table.js";
@@ -34,7 +34,7 @@ export function connectStorage(setting: string, env: Environment, options: Conne
     return address;
   }
 
-  function target(resource: string, patience = 1): Target {
+  function target(resource: string, patience = 1): CallTarget {
     return { resource, setting, timeoutMilliseconds: patience * timeoutMilliseconds };
   }
 

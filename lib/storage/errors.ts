@@ -37,3 +37,13 @@ export function badContinuation(): RespoolError {
     "Send the token back exactly as it came, or start again without one.",
   );
 }
+
+/** What a guarded write gives, or nothing if someone else came first. */
+export async function unlessLost<T>(write: Promise<T>): Promise<T | undefined> {
+  try {
+    return await write;
+  } catch (error) {
+    if (!(error instanceof WriteConflictError)) throw error;
+    return undefined;
+  }
+}

@@ -1,8 +1,10 @@
 import { RespoolError } from "../util/errors.js";
 import type { Container, Queue, Storage, Table } from "./ports.js";
+import { overrideQueues } from "./override-queues.js";
 
-// Each wrapper names every member, so a call added to a port cannot slip through unnoticed.
+// The types make each wrapper account for every call, so one added to a port cannot slip through unnoticed.
 type Refuse = () => Promise<never>;
+type QueueChanges = Omit<Queue, "name" | "approximateCount" | "peek">;
 
 function readOnlyTable(table: Table, refuse: Refuse): Table {
   return {
@@ -12,20 +14,6 @@ function readOnlyTable(table: Table, refuse: Refuse): Table {
     create: refuse,
     write: refuse,
     transact: refuse,
-    delete: refuse,
-  };
-}
-
-function readOnlyQueue(queue: Queue, refuse: Refuse): Queue {
-  return {
-    name: queue.name,
-    approximateCount: () => queue.approximateCount(),
-    peek: (most) => queue.peek(most),
-    create: refuse,
-    send: refuse,
-    sendBody: refuse,
-    receive: refuse,
-    hide: refuse,
     delete: refuse,
   };
 }
@@ -46,37 +34,33 @@ function readOnlyContainer(container: Container, refuse: Refuse): Container {
 /** Every call that would change something, receiving included, fails with `explain()` before any request. */
 export function readOnly(storage: Storage, explain: () => RespoolError): Storage {
   const refuse: Refuse = () => Promise.reject(explain());
+  const refused: QueueChanges = {
+    create: refuse,
+    send: refuse,
+    sendBody: refuse,
+    receive: refuse,
+    hide: refuse,
+    delete: refuse,
+  };
   return {
-    account: storage.account,
+    ...overrideQueues(storage, () => refused),
     table: (name) => readOnlyTable(storage.table(name), refuse),
-    queue: (name) => readOnlyQueue(storage.queue(name), refuse),
     container: (name) => readOnlyContainer(storage.container(name), refuse),
   };
 }
 
 /** For queues that another runtime serves: a receive would hide its messages and use up their deliveries. */
 export function withoutReceiving(storage: Storage): Storage {
-  return {
-    account: storage.account,
-    table: (name) => storage.table(name),
-    container: (name) => storage.container(name),
-    queue(name) {
-      const queue = storage.queue(name);
-      const refuse: Refuse = () =>
-        Promise.reject(
-          new RespoolError(
-            "forbidden",
-            "foreign-queue",
-            `Respool never takes messages from queue ${name}, which another runtime serves.`,
-            "Leave its messages to the app that runs that hub.",
-          ),
-        );
-      return {
-        ...readOnlyQueue(queue, refuse),
-        create: () => queue.create(),
-        send: (text, delaySeconds) => queue.send(text, delaySeconds),
-        sendBody: (body) => queue.sendBody(body),
-      };
-    },
-  };
+  return overrideQueues(storage, ({ name }): Omit<QueueChanges, "create" | "send" | "sendBody"> => {
+    const refuse: Refuse = () =>
+      Promise.reject(
+        new RespoolError(
+          "forbidden",
+          "foreign-queue",
+          `Respool never takes messages from queue ${name}, which another runtime serves.`,
+          "Leave its messages to the app that runs that hub.",
+        ),
+      );
+    return { receive: refuse, hide: refuse, delete: refuse };
+  });
 }

@@ -1,4 +1,17 @@
-import type { Cell, Cells, Condition, Query, StoredRow, Table, TypedCell } from "./ports.js";
+import { forAll } from "../util/concurrency.js";
+import type { Runtime } from "../util/runtime.js";
+import type {
+  BlobEntry,
+  Cell,
+  Cells,
+  Condition,
+  Container,
+  Page,
+  Query,
+  StoredRow,
+  Table,
+  TypedCell,
+} from "./ports.js";
 
 export function equals(column: string, value: Cell): Condition {
   return { column, is: "eq", value };
@@ -31,12 +44,52 @@ export function timeIn(cells: Cells, name: string): string | undefined {
   return typeof cell === "object" && cell.type === "DateTime" ? cell.value : undefined;
 }
 
-/** Every row of a query, however many pages that takes. */
-export async function* eachRow(table: Table, query: Query): AsyncGenerator<StoredRow> {
-  let continuation = query.continuation;
-  do {
-    const page = await table.query({ ...query, continuation });
-    yield* page.rows;
-    continuation = page.continuation;
-  } while (continuation !== undefined);
+/** The pages of a listing, any of which may be short or empty. `goesOn` is asked before each further one. */
+export async function* eachPage<P extends { readonly continuation?: string }>(
+  read: (continuation: string | undefined) => Promise<P>,
+  goesOn: () => boolean = () => true,
+): AsyncGenerator<P> {
+  let page: P | undefined;
+  do yield (page = await read(page?.continuation));
+  while (page.continuation !== undefined && goesOn());
+}
+
+export async function* eachRow(table: Table, query: Omit<Query, "continuation">): AsyncGenerator<StoredRow> {
+  for await (const { rows } of eachPage((continuation) => table.query({ ...query, continuation })))
+    yield* rows;
+}
+
+export async function allRows(table: Table, query: Query): Promise<StoredRow[]> {
+  const rows: StoredRow[] = [];
+  for await (const row of eachRow(table, query)) rows.push(row);
+  return rows;
+}
+
+export async function hasRows(table: Table, query: Query): Promise<boolean> {
+  return !(await eachRow(table, { ...query, top: 1 }).next()).done;
+}
+
+/**
+ * Acts on the rows of a query, a page at a time, and begins no page after the deadline. Tells whether pages are left.
+ * `act` must take the row out of the query's result, if the next call is to go on where this one stopped.
+ */
+export async function forRowsUntil(
+  deadline: Date,
+  runtime: Pick<Runtime, "now">,
+  table: Table,
+  query: Query,
+  act: (row: StoredRow) => Promise<unknown>,
+): Promise<boolean> {
+  const read = (continuation?: string): Promise<Page> => table.query({ ...query, continuation });
+  let more = false;
+  for await (const page of eachPage(read, () => runtime.now() < deadline)) {
+    await forAll(page.rows, act);
+    more = page.continuation !== undefined;
+  }
+  return more;
+}
+
+export async function* eachBlob(container: Container, prefix: string): AsyncGenerator<BlobEntry> {
+  for await (const { blobs } of eachPage((continuation) => container.list(prefix, continuation)))
+    yield* blobs;
 }

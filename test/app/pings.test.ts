@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { QueuePings } from "../../lib/app/pings.js";
 
-test("only a listener that has backed off is rung, once, and only for a message that is due", async () => {
+test("only a listener that has backed off is pinged, once, and only for a message that is due", async () => {
   let now = 1000;
   const pings = new QueuePings({ now: () => new Date(now) });
   const storage = pings.watch({ queue: (name) => ({ name, send: async () => undefined }) });

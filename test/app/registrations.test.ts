@@ -7,7 +7,7 @@ const ours = [{ name: "respool_health", route: "health", methods: ["GET"] }];
 test.each([
   ["keeps its functions elsewhere", () => undefined],
   ["refuses a function with no trigger", ({ bindings }) => bindings.request.type],
-])("a worker that %s still starts, and Respool gives way to what it has seen", (_, check) => {
+])("a language worker that %s still starts, and Respool gives way to what it has seen", (_, check) => {
   const functions = new Set<string>();
   const core = {
     registerFunction(metadata) {

@@ -53,9 +53,9 @@ export async function stage() {
     client,
     purge: (from = hub) => new PurgeRun({ ...purging, filter: {}, hub: from }).purge("a"),
     purgeById: () => new PurgeRun({ ...purging, hub }).purge("a"),
-    /** Starts a worker, and runs for that long or until all is done. */
+    /** Starts a host, and runs for that long or until all is done. */
     work(milliseconds?: number) {
-      world.host("worker", (process) => boot(process, registry));
+      world.host("host", (process) => boot(process, registry));
       return world.run(milliseconds);
     },
     /** Acts once, straight after the first call that fits. */

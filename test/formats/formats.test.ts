@@ -69,7 +69,7 @@ describe.for(formats)("a hub of format %i", (format) => {
   ];
 
   beforeAll(async () => {
-    // Whatever today's date, the hub opens an hour or two after it was left, just before the hourly chores.
+    // Whatever today's date, the hub opens an hour or two after it was left, just before the hourly maintenance.
     const hour = Math.ceil(Date.parse(snapshot.recordedTime) / hourMs) + 1;
     const clock = clockAt(new Date(hour * hourMs - 10_000));
     azurite = await launchAzurite(undefined, [clock]);

@@ -87,10 +87,10 @@ describe.for(recordingNames)("what the official runtime wrote (%s)", (name) => {
   test.for(started)("our projection of $id agrees with its Instances row", async ({ id }) => {
     const { events, sentinel } = (await hub.histories.read(id))!;
     const row = (await hub.instances.get(id))!;
-    const truth = project(Progress.of(events), { ...sentinel, customStatus: row.customStatus })!;
-    expect(truth.runtimeStatus).toBe(row.runtimeStatus);
-    if (hasEnded(row.runtimeStatus)) expect(truth.output).toEqual(row.output);
-    expect(agrees(row, truth)).toBe(true);
+    const projected = project(Progress.of(events), { ...sentinel, customStatus: row.customStatus })!;
+    expect(projected.runtimeStatus).toBe(row.runtimeStatus);
+    if (hasEnded(row.runtimeStatus)) expect(projected.output).toEqual(row.output);
+    expect(agrees(row, projected)).toBe(true);
   });
 
   test.for(started)("we would write the rows of $id with the same keys and cells", async ({ id }) => {

@@ -39,7 +39,7 @@ function report(error: unknown): void {
   process.exit();
 }
 
-// On Azure this would end the worker.
+// On Azure this would end the process.
 process.on("unhandledRejection", report);
 const cpuBefore = process.cpuUsage();
 for (; seed < options.from + options.seeds; seed++) {

@@ -10,7 +10,7 @@ import { QueueTrigger, type Handlers } from "./world-trigger.js";
 export { noFaults, type Call, type CallFault, type Faults, type Handlers, type Process };
 export { SimulatedCrash } from "./world-process.js";
 
-/** A worker that is started again after each crash. `process` and `app` are those of its latest life. */
+/** A host that is started again after each crash. `process` and `app` are those of its latest life. */
 export interface Host<App> {
   process: Process;
   app: App;

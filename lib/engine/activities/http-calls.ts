@@ -11,7 +11,7 @@ export interface HttpCall {
   readonly tokenSource?: { readonly resource: string };
 }
 
-export interface HttpReply {
+export interface HttpCallResponse {
   readonly statusCode: number;
   readonly content: string;
   readonly headers: Readonly<Record<string, string>>;
@@ -26,7 +26,7 @@ const longestPollSeconds = 86_400;
 /** What a 202 asks for: where to poll, and after how long. */
 export function nextPoll(
   call: HttpCall,
-  reply: HttpReply,
+  reply: HttpCallResponse,
   now: Date,
 ): { readonly call: HttpCall; readonly location: string; readonly seconds: number } | undefined {
   const headers = new Headers(reply.headers);
@@ -62,7 +62,7 @@ async function boundedText(response: Response): Promise<string> {
   return Buffer.concat(chunks).toString();
 }
 
-export async function sendHttpCall(call: HttpCall, tokenFor: TokenSource): Promise<HttpReply> {
+export async function sendHttpCall(call: HttpCall, tokenFor: TokenSource): Promise<HttpCallResponse> {
   const headers = new Headers(call.headers);
   if (call.content && !headers.has("content-type")) headers.set("content-type", "application/json");
   if (call.tokenSource) {

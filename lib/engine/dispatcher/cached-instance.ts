@@ -28,7 +28,7 @@ export class CachedInstance {
   replay?: Replay;
   /** The text of the custom status, when the sentinel keeps it in this blob. */
   largeStatus?: { readonly blob: string; readonly text: string };
-  /** Another process wrote last time, so it is cheaper to look before running the code. */
+  /** Another process wrote last time, so it is cheaper to read the history before running the code. */
   contended = false;
   /** The history is known not to have been inserted after its own purge. */
   confirmed = false;
@@ -56,7 +56,7 @@ export class CachedInstance {
       this.adopt(await histories.read(instanceId));
       return this.sentinel !== undefined;
     }
-    // The sooner a commit follows this look, the better its chance against the other process's next.
+    // The sooner a commit follows this read, the better its chance against the other process's next.
     let tail = this.contended ? await histories.readAppended(instanceId, known, length) : undefined;
     const current = tail?.sentinel ?? (await histories.sentinel(instanceId));
     if (current?.etag === known.etag) return false;

@@ -6,10 +6,11 @@ import type { Delivery } from "./deliveries.js";
 import type { InboxBatch } from "./inbox-batch.js";
 
 export type Decision =
-  /** It goes into the next episode, and its message carries that episode. */
+  /** It goes into the next episode, and becomes a source message of that episode. */
   | { readonly kind: "record"; readonly event?: HistoryEvent }
-  /** It carried an earlier episode, which may not have been handed on. */
+  /** It is a source message of an earlier episode, whose outbox may not have been sent. */
   | { readonly kind: "resend" }
+  /** It is an activity that may run. */
   | { readonly kind: "admit" }
   | { readonly kind: "drop" }
   | { readonly kind: "later"; readonly at?: Date };
@@ -71,7 +72,7 @@ function judgeStart(
 function judgeInboxWakeUp({ message }: Delivery, { progress }: InstanceView, found: LookupResult): Decision {
   if (found.wait) return { kind: "later", ...found.wait };
   if (found.inbox.signals.length === 0) return drop;
-  // It carries the new episode either way.
+  // Either way it is a source message of the new episode.
   return { kind: !found.begin && progress.sourceIds.has(message.id) ? "resend" : "record" };
 }
 
@@ -118,7 +119,7 @@ export function decide(deliveries: readonly Delivery[], view: InstanceView, foun
     const repeats = taskId !== undefined && answered.has(taskId);
     answered.add(taskId);
     if (decision.kind !== "drop" && !repeats) return decision;
-    // Before the fence: a message that carried an episode is owed its resend whatever execution it names.
+    // A source message sends its episode's outbox again, whatever execution it names.
     return !found.begin && view.progress.sourceIds.has(delivery.message.id) ? { kind: "resend" } : drop;
   });
 }

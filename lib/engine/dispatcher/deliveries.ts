@@ -15,8 +15,8 @@ export interface Delivery {
   readonly takeovers?: number;
 }
 
-/** What the deliverer does next. Unless it is `later`, all that the message caused has been handed on. */
-export type Answer =
+/** What the deliverer does next. Unless it is `later`, all that the message caused has been sent. */
+export type DeliveryOutcome =
   | { readonly kind: "done" }
   | { readonly kind: "admitted" }
   | {

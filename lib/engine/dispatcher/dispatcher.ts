@@ -1,12 +1,12 @@
 import { LRUCache } from "lru-cache";
-import type { Answer, Delivery } from "./deliveries.js";
+import type { DeliveryOutcome, Delivery } from "./deliveries.js";
 import { Round } from "./round.js";
 import type { RoundOptions } from "./round.js";
 import { CachedInstance } from "./cached-instance.js";
 
 interface Waiting {
   readonly delivery: Delivery;
-  readonly resolve: (answer: Answer) => void;
+  readonly resolve: (answer: DeliveryOutcome) => void;
   readonly reject: (error: unknown) => void;
 }
 
@@ -34,7 +34,7 @@ export class Dispatcher {
     this.cache = new LRUCache({ maxSize, sizeCalculation: ({ bytes }) => Math.min(bytes, maxSize) });
   }
 
-  deliver(delivery: Delivery): Promise<Answer> {
+  deliver(delivery: Delivery): Promise<DeliveryOutcome> {
     return new Promise((resolve, reject) => {
       const { instanceId } = delivery.message;
       const waiting = this.waiting.get(instanceId);
@@ -51,7 +51,7 @@ export class Dispatcher {
 
   private async runRound(instanceId: string, waiting: Waiting[]): Promise<void> {
     let round: Waiting[] = [];
-    const gather = (): Delivery[] => {
+    const nextDeliveries = (): Delivery[] => {
       waiting.unshift(...round);
       round = nextRound(waiting);
       return round.map(({ delivery }) => delivery);
@@ -61,11 +61,11 @@ export class Dispatcher {
     const cached = this.cache.get(instanceId) ?? new CachedInstance(this.options.hub, instanceId);
     this.cache.delete(instanceId);
     try {
-      const { answers, handOn } = await new Round(this.options, cached, gather).run();
+      const { answers, afterCommit } = await new Round(this.options, cached, nextDeliveries).run();
       if (cached.progress.ending) cached.replay = undefined;
       this.cache.set(instanceId, cached);
       // The next round need not wait for this one's sends.
-      handOn().then(() => answers.forEach((answer, index) => round[index]?.resolve(answer)), fail);
+      afterCommit().then(() => answers.forEach((answer, index) => round[index]?.resolve(answer)), fail);
     } catch (error) {
       fail(error);
     }

@@ -20,7 +20,7 @@ export interface InboxHead {
 export interface InboxBatch {
   /** In order. */
   readonly signals: readonly SignalEvent[];
-  /** To be removed once the round stands: recorded in it or before it, or moot. */
+  /** To be removed after the commit. They are recorded in this round or an earlier one, or no longer apply. */
   readonly settled: readonly InboxEntry[];
   /** Whether entries are left for a further round. */
   readonly more: boolean;

@@ -33,7 +33,7 @@ function withInputOf(row: InstanceRow, start: ExecutionStarted): ExecutionStarte
  * Receipts are written before rows go, so they are read after the history.
  */
 export class Lookups {
-  /** Whether anything was read. A decision to write nothing needs a look at the history after that. */
+  /** Whether anything was read. A decision to write nothing must read the history again after that. */
   hasRead = false;
   private readonly receipts: Receipts;
   private readonly inbox: Inbox;
@@ -207,5 +207,5 @@ export class Lookups {
   }
 }
 
-/** The cached has caught up with another process's commit, so the round begins again. */
+/** The cache has caught up with another process's commit, so the round begins again. */
 export class HistoryMoved extends Error {}

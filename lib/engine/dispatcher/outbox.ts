@@ -8,7 +8,7 @@ import { MissingBlobError } from "../../hub/payloads.js";
 import { reportMessage, taskMessage } from "../../hub/queues/outgoing-messages.js";
 import type { CachedInstance } from "./cached-instance.js";
 
-/** The open tasks of the episodes that these messages carried. */
+/** The open tasks of the episodes that have one of these source messages. */
 export function tasksFromSources(progress: Progress, sourceIds: ReadonlySet<string>): OpenTask[] {
   if (sourceIds.size === 0) return [];
   return [...progress.open.values()].filter((task) => task.sourceIds.some((id) => sourceIds.has(id)));
@@ -55,7 +55,7 @@ async function withInput(hub: TaskHub, child: ChildCreated): Promise<ChildCreate
   }
 }
 
-/** What an ended execution owes: its report to the parent, and a recursive termination to its children. */
+/** An ended execution reports to its parent, and passes a recursive terminate on to its children. */
 export async function endingMessages(hub: TaskHub, cached: CachedInstance): Promise<OutgoingMessage[]> {
   const { start, ending, termination, open } = cached.progress;
   if (!start || !ending) return [];
@@ -74,7 +74,7 @@ export async function endingMessages(hub: TaskHub, cached: CachedInstance): Prom
   return report ? [report, ...terminations] : terminations;
 }
 
-/** What the sourceIds must send for these tasks, and for the ending if they carried that. */
+/** The messages for these tasks, and for the ending if one of these source messages led to it. */
 export async function outboxOf(
   hub: TaskHub,
   cached: CachedInstance,
@@ -83,9 +83,9 @@ export async function outboxOf(
 ): Promise<OutgoingMessage[]> {
   const { ending, termination, lastEpisode } = cached.progress;
   if (!ending) return taskMessages(hub, cached, tasks);
-  // A child outlives a parent that ends alone, so its start is still owed.
+  // A child outlives a parent that ends alone, so its start must still be sent.
   const children = tasks.filter(({ event }) => event.type === "SubOrchestrationInstanceCreated");
   const starts = termination?.recursive ? [] : await taskMessages(hub, cached, children);
-  const carriedEnding = lastEpisode.sourceIds.some((id) => sourceIds.has(id));
-  return carriedEnding ? [...starts, ...(await endingMessages(hub, cached))] : starts;
+  const ledToEnding = lastEpisode.sourceIds.some((id) => sourceIds.has(id));
+  return ledToEnding ? [...starts, ...(await endingMessages(hub, cached))] : starts;
 }

@@ -10,7 +10,7 @@ import { Receipts } from "../../hub/tables/receipts.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { advance } from "../episodes/advance.js";
 import { Checkpoints } from "../episodes/checkpoints.js";
-import type { Answer, Delivery } from "./deliveries.js";
+import type { DeliveryOutcome, Delivery } from "./deliveries.js";
 import { Lookups, HistoryMoved } from "./lookups.js";
 import { replayAndPublish } from "../replay/forced-replay.js";
 import { interleave } from "./inbox-batch.js";
@@ -32,10 +32,10 @@ export interface RoundOptions {
   readonly replaysEnded: boolean;
 }
 
-/** What a round decided and committed. No delivery is finished until `handOn` has succeeded. */
+/** What a round decided and committed. No delivery is finished until `afterCommit` has succeeded. */
 export interface RoundResult {
-  readonly answers: readonly Answer[];
-  readonly handOn: () => Promise<void>;
+  readonly answers: readonly DeliveryOutcome[];
+  readonly afterCommit: () => Promise<void>;
 }
 
 const attempts = 12;
@@ -52,9 +52,9 @@ export class Round {
     private readonly options: RoundOptions,
     private readonly cached: CachedInstance,
     /** Asked again after each lost commit, so that what has arrived meanwhile shares the next. */
-    private readonly gather: () => readonly Delivery[],
+    private readonly nextDeliveries: () => readonly Delivery[],
   ) {
-    this.deliveries = gather();
+    this.deliveries = nextDeliveries();
     this.checkpoints = new Checkpoints(options.hub, cached);
   }
 
@@ -73,8 +73,8 @@ export class Round {
         cached.abandonEpisode();
         cached.contended = true;
         if (attempt > 1) await runtime.sleep(runtime.random() * backOffMilliseconds * attempt);
-        // Before the look: what arrives after it may come from a commit that the look has missed.
-        if (error instanceof WriteConflictError) this.deliveries = this.gather();
+        // Before the read, since what arrives after it may come from a commit that the read has missed.
+        if (error instanceof WriteConflictError) this.deliveries = this.nextDeliveries();
         const etag = cached.sentinel?.etag;
         await cached.refresh();
         // A blob also goes when another process replaces the execution that named it.
@@ -86,12 +86,12 @@ export class Round {
       }
     }
     // A result goes on at once, since the process that keeps winning may well get it. The rest back off.
-    const answers = this.deliveries.map(({ message }): Answer => ({
+    const answers = this.deliveries.map(({ message }): DeliveryOutcome => ({
       kind: "later",
       at: isResult(message.event) ? runtime.now() : undefined,
     }));
     const unused = this.checkpoints.unused();
-    return { answers, handOn: () => payloads.remove(unused) };
+    return { answers, afterCommit: () => payloads.remove(unused) };
   }
 
   private async attempt(fresh: boolean): Promise<RoundResult> {
@@ -113,28 +113,28 @@ export class Round {
     const continues = await this.commit(decisions, found, sourceIds, resent);
     const committed = cached.sentinel !== sentinel;
     if (committed) await this.confirm();
-    // A commit proves that the cached was current. Any other decision needs a look, after all other reads.
+    // A commit proves that the cache was current. Any other decision needs the sentinel, read after all else.
     if (!committed && (!fresh || lookups.hasRead) && (await cached.refresh())) throw new HistoryMoved();
 
     const recorded = openFrom(cached, cached.progress === progress ? length : 0);
     const inline = grantInline(deliveries, decisions, cached.progress.ending ? [] : recorded);
     const granted = new Set(inline.values());
-    const owed = new Set(
+    const unsent = new Set(
       [...tasksFromSources(cached.progress, resent), ...recorded].filter((task) => !granted.has(task)),
     );
-    const letters = await outboxOf(hub, cached, [...owed], sourceIds);
+    const outbox = await outboxOf(hub, cached, [...unsent], sourceIds);
     if (continues)
-      letters.push(wakeUp(hub.runtime.newId(), cached.instanceId, this.executionId, hub.runtime.now()));
+      outbox.push(wakeUp(hub.runtime.newId(), cached.instanceId, this.executionId, hub.runtime.now()));
     const after = this.projected();
     const unused = this.checkpoints.unused();
     return {
-      answers: decisions.map((decision, index) => this.answerTo(decision, inline.get(index))),
-      handOn: async () => {
+      answers: decisions.map((decision, index) => this.outcomeOf(decision, inline.get(index))),
+      afterCommit: async () => {
         if (after && committed && (resent.size > 0 || needsProjection(before, after)))
           await cached.statusWriter.write(after);
         else if (after && !committed && (resent.size > 0 || progress.ending))
-          await this.healRow(after, found.inbox);
-        await hub.queues.sendAll(letters);
+          await this.checkStatus(after, found.inbox);
+        await hub.queues.sendAll(outbox);
         await hub.payloads.remove(unused);
         await this.settle(found.inbox);
       },
@@ -166,7 +166,7 @@ export class Round {
     const { progress } = cached;
     if (sourceIds.size === 0 || !(begin || progress.isLive)) return false;
     if (begin && progress.start) {
-      // Once these rows are gone, no redelivery can tell that it carried them.
+      // Once these rows are gone, no redelivered message can tell that it was their source.
       await hub.queues.sendAll(await endingMessages(hub, cached));
       await new Receipts(hub).keep(cached.instanceId, [
         ...retirementIds(startIdOf(progress.start)),
@@ -193,7 +193,7 @@ export class Round {
     );
   }
 
-  private answerTo(decision: Decision, inline: OpenTask | undefined): Answer {
+  private outcomeOf(decision: Decision, inline: OpenTask | undefined): DeliveryOutcome {
     if (decision.kind === "later") return decision;
     if (decision.kind === "admit") return { kind: this.cached.progress.isLive ? "admitted" : "done" };
     if (inline?.event.type !== "TaskScheduled") return { kind: "done" };
@@ -201,7 +201,7 @@ export class Round {
     return { kind: "inline", task: inline.event, executionId: this.executionId, takeovers };
   }
 
-  private async healRow(projected: InstanceState, { settled }: InboxBatch): Promise<void> {
+  private async checkStatus(projected: InstanceState, { settled }: InboxBatch): Promise<void> {
     const { hub, registry, replaysEnded } = this.options;
     const forces = settled.some(({ type }) => type === "EventRaised" || type === "ExecutionTerminated");
     if (!replaysEnded || !forces || projected.completedTime === undefined)

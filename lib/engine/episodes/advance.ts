@@ -14,7 +14,7 @@ import type { CachedInstance } from "../dispatcher/cached-instance.js";
 /** Code that continues as new at once would otherwise hold its message for ever. */
 const generationsInARound = 10;
 
-export interface Step {
+export interface EpisodeRequest {
   /** Replaces whatever execution is there. */
   readonly begin?: ExecutionStarted;
   readonly inputs: readonly HistoryEvent[];
@@ -50,8 +50,8 @@ async function catchUp(
 
 async function runAndCommit(
   tools: AdvanceTools,
-  step: Step,
-  carried: readonly EventRaised[] = [],
+  step: EpisodeRequest,
+  carryover: readonly EventRaised[] = [],
 ): Promise<void> {
   const { hub, cached, checkpoints } = tools;
   const { begin, sourceIds } = step;
@@ -59,7 +59,7 @@ async function runAndCommit(
   const keptStatus = begin
     ? undefined
     : (sentinel?.checkpoint ?? (await hub.instances.get(cached.instanceId)))?.customStatus;
-  const inputs = [...(begin ? [begin, ...carried] : await checkpoints.readBacklog()), ...step.inputs];
+  const inputs = [...(begin ? [begin, ...carryover] : await checkpoints.readBacklog()), ...step.inputs];
   const replaced = begin ? blobsOf(cached.events) : [];
   if (begin) cached.clear();
 
@@ -79,7 +79,7 @@ async function runAndCommit(
   const customStatus = trusted ? await checkpoints.storeStatus(replay.executor.customStatus()) : keptStatus;
   if (events.length === 0 && !step.takesOver && sameText(customStatus, keptStatus)) return;
   const takeovers = (sentinel?.takeovers ?? 0) + (step.takesOver ? 1 : 0);
-  await checkpoints.commit({ executionId, events, customStatus, carried, takeovers, replaced });
+  await checkpoints.commit({ executionId, events, customStatus, carryover, takeovers, replaced });
   for (const event of quiet ?? []) {
     progress.add(event);
     replay?.feed(event, false);
@@ -111,19 +111,19 @@ function nextGeneration({ hub, cached }: AdvanceTools): ExecutionStarted | undef
  * of a generation is committed before its rows are replaced, so a receipt is only ever written for what happened.
  * Tells whether a further generation is waiting to begin.
  */
-export async function advance(tools: AdvanceTools, step: Step): Promise<boolean> {
+export async function advance(tools: AdvanceTools, step: EpisodeRequest): Promise<boolean> {
   const { hub, cached } = tools;
   await runAndCommit(tools, step);
   for (let generations = 0; ; generations++) {
     const begin = nextGeneration(tools);
     if (!begin || generations === generationsInARound) return begin !== undefined;
-    const carried = (cached.replay?.unconsumedEvents() ?? []).map((event) => ({
+    const carryover = (cached.replay?.unconsumedEvents() ?? []).map((event) => ({
       ...event,
       // Its own blob, since the old generation's are deleted.
       blobs: undefined,
       signalId: event.signalId ?? hub.runtime.newId(),
     }));
     await new Receipts(hub).keep(cached.instanceId, cached.progress.signalIds);
-    await runAndCommit(tools, { begin, inputs: [], sourceIds: step.sourceIds, takesOver: false }, carried);
+    await runAndCommit(tools, { begin, inputs: [], sourceIds: step.sourceIds, takesOver: false }, carryover);
   }
 }

@@ -15,7 +15,7 @@ export interface CheckpointInput {
   readonly events: readonly HistoryEvent[];
   readonly customStatus?: StoredText;
   /** Events that continue-as-new brings along. No message would bring them again. */
-  readonly carried?: readonly EventRaised[];
+  readonly carryover?: readonly EventRaised[];
   readonly takeovers: number;
   /** The blobs of the execution that this one replaces. */
   readonly replaced: readonly string[];
@@ -29,7 +29,7 @@ function blobsOfSentinel(sentinel: Sentinel | undefined): string[] {
 /** Appends episodes to one instance's history, and keeps account of the blobs that this frees. */
 export class Checkpoints {
   /** Uploaded for a commit that may have lost, or named by something that a commit has replaced. */
-  private readonly doubtful = new Set<string>();
+  private readonly maybeUnused = new Set<string>();
 
   constructor(
     private readonly hub: TaskHub,
@@ -49,11 +49,11 @@ export class Checkpoints {
     }
     const status = await this.hub.payloads.store(cached.instanceId, "status", text);
     cached.largeStatus = typeof status === "object" ? { blob: status.blob, text: text ?? "" } : undefined;
-    this.doubt(blobsIn(status));
+    this.noteMaybeUnused(blobsIn(status));
     return status;
   }
 
-  /** The carried events that a crash kept from their rows. */
+  /** The carryover events that a crash kept from their rows. */
   async readBacklog(): Promise<EventRaised[]> {
     const { sentinel, progress } = this.cached;
     const blob = sentinel?.checkpoint?.backlog;
@@ -64,7 +64,7 @@ export class Checkpoints {
 
   /** One transaction, or several for a long episode. Throws `WriteConflictError`, perhaps after some have landed. */
   async commit(input: CheckpointInput): Promise<void> {
-    const { executionId, events, customStatus, carried = [], takeovers } = input;
+    const { executionId, events, customStatus, carryover = [], takeovers } = input;
     const { hub, cached } = this;
     const { instanceId } = cached;
     const from = cached.events.length;
@@ -72,7 +72,7 @@ export class Checkpoints {
       hub.payloads.moveOut(instanceId, from + i, event),
     );
     const earlier = new Set(blobsOf(events));
-    this.doubt(blobsOf(moved).filter((blob) => !earlier.has(blob)));
+    this.noteMaybeUnused(blobsOf(moved).filter((blob) => !earlier.has(blob)));
 
     const writes = moved.map((event, i) => ({
       kind: "upsert" as const,
@@ -80,8 +80,8 @@ export class Checkpoints {
     }));
     const batches = writes.length > 0 ? packCommits(writes) : [[]];
     const lastSignal = events.findLastIndex(isSignal);
-    const spills = carried.length > 0 && lastSignal >= (batches[0]?.length ?? 0);
-    const backlog = spills ? await this.storeBacklog(carried) : cached.sentinel?.checkpoint?.backlog;
+    const spills = carryover.length > 0 && lastSignal >= (batches[0]?.length ?? 0);
+    const backlog = spills ? await this.storeBacklog(carryover) : cached.sentinel?.checkpoint?.backlog;
 
     for (const batch of batches) {
       const { sentinel } = cached;
@@ -99,30 +99,30 @@ export class Checkpoints {
         await hub.histories.commit(instanceId, batch, sentinel, next),
         moved.slice(done, done + batch.length),
       );
-      this.doubt([...input.replaced, ...blobsOfSentinel(sentinel)]);
+      this.noteMaybeUnused([...input.replaced, ...blobsOfSentinel(sentinel)]);
     }
     // The projection needs the names of the blobs.
     for (const [i, event] of moved.entries()) cached.progress.replace(events[i], event);
     hub.runtime.telemetry.metric("respool.episodes", 1);
   }
 
-  /** What can be deleted once the Instances row is written. The cached must be current. */
+  /** What can be deleted once the Instances row is written. The cache must be current. */
   unused(): string[] {
     const { events, sentinel } = this.cached;
     // While an operation holds the history, its rows are hidden.
-    if (this.doubtful.size === 0 || sentinel?.checkpoint?.heldBy !== undefined) return [];
+    if (this.maybeUnused.size === 0 || sentinel?.checkpoint?.heldBy !== undefined) return [];
     const used = new Set([...blobsOf(events), ...blobsOfSentinel(sentinel)]);
-    return [...this.doubtful].filter((blob) => !used.has(blob));
+    return [...this.maybeUnused].filter((blob) => !used.has(blob));
   }
 
-  private doubt(blobs: readonly string[]): void {
-    for (const blob of blobs) this.doubtful.add(blob);
+  private noteMaybeUnused(blobs: readonly string[]): void {
+    for (const blob of blobs) this.maybeUnused.add(blob);
   }
 
-  private async storeBacklog(carried: readonly EventRaised[]): Promise<string> {
+  private async storeBacklog(carryover: readonly EventRaised[]): Promise<string> {
     const blob = this.hub.payloads.newName(this.cached.instanceId, "backlog");
-    await this.hub.payloads.put(blob, JSON.stringify(carried));
-    this.doubt([blob]);
+    await this.hub.payloads.put(blob, JSON.stringify(carryover));
+    this.noteMaybeUnused([blob]);
     return blob;
   }
 }

@@ -72,14 +72,14 @@ export function quietEpisode(episode: EpisodeInput): HistoryEvent[] | undefined 
  */
 export function runEpisode({ progress, replay, inputs, sourceIds, now }: EpisodeInput): HistoryEvent[] {
   // What the code asked for just before a suspend waits for the resume.
-  const asks = (): boolean =>
+  const hasRequests = (): boolean =>
     replay !== undefined &&
     replay.mismatch === undefined &&
     replay.unrecorded.size > 0 &&
     !progress.suspension;
   // The change of rules may set the code going, so it takes an episode even with no input.
   const changesRules = replay?.executor.followsPackage === true && progress.status === "Running";
-  const idle = inputs.length === 0 && progress.lastEpisode.closed && !asks() && !changesRules;
+  const idle = inputs.length === 0 && progress.lastEpisode.closed && !hasRequests() && !changesRules;
   if (idle && !endsHere(dueOutcome(progress, replay))) return [];
 
   const timestamp = now.toISOString();
@@ -93,7 +93,8 @@ export function runEpisode({ progress, replay, inputs, sourceIds, now }: Episode
   inputs.forEach(add);
   // Reading the status first, because one that cannot be stored fails the instance.
   replay?.executor.customStatus();
-  for (const ask of asks() ? [...(replay?.unrecorded.values() ?? [])] : []) add({ ...ask, timestamp });
+  for (const request of hasRequests() ? [...(replay?.unrecorded.values() ?? [])] : [])
+    add({ ...request, timestamp });
 
   const outcome = dueOutcome(progress, replay);
   if (endsHere(outcome)) {

@@ -1,11 +1,10 @@
-import { forAll } from "../../util/concurrency.js";
 import { checkFormat } from "../../util/format-version.js";
 import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { hubFormat, ownNames } from "../../hub/names.js";
-import { WriteConflictError } from "../../storage/errors.js";
+import { unlessLost } from "../../storage/errors.js";
 import type { Condition, StoredRow, Table } from "../../storage/ports.js";
-import { cellsOf, eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
+import { cellsOf, eachRow, equals, forRowsUntil, numberIn, textIn } from "../../storage/rows.js";
 
 export interface ParkedMessage {
   readonly id: string;
@@ -89,24 +88,14 @@ export class ParkedMessages {
   ): Promise<{ readonly resent: string[]; readonly more: boolean }> {
     const wanted = ids && new Set(ids);
     const resent: string[] = [];
-    let continuation: string | undefined;
-    do {
-      const page = await this.table.query({ where: inQueue(queue), top: 100, continuation });
-      const rows = page.rows.filter(({ rowKey }) => wanted?.has(rowKey) ?? true);
-      await forAll(rows, (row) => this.release(row));
-      resent.push(...rows.map(({ rowKey }) => rowKey));
-      continuation = page.continuation;
-    } while (continuation !== undefined && this.hub.runtime.now() < deadline);
-    return { resent, more: continuation !== undefined };
-  }
-
-  private async release(row: StoredRow): Promise<void> {
-    await this.hub.storage.queue(row.partitionKey).sendBody(bodyIn(row));
-    try {
-      await this.table.delete(row, row.etag);
-    } catch (error) {
-      // It has failed again already, and must stay parked.
-      if (!(error instanceof WriteConflictError)) throw error;
-    }
+    const query = { where: inQueue(queue), top: 100 };
+    const more = await forRowsUntil(deadline, this.hub.runtime, this.table, query, async (row) => {
+      if (wanted && !wanted.has(row.rowKey)) return;
+      resent.push(row.rowKey);
+      await this.hub.storage.queue(row.partitionKey).sendBody(bodyIn(row));
+      // If the row has changed, the message has failed again already, and must stay parked.
+      await unlessLost(this.table.delete(row, row.etag));
+    });
+    return { resent, more };
   }
 }

@@ -19,7 +19,7 @@ import type { TaskRequest } from "./task-requests.js";
 import { EventBuffer } from "./combinations/event-buffer.js";
 import { failureOf, plainFailure } from "../../history/failures.js";
 import { nextPoll, usualPollSeconds } from "../activities/http-calls.js";
-import type { HttpReply } from "../activities/http-calls.js";
+import type { HttpCallResponse } from "../activities/http-calls.js";
 import {
   ActionType,
   CallHttpWithPollingTask,
@@ -30,7 +30,7 @@ import {
   TaskOrchestrationExecutor,
   watched,
 } from "./package-internals.js";
-import type { Action, Combination, RetryTask, Task, TaskMakers } from "./package-internals.js";
+import type { Action, Combination, RetryTask, PackageTask, TaskMakers } from "./package-internals.js";
 import { OwnRules } from "./combinations/own-rules.js";
 import { PackageRules } from "./combinations/package-rules.js";
 import { retryPause } from "./retries.js";
@@ -45,7 +45,7 @@ export interface ExecutorOptions {
   readonly executionId: string;
   readonly exceptionProperties?: ExceptionPropertiesProvider;
   readonly logHandler: LogHandler;
-  readonly onAsk: (ask: TaskRequest) => void;
+  readonly onRequest: (request: TaskRequest) => void;
 }
 
 function refuseEntities(): never {
@@ -53,7 +53,7 @@ function refuseEntities(): never {
 }
 
 /** The task that the code holds: the retry, long timer or polled HTTP call that this one is a step of, or itself. */
-function callOf(task: Task): Task {
+function callOf(task: PackageTask): PackageTask {
   return task.parent && !task.parent.combines ? task.parent : task;
 }
 
@@ -67,10 +67,10 @@ export class Executor extends TaskOrchestrationExecutor {
   private arrivals = 0;
   private combinations = 0;
   private inCode = false;
-  private readonly tasks = new Map<number, Task>();
-  private readonly retries = new WeakMap<Task, { readonly first: TaskRequest; failedAt?: number }>();
+  private readonly tasks = new Map<number, PackageTask>();
+  private readonly retries = new WeakMap<PackageTask, { readonly first: TaskRequest; failedAt?: number }>();
   /** A poll that has its id, by the timer that it waits behind. */
-  private readonly heldPolls = new WeakMap<Task, TaskRequest>();
+  private readonly heldPolls = new WeakMap<PackageTask, TaskRequest>();
   private readonly taskErrors = new WeakMap<object, { taskId: number; failure: FailureDetails }>();
   private nextInput?: string;
   private resumptions = 0;
@@ -195,7 +195,7 @@ export class Executor extends TaskOrchestrationExecutor {
   }
 
   // Waits and combinations are the rules' concern.
-  protected override trackOpenTask(task: Task): void {
+  protected override trackOpenTask(task: PackageTask): void {
     if (task.hasResult || task.combines || eventNameOf(task) !== undefined) return;
     if (this.nextInput !== undefined && !this.outcome) return;
     if (task.children) {
@@ -203,26 +203,27 @@ export class Executor extends TaskOrchestrationExecutor {
     } else if (task.id === false) {
       task.id = this.sequenceNumber++;
       this.tasks.set(task.id, task);
-      this.ask(task, task.id);
+      this.request(task, task.id);
     }
   }
 
-  private startCall(call: Task): void {
+  private startCall(call: PackageTask): void {
     call.alreadyScheduled = true;
     this.trackOpenTask(call);
   }
 
   private taskMakers(context: TaskMakers): TaskMakers {
-    const { Task: byPackage, waitForExternalEvent } = context;
+    const { PackageTask: byPackage, waitForExternalEvent } = context;
     // The engine too reads tasks, as when it stores one that is in the custom status, and not at fixed points.
-    const watch = (task: Task): Task => watched(task, () => this.inCode && this.rules.read(task));
-    const combiner = (kind: Combination["kind"]) => (parts: Task[]) => {
+    const watch = (task: PackageTask): PackageTask =>
+      watched(task, () => this.inCode && this.rules.read(task));
+    const combiner = (kind: Combination["kind"]) => (parts: PackageTask[]) => {
       const task = this.rules.combine(kind, parts, () => byPackage[kind](parts));
       task.combines = { kind, parts: [...parts], serial: this.combinations++ };
       return watch(task);
     };
     return {
-      Task: { all: combiner("all"), any: combiner("any") },
+      PackageTask: { all: combiner("all"), any: combiner("any") },
       waitForExternalEvent: (name) => watch(waitForExternalEvent.call(context, name)),
     };
   }
@@ -241,7 +242,7 @@ export class Executor extends TaskOrchestrationExecutor {
     return { value: this.rules.yielded(next.value) };
   }
 
-  private setResult(task: Task, result: ResultEvent): void {
+  private setResult(task: PackageTask, result: ResultEvent): void {
     if (isFailure(result)) {
       const failure = result.failure ?? plainFailure("Error", result.reason ?? "");
       const name = (task.parent instanceof RetryableTask ? task.parent : task).action.functionName;
@@ -250,24 +251,24 @@ export class Executor extends TaskOrchestrationExecutor {
       return task.setValue(true, error, this);
     }
     const poll = this.heldPolls.get(task);
-    if (poll) this.options.onAsk(poll);
+    if (poll) this.options.onRequest(poll);
     const value = result.type === "TimerFired" ? undefined : (parse(result.result) ?? null);
     const polls = task.action.httpRequest && callOf(task) instanceof CallHttpWithPollingTask;
-    task.setValue(false, polls ? this.preparePoll(callOf(task), value as HttpReply) : value, this);
+    task.setValue(false, polls ? this.preparePoll(callOf(task), value as HttpCallResponse) : value, this);
   }
 
-  private outlivesCode({ parent }: Task): boolean {
+  private outlivesCode({ parent }: PackageTask): boolean {
     return parent instanceof RetryableTask && this.rules.outlivesCode(parent);
   }
 
-  private ask(task: Task, taskId: number): void {
+  private request(task: PackageTask, taskId: number): void {
     const { parent } = task;
-    if (parent instanceof RetryableTask) return this.options.onAsk(this.retryAsk(parent, taskId));
-    const ask = taskRequestOf(task.action, taskId, this.options.executionId);
+    if (parent instanceof RetryableTask) return this.options.onRequest(this.retryAsk(parent, taskId));
+    const request = taskRequestOf(task.action, taskId, this.options.executionId);
     const timer =
       parent instanceof CallHttpWithPollingTask && task.action.httpRequest && parent.children?.at(-2);
-    if (timer) this.heldPolls.set(timer, ask);
-    else this.options.onAsk(ask);
+    if (timer) this.heldPolls.set(timer, request);
+    else this.options.onRequest(request);
   }
 
   // The package only counts the timers and attempts of a retry. The official extension makes them, so we do.
@@ -297,7 +298,7 @@ export class Executor extends TaskOrchestrationExecutor {
   }
 
   // The package repeats the first request and reads only seconds, so it is handed the poll and the pause.
-  private preparePoll(polling: Task, reply: HttpReply): HttpReply {
+  private preparePoll(polling: PackageTask, reply: HttpCallResponse): HttpCallResponse {
     const { httpRequest } = polling.action;
     const poll = httpRequest && nextPoll(httpRequest, reply, this.clock);
     if (!poll) return reply;

@@ -25,7 +25,7 @@ export interface Action {
 
 export interface Combination {
   readonly kind: "all" | "any";
-  readonly parts: readonly Task[];
+  readonly parts: readonly PackageTask[];
   /** Counts the combinations of one run in the order of their making. */
   readonly serial: number;
 }
@@ -41,13 +41,13 @@ interface TaskNotes {
   outlivesCode?: boolean;
 }
 
-export interface Task extends TaskNotes {
+export interface PackageTask extends TaskNotes {
   /** False until it is first yielded. A wait for an event has the event's name. */
   id: number | string | false;
   action: Action;
   /** The one task that the package tells when this one finishes. */
-  parent?: Task;
-  readonly children?: readonly Task[];
+  parent?: PackageTask;
+  readonly children?: readonly PackageTask[];
   /** Makes `withRetry` refuse. */
   alreadyScheduled: boolean;
   readonly hasResult: boolean;
@@ -59,8 +59,8 @@ export interface Task extends TaskNotes {
 }
 
 /** Its children are the first attempt, then by turns a timer and an attempt, the last a timer. */
-export interface RetryTask extends Task {
-  readonly children: readonly Task[];
+export interface RetryTask extends PackageTask {
+  readonly children: readonly PackageTask[];
   readonly retryOptions: RetryOptions;
   /** Past the most attempts, the next timer's firing fails the task. */
   attemptNumber: number;
@@ -68,8 +68,8 @@ export interface RetryTask extends Task {
 
 /** The parts of the context that make waits and combinations. */
 export interface TaskMakers {
-  Task: Record<Combination["kind"], (parts: Task[]) => Task>;
-  waitForExternalEvent: (name: string) => Task;
+  PackageTask: Record<Combination["kind"], (parts: PackageTask[]) => PackageTask>;
+  waitForExternalEvent: (name: string) => PackageTask;
 }
 
 export interface Context extends DurableOrchestrationContext {
@@ -80,7 +80,7 @@ export declare class BaseExecutor {
   protected context: Context;
   protected generator: Pick<Generator, "next" | "throw">;
   /** What the code last yielded. */
-  protected currentTask: Task;
+  protected currentTask: PackageTask;
   protected sequenceNumber: number;
   protected output: unknown;
   protected exception: unknown;
@@ -88,7 +88,7 @@ export declare class BaseExecutor {
   protected isDoneExecuting(): boolean;
   /** Runs the code to its next open task, calling itself for each task that is already settled. */
   protected tryResumingUserCode(): void;
-  protected trackOpenTask(task: Task): void;
+  protected trackOpenTask(task: PackageTask): void;
   protected addToActions(action: Action): void;
 }
 
@@ -105,8 +105,8 @@ interface Modules {
   };
   "task/index": {
     RetryableTask: Class<RetryTask>;
-    DFTask: Class<Task>;
-    CallHttpWithPollingTask: Class<Task>;
+    DFTask: Class<PackageTask>;
+    CallHttpWithPollingTask: Class<PackageTask>;
   };
   "task/RegisteredActivityTask": { RegisteredActivityTask: Class<ReturnType<RegisteredActivity>> };
   "task/RegisteredOrchestrationTask": {
@@ -160,17 +160,17 @@ export function newContext(fields: ContextFields, executor: BaseExecutor): Conte
   );
 }
 
-export function isPackageTask(value: unknown): value is Task {
+export function isPackageTask(value: unknown): value is PackageTask {
   return value instanceof DFTask;
 }
 
 /** A task that the code may yield, and that the package never settles. */
-export function plainTask(): Task {
+export function plainTask(): PackageTask {
   return new DFTask(false, {});
 }
 
 /** Calls `onRead` before each reading of an open task's state. */
-export function watched(task: Task, onRead: (task: Task) => void): Task {
+export function watched(task: PackageTask, onRead: (task: PackageTask) => void): PackageTask {
   let { result } = task;
   const reading = (value: () => unknown): PropertyDescriptor => ({
     get(): unknown {

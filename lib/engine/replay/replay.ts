@@ -23,10 +23,13 @@ export class Replay {
   private ownRulesDue = false;
 
   private constructor(
-    options: Omit<ExecutorOptions, "onAsk">,
+    options: Omit<ExecutorOptions, "onRequest">,
     private readonly lastPackageEpisode: number,
   ) {
-    this.executor = new Executor({ ...options, onAsk: (ask) => this.unrecorded.set(ask.taskId, ask) });
+    this.executor = new Executor({
+      ...options,
+      onRequest: (request) => this.unrecorded.set(request.taskId, request),
+    });
   }
 
   /** Nothing if this app has no such orchestrator. `recorded` is the history so far; it is not fed. */
@@ -87,20 +90,20 @@ export class Replay {
   }
 
   private checkTask(index: number, task: TaskEvent): void {
-    const ask = this.unrecorded.get(task.taskId);
-    if (ask && isSameTask(ask, task)) this.unrecorded.delete(task.taskId);
-    else this.report(index, `${describeTask(task)} as task ${task.taskId}`, this.describeCode(ask));
+    const request = this.unrecorded.get(task.taskId);
+    if (request && isSameTask(request, task)) this.unrecorded.delete(task.taskId);
+    else this.report(index, `${describeTask(task)} as task ${task.taskId}`, this.describeCode(request));
   }
 
   private checkEnding(index: number, { status }: Ending): void {
     if (status === "Terminated" || status === "Canceled" || status === this.executor.outcome?.status) return;
-    const [ask] = this.unrecorded.values();
-    this.report(index, `the ending ${status}`, this.describeCode(ask));
+    const [request] = this.unrecorded.values();
+    this.report(index, `the ending ${status}`, this.describeCode(request));
   }
 
-  private describeCode(ask: TaskRequest | undefined): string {
+  private describeCode(request: TaskRequest | undefined): string {
     const { outcome } = this.executor;
-    if (ask || !outcome) return `asks for ${describeTask(ask)}`;
+    if (request || !outcome) return `asks for ${describeTask(request)}`;
     return `has ended as ${outcome.status}${outcome.failure ? ` (${outcome.failure.ErrorMessage})` : ""}`;
   }
 
@@ -141,7 +144,7 @@ export function replayHistory(registry: Registry, events: readonly HistoryEvent[
   const recorded = {
     mismatch: replay.mismatch,
     customStatus: executor.customStatus(),
-    unrecorded: Array.from(replay.unrecorded.values(), (ask) => ({ ...ask, timestamp })),
+    unrecorded: Array.from(replay.unrecorded.values(), (request) => ({ ...request, timestamp })),
     awaitedEvents: executor.awaitedEvents(),
     finished: executor.outcome !== undefined,
   };

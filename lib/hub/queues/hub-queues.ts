@@ -2,7 +2,7 @@ import { forAll } from "../../util/concurrency.js";
 import { checkFormat } from "../../util/format-version.js";
 import type { Runtime } from "../../util/runtime.js";
 import type { Queue, Storage, StoredRow, Table } from "../../storage/ports.js";
-import { numberIn, textIn, timeIn, dateCell } from "../../storage/rows.js";
+import { dateCell, forRowsUntil, numberIn, textIn, timeIn } from "../../storage/rows.js";
 import { blobPointedAt, messageText, parseMessage, pointerText } from "./messages.js";
 import type { Message } from "./messages.js";
 import { hubFormat, partitionOf } from "../names.js";
@@ -66,8 +66,8 @@ export class HubQueues {
     await timers.write({ kind: "upsert", row });
   }
 
-  async sendAll(letters: readonly OutgoingMessage[]): Promise<void> {
-    await forAll(letters, ({ message, dueAt }) => this.send(message, dueAt));
+  async sendAll(outbox: readonly OutgoingMessage[]): Promise<void> {
+    await forAll(outbox, ({ message, dueAt }) => this.send(message, dueAt));
   }
 
   /** Moves waiting messages to their queues as they come due. Stops at the deadline; the next call goes on. */
@@ -75,13 +75,8 @@ export class HubQueues {
     const { runtime, timers } = this.options;
     if (!timers) return;
     const horizon = new Date(runtime.now().getTime() + longestDelayMilliseconds).toISOString();
-    let continuation: string | undefined;
-    do {
-      const where = [{ column: "PartitionKey", is: "le", value: horizon } as const];
-      const page = await timers.query({ where, continuation });
-      await forAll(page.rows, (row) => this.release(timers, row));
-      continuation = page.continuation;
-    } while (continuation !== undefined && runtime.now() < deadline);
+    const where = [{ column: "PartitionKey", is: "le", value: horizon } as const];
+    await forRowsUntil(deadline, runtime, timers, { where }, (row) => this.release(timers, row));
   }
 
   /**

@@ -25,7 +25,7 @@ export type Notes = z.infer<typeof notesSchema>;
 
 /** A message on a control queue or the activity queue. */
 export interface Message {
-  /** New for each send, but kept when a message is put off, so that it stays the carrier that it was. */
+  /** New for each send, but kept when a message is deferred, so that it stays the source message of its episodes. */
   readonly id: string;
   readonly instanceId: string;
   /** Left out for "whichever is current". */

@@ -37,7 +37,7 @@ function childStart(parent: ExecutionStarted, executionId: string, task: ChildCr
   };
 }
 
-/** What an open task is owed: its activity, its timer's firing or its child's start. `task` must be loaded. */
+/** The message that runs an activity, fires a timer or starts a child. `task` must be loaded. */
 export function taskMessage(
   id: string,
   start: ExecutionStarted,

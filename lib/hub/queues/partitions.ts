@@ -2,7 +2,7 @@ import { z } from "zod";
 import { RespoolError } from "../../util/errors.js";
 import { MissingResourceError } from "../../storage/errors.js";
 import type { Storage } from "../../storage/ports.js";
-import { eachRow, textIn, timeIn } from "../../storage/rows.js";
+import { eachBlob, eachRow, textIn, timeIn } from "../../storage/rows.js";
 import { hubNames } from "../names.js";
 
 /** A control queue as the official runtime's partition manager records it. */
@@ -31,15 +31,10 @@ async function tablePartitions(storage: Storage, hub: string, now: Date): Promis
 async function blobPartitions(storage: Storage, hub: string): Promise<Partition[]> {
   const container = storage.container(hubNames(hub).leases);
   const partitions: Partition[] = [];
-  let continuation: string | undefined;
-  do {
-    const page = await container.list("", continuation);
-    for (const { name, leased } of page.blobs) {
-      const queue = /^(?:ownership|default)\/(.+)$/.exec(name)?.[1];
-      if (queue !== undefined) partitions.push({ queue, owned: leased });
-    }
-    continuation = page.continuation;
-  } while (continuation !== undefined);
+  for await (const { name, leased } of eachBlob(container, "")) {
+    const queue = /^(?:ownership|default)\/(.+)$/.exec(name)?.[1];
+    if (queue !== undefined) partitions.push({ queue, owned: leased });
+  }
   return partitions;
 }
 

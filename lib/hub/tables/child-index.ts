@@ -1,6 +1,6 @@
 import { forAll } from "../../util/concurrency.js";
 import type { Table } from "../../storage/ports.js";
-import { eachRow, equals } from "../../storage/rows.js";
+import { allRows, equals } from "../../storage/rows.js";
 import type { TaskHub } from "../hub.js";
 import { hubFormat, instanceIdOf, keyOf, ownNames } from "../names.js";
 
@@ -22,9 +22,7 @@ export class ChildIndex {
 
   async childrenOf(parentId: string): Promise<string[]> {
     const query = { where: [equals("PartitionKey", keyOf(parentId))], select: ["Format"] };
-    const childIds: string[] = [];
-    for await (const { rowKey } of eachRow(this.table, query)) childIds.push(instanceIdOf(rowKey));
-    return childIds;
+    return (await allRows(this.table, query)).map(({ rowKey }) => instanceIdOf(rowKey));
   }
 
   async remove(parentId: string, childIds: readonly string[]): Promise<void> {

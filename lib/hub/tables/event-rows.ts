@@ -66,7 +66,7 @@ export function eventRow(instanceId: string, executionId: string, index: number,
     if (cell !== undefined) cells[column.name] = cell;
     if (blob !== undefined) cells[column.name + blobSuffix] = blob;
   }
-  // Carriers are tied to the execution, so a rewind's new execution id releases them.
+  // The column lists the source messages. They count only in this execution, so a rewind releases them.
   if (event.type === "OrchestratorStarted" && event.sourceIds) {
     cells.RespoolCarriers = [executionId, ...event.sourceIds].join(" ");
   }

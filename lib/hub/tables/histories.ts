@@ -5,7 +5,7 @@ import type { ExecutionStarted, HistoryEvent } from "../../history/events.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { packTransactions, requestBytes } from "../../storage/limits.js";
 import type { Condition, Query, StoredRow, Table, TransactionWrite } from "../../storage/ports.js";
-import { eachRow, equals } from "../../storage/rows.js";
+import { allRows, eachPage, equals, hasRows } from "../../storage/rows.js";
 import { eventOf, UnreadableHistoryError } from "./event-rows.js";
 import { keyOf, rowKeyOf, sentinelKey } from "../names.js";
 import { longestCellText } from "../payloads.js";
@@ -107,8 +107,7 @@ export class Histories {
   /** The rows from `from` on, as they stood under `sentinel`; nothing if that can no longer be told. */
   async readFrom(instanceId: string, sentinel: Sentinel, from: number): Promise<History | undefined> {
     if (sentinel.checkpoint?.heldBy !== undefined) return this.historyOf(instanceId, [], sentinel, from);
-    const rows: StoredRow[] = [];
-    for await (const row of eachRow(this.table, rowsFrom(instanceId, from))) rows.push(row);
+    const rows = await allRows(this.table, rowsFrom(instanceId, from));
     const last = rows.findLast((row) => row.rowKey === sentinelKey);
     const after = last && sentinelOf(last);
     const sound =
@@ -151,27 +150,20 @@ export class Histories {
   }
 
   /** Of any execution. */
-  async hasEventRows(instanceId: string): Promise<boolean> {
-    const query = { where: eventRowsOf(instanceId), select: ["EventType"], top: 1 };
-    return !(await eachRow(this.table, query).next()).done;
+  hasEventRows(instanceId: string): Promise<boolean> {
+    return hasRows(this.table, { where: eventRowsOf(instanceId), select: ["EventType"] });
   }
 
   /** Deletes every row, the sentinel last, so long as nobody else writes. Throws `WriteConflictError`. */
   async erase(instanceId: string, sentinel: Sentinel): Promise<void> {
     let guard = sentinel;
-    let continuation: string | undefined;
-    do {
-      const page = await this.table.query({
-        where: eventRowsOf(instanceId),
-        select: ["EventId"],
-        continuation,
-      });
-      const deletes = page.rows.map(
+    const query = { where: eventRowsOf(instanceId), select: ["EventId"] };
+    for await (const { rows } of eachPage((continuation) => this.table.query({ ...query, continuation }))) {
+      const deletes = rows.map(
         ({ partitionKey, rowKey }) => ({ kind: "delete", row: { partitionKey, rowKey } }) as const,
       );
       for (const batch of packCommits(deletes)) guard = await this.commit(instanceId, batch, guard, guard);
-      continuation = page.continuation;
-    } while (continuation !== undefined);
+    }
     await this.table.delete({ partitionKey: keyOf(instanceId), rowKey: sentinelKey }, guard.etag);
   }
 

@@ -1,10 +1,19 @@
 import { forAll } from "../../util/concurrency.js";
 import { checkFormat } from "../../util/format-version.js";
 import type { SignalEvent } from "../../history/events.js";
-import { WriteConflictError } from "../../storage/errors.js";
+import { unlessLost } from "../../storage/errors.js";
 import { packTransactions } from "../../storage/limits.js";
 import type { Condition, StoredRow, Table } from "../../storage/ports.js";
-import { cellsOf, dateCell, eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
+import {
+  cellsOf,
+  dateCell,
+  eachRow,
+  equals,
+  forRowsUntil,
+  hasRows,
+  numberIn,
+  textIn,
+} from "../../storage/rows.js";
 import type { TaskHub } from "../hub.js";
 import { blobPointedAt } from "../queues/messages.js";
 import type { Message } from "../queues/messages.js";
@@ -69,7 +78,7 @@ export function inboxWakeUp(id: string, instanceId: string, now: Date, terminate
 
 /**
  * Where events, suspends, resumes and terminates wait on our own hub, since a queue keeps no order. An entry
- * sorts after every one that was there when it was sent, and is removed only once it is recorded or moot.
+ * sorts after every one that was there when it was sent, and is removed only once it is recorded or no longer applies.
  * It is a table of its own, because the official runtime takes every row of a history's partition for an event.
  */
 export class Inbox {
@@ -113,10 +122,12 @@ export class Inbox {
   }
 
   /** Whether an entry of one of these types waits. */
-  async holds(instanceId: string, types: readonly SignalEvent["type"][]): Promise<boolean> {
+  holds(instanceId: string, types: readonly SignalEvent["type"][]): Promise<boolean> {
     const anyOf = types.map((type) => equals("Type", type));
-    const query = { where: [equals("PartitionKey", keyOf(instanceId)), { anyOf }], select: ["Type"], top: 1 };
-    return !(await eachRow(this.table, query).next()).done;
+    return hasRows(this.table, {
+      where: [equals("PartitionKey", keyOf(instanceId)), { anyOf }],
+      select: ["Type"],
+    });
   }
 
   /** Nothing if another process has removed it meanwhile. */
@@ -132,13 +143,9 @@ export class Inbox {
       row: { partitionKey: keyOf(instanceId), rowKey: key },
     }));
     await forAll(packTransactions(deletes), async (batch) => {
-      try {
-        await this.table.transact(batch);
-      } catch (error) {
-        if (!(error instanceof WriteConflictError)) throw error;
-        // One row that is already gone fails a whole transaction.
+      // One row that is already gone fails a whole transaction.
+      if (!(await unlessLost(this.table.transact(batch))))
         await forAll(batch, ({ row }) => this.table.delete(row));
-      }
     });
   }
 
@@ -147,27 +154,17 @@ export class Inbox {
     const { runtime } = this.hub;
     const cutoff = dateCell(new Date(runtime.now().getTime() - overdueMilliseconds));
     const where: Condition[] = [equals("Overdue", false), { column: "Timestamp", is: "lt", value: cutoff }];
-    let continuation: string | undefined;
-    do {
-      const page = await this.table.query({ where, select: ["Type"], continuation });
-      await forAll(page.rows, (row) => this.wakeAgain(row));
-      continuation = page.continuation;
-    } while (continuation !== undefined && runtime.now() < deadline);
+    await forRowsUntil(deadline, runtime, this.table, { where, select: ["Type"] }, (row) =>
+      this.wakeAgain(row),
+    );
   }
 
   private async wakeAgain({ partitionKey, rowKey, cells, etag }: StoredRow): Promise<void> {
     const { runtime, queues } = this.hub;
     const terminates = cells.Type === "ExecutionTerminated";
     await queues.send(inboxWakeUp(runtime.newId(), instanceIdOf(partitionKey), runtime.now(), terminates));
-    try {
-      await this.table.write({
-        kind: "merge",
-        row: { partitionKey, rowKey, cells: { Overdue: true } },
-        etag,
-      });
-    } catch (error) {
-      if (!(error instanceof WriteConflictError)) throw error;
-    }
+    const row = { partitionKey, rowKey, cells: { Overdue: true } };
+    await unlessLost(this.table.write({ kind: "merge", row, etag }));
   }
 
   private async put(message: SignalMessage, position: number, startId?: string): Promise<void> {

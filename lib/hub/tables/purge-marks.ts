@@ -1,7 +1,6 @@
-import { forAll } from "../../util/concurrency.js";
 import { derivedId } from "../../util/runtime.js";
 import type { Condition, Table } from "../../storage/ports.js";
-import { eachRow, equals, textIn } from "../../storage/rows.js";
+import { allRows, equals, forRowsUntil, textIn } from "../../storage/rows.js";
 import type { TaskHub } from "../hub.js";
 import { hubFormat, keyOf } from "../names.js";
 import { Receipts } from "./receipts.js";
@@ -42,14 +41,11 @@ export class PurgeMarks {
       { column: "RowKey", is: "gt", value: retired },
       { column: "RowKey", is: "lt", value: `${retired}~` },
     ];
-    const startIds: string[] = [];
-    for await (const { rowKey } of eachRow(this.table, { where, select: ["Format"] })) {
-      startIds.push(rowKey.slice(retired.length));
-    }
-    return startIds;
+    const rows = await allRows(this.table, { where, select: ["Format"] });
+    return rows.map(({ rowKey }) => rowKey.slice(retired.length));
   }
 
-  /** Also books a look at the id for later, since a write can land when nobody is left to notice it. */
+  /** Also schedules a later check of the id, since a write can land when nobody is left to notice it. */
   async mark(instanceId: string, startIds: readonly string[]): Promise<void> {
     const dueAt = new Date(this.hub.runtime.now().getTime() + recheckMilliseconds);
     const rowKey = `${dueAt.toISOString()} ${derivedId(instanceId)}`;
@@ -61,21 +57,16 @@ export class PurgeMarks {
     );
   }
 
-  /** Takes the looks that are due. Stops at the deadline; the next call goes on. */
-  async recheckDue(deadline: Date, look: (instanceId: string) => Promise<void>): Promise<void> {
+  /** Checks the purged ids that are due. Stops at the deadline; the next call goes on. */
+  async recheckDue(deadline: Date, check: (instanceId: string) => Promise<void>): Promise<void> {
     const { runtime } = this.hub;
     const where: Condition[] = [
       equals("PartitionKey", recheckPartition),
       { column: "RowKey", is: "lt", value: runtime.now().toISOString() },
     ];
-    let continuation: string | undefined;
-    do {
-      const page = await this.table.query({ where, continuation });
-      await forAll(page.rows, async (row) => {
-        await look(textIn(row.cells, "InstanceId") ?? "");
-        await this.table.delete(row);
-      });
-      continuation = page.continuation;
-    } while (continuation !== undefined && runtime.now() < deadline);
+    await forRowsUntil(deadline, runtime, this.table, { where }, async (row) => {
+      await check(textIn(row.cells, "InstanceId") ?? "");
+      await this.table.delete(row);
+    });
   }
 }

@@ -1,7 +1,7 @@
 import { forAll } from "../../util/concurrency.js";
 import { packTransactions } from "../../storage/limits.js";
 import type { Table } from "../../storage/ports.js";
-import { dateCell } from "../../storage/rows.js";
+import { dateCell, forRowsUntil } from "../../storage/rows.js";
 import type { TaskHub } from "../hub.js";
 import { hubFormat, keyOf, ownNames } from "../names.js";
 
@@ -35,12 +35,9 @@ export class Receipts {
   async removeExpired(deadline: Date): Promise<void> {
     const { runtime } = this.hub;
     const cutoff = dateCell(new Date(runtime.now().getTime() - receiptDays * 86_400_000));
-    let continuation: string | undefined;
-    do {
-      const where = [{ column: "Timestamp", is: "lt", value: cutoff } as const];
-      const page = await this.table.query({ where, select: ["Format"], continuation });
-      await forAll(page.rows, (row) => this.table.delete(row));
-      continuation = page.continuation;
-    } while (continuation !== undefined && runtime.now() < deadline);
+    const where = [{ column: "Timestamp", is: "lt", value: cutoff } as const];
+    await forRowsUntil(deadline, runtime, this.table, { where, select: ["Format"] }, (row) =>
+      this.table.delete(row),
+    );
   }
 }

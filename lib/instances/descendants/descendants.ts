@@ -5,7 +5,7 @@ import type { TaskHub } from "../../hub/hub.js";
 import { keyOf, rowKeyOf } from "../../hub/names.js";
 import { Receipts } from "../../hub/tables/receipts.js";
 import type { StoredRow } from "../../storage/ports.js";
-import { eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
+import { allRows, equals, numberIn, textIn } from "../../storage/rows.js";
 import { publishStatus } from "../status/publish.js";
 import { childExecutionId } from "../../hub/queues/outgoing-messages.js";
 import { scanParents } from "./parent-scan.js";
@@ -30,7 +30,7 @@ export function missed(mayRemain: readonly MayRemain[]): Missed {
   return mayRemain.length > 0 ? { mayRemain } : {};
 }
 
-export interface Child {
+export interface CalledChild {
   readonly instanceId: string;
   /** While the parent has not heard from it: the id of its start on our own hub, which may still be queued. */
   readonly awaitedStartId?: string;
@@ -42,13 +42,13 @@ export interface LastScan {
 }
 
 const created = "SubOrchestrationInstanceCreated";
-const familyTypes = [
+const parentChildTypes = [
   "ExecutionStarted",
   created,
   "SubOrchestrationInstanceCompleted",
   "SubOrchestrationInstanceFailed",
 ];
-const familyColumns = [
+const parentChildColumns = [
   "EventType",
   "EventId",
   "ExecutionId",
@@ -66,7 +66,7 @@ function namesAllItsChildren({ cells }: StoredRow): boolean {
   return !isChild && numberIn(cells, "Generation") === 0 && cells.RespoolStartId === undefined;
 }
 
-function calledChildren(rows: readonly StoredRow[], executionId: string | undefined): Child[] {
+function calledChildren(rows: readonly StoredRow[], executionId: string | undefined): CalledChild[] {
   const current = rows.filter(({ cells }) => cells.ExecutionId === executionId);
   const answered = new Set(current.map(({ cells }) => numberIn(cells, "TaskScheduledId")));
   return rows.flatMap(({ cells }) => {
@@ -92,12 +92,11 @@ export class Descendants {
   ) {}
 
   /** It reads rows, not events, so that it also works on a history that is held or damaged. */
-  async childrenOf(parentId: string): Promise<Child[]> {
+  async childrenOf(parentId: string): Promise<CalledChild[]> {
     const { hub } = this;
-    const anyOf = familyTypes.map((type) => equals("EventType", type));
-    const query = { where: [equals("PartitionKey", keyOf(parentId)), { anyOf }], select: familyColumns };
-    const rows: StoredRow[] = [];
-    for await (const row of eachRow(hub.histories.table, query)) rows.push(row);
+    const anyOf = parentChildTypes.map((type) => equals("EventType", type));
+    const query = { where: [equals("PartitionKey", keyOf(parentId)), { anyOf }], select: parentChildColumns };
+    const rows = await allRows(hub.histories.table, query);
     const start = rows.find(({ rowKey }) => rowKey === rowKeyOf(1));
 
     const indexed = hub.kind === "own" ? await new ChildIndex(hub).childrenOf(parentId) : [];
@@ -106,7 +105,9 @@ export class Descendants {
       namesAllItsChildren(start) ||
       (hub.kind === "own" && start.cells.RespoolChildrenIndexed === true);
     const found = complete ? [] : await this.search(parentId, new Date(start.timestamp));
-    const children = new Map<string, Child>([...indexed, ...found].map((id) => [id, { instanceId: id }]));
+    const children = new Map<string, CalledChild>(
+      [...indexed, ...found].map((id) => [id, { instanceId: id }]),
+    );
     for (const child of calledChildren(rows, start && textIn(start.cells, "ExecutionId"))) {
       if (!children.get(child.instanceId)?.awaitedStartId) children.set(child.instanceId, child);
     }

@@ -6,6 +6,7 @@ import { PurgeMarks } from "../../hub/tables/purge-marks.js";
 import { purgeHold } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import type { Hold } from "./hold.js";
+import { eachPage } from "../../storage/rows.js";
 
 /** Throws `WriteConflictError` unless the hold still stands. If it does, nothing listed before is a later start's. */
 type ConfirmHold = () => Promise<void>;
@@ -23,14 +24,11 @@ async function eraseBlobs(
 ): Promise<void> {
   // History blobs are under the escaped id and message blobs under the plain one.
   for (const prefix of new Set([keyOf(instanceId), instanceId])) {
-    let continuation: string | undefined;
-    do {
-      const page = await payloads.container.list(`${prefix}/`, continuation);
-      const own = page.blobs.map(({ name }) => name).filter((name) => isBlobOf(instanceId, prefix, name));
+    for await (const { blobs } of eachPage((next) => payloads.container.list(`${prefix}/`, next))) {
+      const own = blobs.map(({ name }) => name).filter((name) => isBlobOf(instanceId, prefix, name));
       if (own.length > 0) await confirmHold();
       await payloads.remove(own);
-      continuation = page.continuation;
-    } while (continuation !== undefined);
+    }
   }
 }
 

@@ -14,7 +14,7 @@ import type { Sentinel } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { eachRow, equals } from "../../storage/rows.js";
 import { reportMessage } from "../../hub/queues/outgoing-messages.js";
-import type { Remains } from "./keep-reasons.js";
+import type { StoredInstance } from "./keep-reasons.js";
 import { loadForShow } from "../status/history-page.js";
 
 const purgedReason = "Purged before it ended.";
@@ -31,7 +31,7 @@ export interface Hold {
   readonly row?: InstanceRow;
 }
 
-export async function readRemains(hub: TaskHub, instanceId: string): Promise<Remains> {
+export async function readStored(hub: TaskHub, instanceId: string): Promise<StoredInstance> {
   const row = await hub.instances.get(instanceId);
   try {
     const history = await hub.histories.read(instanceId);
@@ -42,7 +42,7 @@ export async function readRemains(hub: TaskHub, instanceId: string): Promise<Rem
   }
 }
 
-function cutOff(hub: TaskHub, result: string): Ending {
+function terminatedEnding(hub: TaskHub, result: string): Ending {
   const timestamp = hub.runtime.now().toISOString();
   return { type: "ExecutionCompleted", timestamp, taskId: -1, status: "Terminated", result };
 }
@@ -62,9 +62,9 @@ async function reportToParent(hub: TaskHub, { start, ending }: Progress): Promis
   // children, would cost more.
   const loaded = ending && (await loadForShow(hub, ending));
   const whole = loaded && loaded.missingBlob === undefined ? (loaded.event as Ending) : undefined;
-  const outcome = whole ?? cutOff(hub, ending ? "Purged, and its result was lost." : purgedReason);
-  const letter = reportMessage(hub.runtime.newId(), start, outcome);
-  if (letter) await hub.queues.sendAll([letter]);
+  const outcome = whole ?? terminatedEnding(hub, ending ? "Purged, and its result was lost." : purgedReason);
+  const outgoing = reportMessage(hub.runtime.newId(), start, outcome);
+  if (outgoing) await hub.queues.sendAll([outgoing]);
 }
 
 /**
@@ -73,13 +73,13 @@ async function reportToParent(hub: TaskHub, { start, ending }: Progress): Promis
  */
 async function closeRow(
   hub: TaskHub,
-  { row, progress }: Remains,
+  { row, progress }: StoredInstance,
   held: Sentinel,
 ): Promise<InstanceRow | undefined> {
   if (hub.kind === "attached" && (!row || hasEnded(row.runtimeStatus))) return row;
   const state = row ?? (progress && project(progress, held));
   if (!state) return undefined;
-  const { status, result, timestamp } = cutOff(hub, purgedReason);
+  const { status, result, timestamp } = terminatedEnding(hub, purgedReason);
   const ended = hasEnded(state.runtimeStatus)
     ? {}
     : { runtimeStatus: status, output: result, completedTime: timestamp };
@@ -108,7 +108,7 @@ export function isRefusal(error: unknown): boolean {
   return error instanceof RespoolError && error.kind === "conflict";
 }
 
-async function letGo(
+async function releaseHold(
   hub: TaskHub,
   instanceId: string,
   held: Sentinel,
@@ -125,10 +125,10 @@ async function letGo(
 export async function takeHold(
   hub: TaskHub,
   instanceId: string,
-  remains: Remains,
+  stored: StoredInstance,
   removeJournals: RemoveJournals,
 ): Promise<Hold> {
-  const { sentinel: before, progress } = remains;
+  const { sentinel: before, progress } = stored;
   const receipts = hub.kind === "own" ? new Receipts(hub) : undefined;
   const startId = progress?.start && startIdOf(progress.start);
   if (receipts && progress && startId !== undefined) {
@@ -139,14 +139,14 @@ export async function takeHold(
   // The official runtime knows no hold. A new execution id is what makes it load nothing.
   const sentinel = await hub.histories.commit(instanceId, [], before, {
     executionId: hub.runtime.newId(),
-    revision: nextRevision(hub.runtime.now(), before?.revision, remains.row?.revision),
-    edition: remains.row?.startId,
+    revision: nextRevision(hub.runtime.now(), before?.revision, stored.row?.revision),
+    edition: stored.row?.startId,
     takeovers: 0,
     checkpoint: { length: 0, heldBy: purgeHold },
   });
   try {
     await removeJournals(hub, instanceId);
-    const row = await closeRow(hub, remains, sentinel);
+    const row = await closeRow(hub, stored, sentinel);
     // A Pending row's start is still in a queue, and must not bring the instance back.
     if (row && row.startId !== startId) await receipts?.keep(instanceId, retirementIds(row.startId));
     if (receipts && row) await dropScheduledStart(hub, row);
@@ -155,7 +155,7 @@ export async function takeHold(
     // An operation has the instance, or the row may now be that of a new start, which a filter never chose.
     const refused = error instanceof WriteConflictError || isRefusal(error);
     const resumed = before?.checkpoint?.heldBy === purgeHold;
-    if (refused && !resumed) await letGo(hub, instanceId, sentinel, before);
+    if (refused && !resumed) await releaseHold(hub, instanceId, sentinel, before);
     throw error;
   }
 }

@@ -5,7 +5,7 @@ import { purgeHold } from "../../hub/tables/sentinel.js";
 import type { Sentinel } from "../../hub/tables/sentinel.js";
 
 /** What storage holds of one instance. */
-export interface Remains {
+export interface StoredInstance {
   readonly row?: InstanceRow;
   readonly sentinel?: Sentinel;
   /** Missing if there is no history, or it cannot be read. */
@@ -25,7 +25,10 @@ export type KeepReason =
   "live" | "held" | "unreadable" | "stale-status" | "other-parent" | "no-match" | "changed";
 
 /** Why the instance must stay, if it must. */
-export function reasonToKeep({ row, sentinel, progress }: Remains, rule: PurgeRule): KeepReason | undefined {
+export function reasonToKeep(
+  { row, sentinel, progress }: StoredInstance,
+  rule: PurgeRule,
+): KeepReason | undefined {
   const heldBy = sentinel?.checkpoint?.heldBy;
   if (heldBy === purgeHold) return undefined;
   if (heldBy !== undefined) return "held";
@@ -45,6 +48,6 @@ export function reasonToKeep({ row, sentinel, progress }: Remains, rule: PurgeRu
   if (!sentinel) return undefined;
   if (!progress) return "unreadable";
   if (progress.isLive) return "live";
-  // A filter chose by the row, so the row must be telling the projected.
+  // A filter chose by the row, so the row must be telling the truth.
   return row && progress.ending && progress.status !== row.runtimeStatus ? "stale-status" : undefined;
 }

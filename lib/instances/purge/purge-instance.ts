@@ -4,12 +4,12 @@ import { PurgeMarks } from "../../hub/tables/purge-marks.js";
 import { Receipts } from "../../hub/tables/receipts.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { Descendants } from "../descendants/descendants.js";
-import type { Child, LastScan, MayRemain } from "../descendants/descendants.js";
+import type { CalledChild, LastScan, MayRemain } from "../descendants/descendants.js";
 import { selects } from "../list/filter.js";
 import type { InstanceFilter } from "../list/filter.js";
 import { dropOvertakenHold } from "./overtaken-hold.js";
 import { erase } from "./erase.js";
-import { heldByOperation, isRefusal, readRemains, takeHold } from "./hold.js";
+import { heldByOperation, isRefusal, readStored, takeHold } from "./hold.js";
 import type { Hold, RemoveJournals } from "./hold.js";
 import { reasonToKeep } from "./keep-reasons.js";
 import type { KeepReason, PurgeRule } from "./keep-reasons.js";
@@ -61,20 +61,20 @@ export class PurgeRun {
   private async hold(instanceId: string, rule: PurgeRule): Promise<Hold | PurgeOutcome> {
     const { hub, filter, removeJournals } = this.options;
     for (let attempt = 1; ; attempt++) {
-      let remains = await readRemains(hub, instanceId);
-      if (await dropOvertakenHold(hub, remains.sentinel, remains.row))
-        remains = await readRemains(hub, instanceId);
-      const { row, sentinel } = remains;
+      let stored = await readStored(hub, instanceId);
+      if (await dropOvertakenHold(hub, stored.sentinel, stored.row))
+        stored = await readStored(hub, instanceId);
+      const { row, sentinel } = stored;
       if (!row && !sentinel && !(await hub.histories.hasEventRows(instanceId))) return "absent";
       const chosen = !filter || rule.parentId !== undefined || (row && (await selects(hub, filter, row)));
-      const reason = chosen ? reasonToKeep(remains, rule) : "no-match";
+      const reason = chosen ? reasonToKeep(stored, rule) : "no-match";
       if (reason === "held" && !filter) throw heldByOperation(instanceId);
       if (reason) return reason;
       // Reached twice: as a match and as a child, or through ids that were used again in a circle.
       if (attempt === 1 && this.begun.has(instanceId)) return "absent";
       this.begun.add(instanceId);
       try {
-        return await takeHold(hub, instanceId, remains, removeJournals);
+        return await takeHold(hub, instanceId, stored, removeJournals);
       } catch (error) {
         if (filter && isRefusal(error)) return "held";
         if (!(error instanceof WriteConflictError) || attempt === attempts) throw error;
@@ -84,13 +84,16 @@ export class PurgeRun {
 
   private async purgeChildren(parentId: string): Promise<boolean> {
     // A repeat passes over the children that are gone, and that alone must not use up its time.
-    const purgeChild = async (child: Child): Promise<PurgeOutcome> =>
+    const purgeChild = async (child: CalledChild): Promise<PurgeOutcome> =>
       this.deleted > 0 && this.options.overdue() ? "unfinished" : this.purgeChild(child, parentId);
     const children = await this.descendants.childrenOf(parentId);
     return !(await forAll(children, purgeChild, childrenAtOnce)).includes("unfinished");
   }
 
-  private async purgeChild({ instanceId, awaitedStartId }: Child, parentId: string): Promise<PurgeOutcome> {
+  private async purgeChild(
+    { instanceId, awaitedStartId }: CalledChild,
+    parentId: string,
+  ): Promise<PurgeOutcome> {
     const { hub, filter } = this.options;
     const stopsStart = awaitedStartId !== undefined && !filter;
     if (stopsStart && hub.kind === "own") await new Receipts(hub).keep(instanceId, [awaitedStartId]);
@@ -101,7 +104,7 @@ export class PurgeRun {
       this.descendants.noteUnstarted(instanceId, parentId);
       return outcome;
     }
-    // Its first commit may be on its way. One that lands before the mark is found by the second look.
+    // Its first commit may be on its way. One that lands before the mark is found by the second purge.
     await new PurgeMarks(hub).mark(instanceId, [awaitedStartId]);
     return this.purge(instanceId, { parentId });
   }

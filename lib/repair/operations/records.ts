@@ -4,7 +4,7 @@ import { derivedId } from "../../util/runtime.js";
 import type { Condition, Row, StoredRow, Table, TransactionWrite } from "../../storage/ports.js";
 import { cellsOf, eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
 import type { Operation, OperationQuery } from "./operation.js";
-import { unlessLost } from "./races.js";
+import { unlessLost } from "../../storage/errors.js";
 
 export const operationsFormat = 1;
 export const operationIdPattern = /^[\w-]{1,100}$/;

@@ -9,10 +9,10 @@ import { retie } from "./relink-child.js";
 import { instancesOf, outlineOf } from "./journal.js";
 import type { Journal, Work } from "./journal.js";
 import type { OperationError, RepairStep } from "./operation.js";
-import { unlessLost } from "./races.js";
 import type { Entry, OperationRecord, Records } from "./records.js";
 import { Stopping } from "./stop-children.js";
 import { Switching } from "./switch-history.js";
+import { unlessLost } from "../../storage/errors.js";
 
 const longestMessage = 2000;
 

@@ -8,7 +8,7 @@ import type { Sentinel, SentinelState } from "../../hub/tables/sentinel.js";
 import type { Cells, Row, TransactionWrite } from "../../storage/ports.js";
 import type { Switch } from "../planning/change.js";
 import { midCheckpoint } from "../planning/refusals.js";
-import { unlessLost } from "./races.js";
+import { unlessLost } from "../../storage/errors.js";
 
 /** Another process is making the same writes. Left alone for a moment, it will get further. */
 const giveWayMilliseconds = 500;

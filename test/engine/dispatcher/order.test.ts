@@ -85,7 +85,7 @@ test.each([
   [[suspend, item(1), resume, terminate], "Completed"],
   [[terminate, item(1)], "Terminated"],
 ])(
-  "requests %# that all wait when a worker comes act as if each had been awaited",
+  "requests %# that all wait when a host starts act as if each had been awaited",
   async (requests, expected) => {
     const { world, hub, engine, take, work, status } = await stage();
     await startInstance(hub, collects({ count: 1 }));

@@ -60,7 +60,7 @@ async function stalledFirstCommit() {
   };
 }
 
-test("a worker whose first commit lands after the purge takes it back, and sends nothing", async () => {
+test("a process whose first commit lands after the purge takes it back, and sends nothing", async () => {
   const { hub, land, sent } = await stalledFirstCommit();
   await land(true);
   expect([await remains(hub), sent]).toEqual([[], []]);
@@ -72,7 +72,7 @@ test.each([
     ({ world, start }) => world.drive(boot(world, registry).engine.handleControl(...start)),
   ],
   ["nothing ever comes", recheck],
-])("a first commit that lands with its worker dead has no status, and goes when %s", async (_, then) => {
+])("a first commit that lands with its process dead has no status, and goes when %s", async (_, then) => {
   const staged = await stalledFirstCommit();
   const { hub, land, sent } = staged;
   await land(false);

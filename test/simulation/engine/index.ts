@@ -42,7 +42,7 @@ async function rechecksWait(hub: TaskHub): Promise<boolean> {
   return (await new Receipts(hub).table.query(query)).rows.length > 0;
 }
 
-/** Random programs on up to four workers, under the faults that the seed draws. Throws on any violation. */
+/** Random programs on up to four hosts, under the faults that the seed draws. Throws on any violation. */
 export async function simulate(seed: number): Promise<Record<string, number>> {
   const random = new Random(seed, 1);
   const faultless = random.chance(0.05);
@@ -67,7 +67,7 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
     allowReplayingTerminalInstances: random.chance(0.2),
   };
   const hosts = Array.from({ length: random.int(1, 4) }, (_, n) =>
-    world.host(`worker${n}`, (process) =>
+    world.host(`host${n}`, (process) =>
       boot(process, programRegistry(programs, process.runtime, behaviour), settings),
     ),
   );
@@ -110,15 +110,16 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
     }
     const [timer] = (await timers.query({ top: 1 })).rows;
     if (timer) await world.run(Math.max(0, Date.parse(timer.partitionKey) - 10 * minutes - world.clock.now));
-    const chores = (await inbox.query({ top: 1 })).rows.length > 0 || (await rechecksWait(hub));
-    if (chores) await world.run(recheckMilliseconds);
-    if (timer || chores || world.busyQueues().length > 0) maintain();
+    const maintenanceWaits = (await inbox.query({ top: 1 })).rows.length > 0 || (await rechecksWait(hub));
+    if (maintenanceWaits) await world.run(recheckMilliseconds);
+    if (timer || maintenanceWaits || world.busyQueues().length > 0) maintain();
     await world.run();
     // Only a run of crashes may park a message, and an operator can then send it again.
     for (const { reason } of (await engine.parked.list()).messages)
       assert.match(reason, /failed on every delivery/);
     await engine.parked.resend({}, world.now());
-    resting = !timer && !chores && world.counts.delivered === before && world.busyQueues().length === 0;
+    resting =
+      !timer && !maintenanceWaits && world.counts.delivered === before && world.busyQueues().length === 0;
   }
 
   for (const error of world.trigger.errors) if (!isTransient(error)) throw error;

@@ -1,22 +1,22 @@
 import { append } from "./event-buffer.js";
 import type { EventBuffer } from "./event-buffer.js";
-import type { Task } from "../package-internals.js";
+import type { PackageTask } from "../package-internals.js";
 import { eventNameOf, parse } from "./task-rules.js";
 
 /** Visits `root` and, where `visit` says so, its parts in their order. It loops, since nesting has no bound. */
-export function walk(root: Task, visit: (task: Task) => boolean): void {
+export function walk(root: PackageTask, visit: (task: PackageTask) => boolean): void {
   const stack = [root];
   for (let task = stack.pop(); task; task = stack.pop()) {
     if (visit(task) && task.combines) for (const part of task.combines.parts.toReversed()) stack.push(part);
   }
 }
 
-const isOpen = (task: Task): boolean => !task.hasResult;
-const arrivalOf = (task: Task): number => task.finishedAt ?? 0;
-const serialOf = (task: Task): number => task.combines?.serial ?? 0;
+const isOpen = (task: PackageTask): boolean => !task.hasResult;
+const arrivalOf = (task: PackageTask): number => task.finishedAt ?? 0;
+const serialOf = (task: PackageTask): number => task.combines?.serial ?? 0;
 
 /** Of those that finished together, the first in the list. */
-function firstToFinish(tasks: readonly Task[]): Task {
+function firstToFinish(tasks: readonly PackageTask[]): PackageTask {
   return tasks.reduce((first, task) => (arrivalOf(task) < arrivalOf(first) ? task : first));
 }
 
@@ -26,20 +26,20 @@ function firstToFinish(tasks: readonly Task[]): Task {
  */
 export class Awaited {
   /** The open combinations that each task is part of, once for each place that it has in their lists. */
-  private readonly wholes = new Map<Task, Task[]>();
+  private readonly wholes = new Map<PackageTask, PackageTask[]>();
   /** For each open combination, how many of its parts have yet to succeed. */
-  private readonly missing = new Map<Task, number>();
+  private readonly missing = new Map<PackageTask, number>();
   /** By name, with the next to be served at the end. */
-  private readonly waits = new Map<string, Task[]>();
-  private readonly cancelled: Task[] = [];
+  private readonly waits = new Map<string, PackageTask[]>();
+  private readonly cancelled: PackageTask[] = [];
 
   constructor(
-    private readonly root: Task,
+    private readonly root: PackageTask,
     private readonly events: EventBuffer,
-    takesEvents: (wait: Task) => boolean = () => true,
+    takesEvents: (wait: PackageTask) => boolean = () => true,
   ) {
-    const finished = new Map<number, Task[]>();
-    const seen = new Set<Task>();
+    const finished = new Map<number, PackageTask[]>();
+    const seen = new Set<PackageTask>();
     walk(root, (task) => {
       if (seen.has(task)) return false;
       seen.add(task);
@@ -53,7 +53,7 @@ export class Awaited {
       }
       return isOpen(task);
     });
-    const past: [arrival: number, what: Task[] | string][] = [...finished];
+    const past: [arrival: number, what: PackageTask[] | string][] = [...finished];
     for (const [name, waits] of this.waits) {
       waits.reverse();
       for (const { arrival } of events.oldest(name, waits.length)) past.push([arrival, name]);
@@ -65,7 +65,7 @@ export class Awaited {
     }
   }
 
-  has(task: Task): boolean {
+  has(task: PackageTask): boolean {
     return task === this.root || this.wholes.has(task);
   }
 
@@ -82,9 +82,9 @@ export class Awaited {
   }
 
   /** Decides the combinations that these tasks settle. */
-  finished(tasks: readonly Task[], arrival: number): void {
-    const due = new Set<Task>();
-    const tell = (part: Task): void => {
+  finished(tasks: readonly PackageTask[], arrival: number): void {
+    const due = new Set<PackageTask>();
+    const tell = (part: PackageTask): void => {
       for (const whole of this.wholes.get(part)?.filter(isOpen) ?? []) {
         const missing = (this.missing.get(whole) ?? 0) - 1;
         this.missing.set(whole, missing);
@@ -104,7 +104,7 @@ export class Awaited {
   /** Whether it cannot succeed without a timer that was cancelled. */
   needsCancelledTimer(): boolean {
     const hopeless = new Set(this.cancelled);
-    const lost = new Map<Task, number>();
+    const lost = new Map<PackageTask, number>();
     for (const part of hopeless) {
       for (const whole of this.wholes.get(part)?.filter(isOpen) ?? []) {
         lost.set(whole, (lost.get(whole) ?? 0) + 1);
@@ -115,10 +115,10 @@ export class Awaited {
     return hopeless.has(this.root);
   }
 
-  onlyFillsIn(calls: readonly Task[], staysOpen: (call: Task) => boolean): boolean {
+  onlyFillsIn(calls: readonly PackageTask[], staysOpen: (call: PackageTask) => boolean): boolean {
     const wholes = new Set(calls.flatMap((call) => this.wholes.get(call) ?? []));
-    // From the end, since results maintain to come in order.
-    const waitsOn = ({ combines }: Task): boolean =>
+    // From the end, since results tend to come in order.
+    const waitsOn = ({ combines }: PackageTask): boolean =>
       combines?.kind === "all" && combines.parts.findLast(staysOpen) !== undefined;
     return !calls.includes(this.root) && [...wholes].every(waitsOn);
   }
@@ -128,7 +128,7 @@ export class Awaited {
   }
 
   /** Whether open combinations lead from it to the root. A wait that has lost its race takes no event. */
-  private matters(wait: Task): boolean {
+  private matters(wait: PackageTask): boolean {
     const reached = new Set([wait]);
     for (const task of reached) {
       if (task === this.root) return true;
@@ -138,13 +138,13 @@ export class Awaited {
   }
 }
 
-function markOutliving(task: Task): boolean {
+function markOutliving(task: PackageTask): boolean {
   if (task.hasResult || task.outlivesCode) return false;
   task.outlivesCode = true;
   return true;
 }
 
-function decide(whole: Task, arrival: number): void {
+function decide(whole: PackageTask, arrival: number): void {
   const { kind, parts = [] } = whole.combines ?? {};
   const finished = parts.filter((part) => part.hasResult);
   const failed = finished.filter((part) => part.isFaulted);

@@ -1,7 +1,7 @@
 import { Awaited, walk } from "./awaited.js";
 import type { EventBuffer } from "./event-buffer.js";
 import { isPackageTask, plainTask } from "../package-internals.js";
-import type { Combination, Task } from "../package-internals.js";
+import type { Combination, PackageTask } from "../package-internals.js";
 import { eventNameOf } from "./task-rules.js";
 import type { TaskRules } from "./task-rules.js";
 
@@ -20,10 +20,10 @@ export class OwnRules implements TaskRules {
 
   constructor(
     private readonly events: EventBuffer,
-    private readonly start: (call: Task) => void,
+    private readonly start: (call: PackageTask) => void,
   ) {}
 
-  combine(kind: Combination["kind"], parts: Task[]): Task {
+  combine(kind: Combination["kind"], parts: PackageTask[]): PackageTask {
     if (!Array.isArray(parts) || !Array.from(parts).every(isPackageTask))
       throw new TypeError(`Task.${kind} takes an array of tasks.`);
     if (kind === "any" && parts.length === 0)
@@ -33,7 +33,7 @@ export class OwnRules implements TaskRules {
     return task;
   }
 
-  yielded(task: Task): Task {
+  yielded(task: PackageTask): PackageTask {
     // Also the parts of a combination that is already decided: the code asked for them all.
     walk(task, (each) => {
       if (each.started) return false;
@@ -55,9 +55,9 @@ export class OwnRules implements TaskRules {
     return refusal;
   }
 
-  read(task: Task): void {
+  read(task: PackageTask): void {
     // Straight after a race the losers read as open, as they would have if their events had come later.
-    const takesEvents = (wait: Task): boolean => wait.started === true && !this.awaited?.has(wait);
+    const takesEvents = (wait: PackageTask): boolean => wait.started === true && !this.awaited?.has(wait);
     new Awaited(task, this.events, takesEvents);
   }
 
@@ -65,20 +65,20 @@ export class OwnRules implements TaskRules {
     this.awaited?.raised(name);
   }
 
-  finished(call: Task, arrival: number): void {
+  finished(call: PackageTask, arrival: number): void {
     call.finishedAt = arrival;
     this.awaited?.finished([call], arrival);
   }
 
-  isVoid(timer: Task): boolean {
+  isVoid(timer: PackageTask): boolean {
     return timer.isCanceled === true;
   }
 
-  outlivesCode(retry: Task): boolean {
+  outlivesCode(retry: PackageTask): boolean {
     return retry.outlivesCode === true;
   }
 
-  onlyFillsIn(calls: readonly Task[], staysOpen: (call: Task) => boolean): boolean {
+  onlyFillsIn(calls: readonly PackageTask[], staysOpen: (call: PackageTask) => boolean): boolean {
     return this.awaited?.onlyFillsIn(calls, staysOpen) ?? false;
   }
 

@@ -1,11 +1,11 @@
 import { append } from "./event-buffer.js";
 import type { EventBuffer } from "./event-buffer.js";
 import { RetryableTask } from "../package-internals.js";
-import type { Combination, Task } from "../package-internals.js";
+import type { Combination, PackageTask } from "../package-internals.js";
 import { eventNameOf, parse } from "./task-rules.js";
 import type { TaskRules } from "./task-rules.js";
 
-function* ancestorsOf(task: Task): Generator<Task> {
+function* ancestorsOf(task: PackageTask): Generator<PackageTask> {
   for (let parent = task.parent; parent; parent = parent.parent) yield parent;
 }
 
@@ -15,21 +15,21 @@ function* ancestorsOf(task: Task): Generator<Task> {
  * newest wait of its name, even one that the code has left behind.
  */
 export class PackageRules implements TaskRules {
-  private readonly combinations: Task[] = [];
-  private readonly waits = new Map<string, Task[]>();
+  private readonly combinations: PackageTask[] = [];
+  private readonly waits = new Map<string, PackageTask[]>();
 
   constructor(
     private readonly events: EventBuffer,
-    private readonly start: (call: Task) => void,
+    private readonly start: (call: PackageTask) => void,
   ) {}
 
-  combine(_kind: Combination["kind"], _parts: Task[], byPackage: () => Task): Task {
+  combine(_kind: Combination["kind"], _parts: PackageTask[], byPackage: () => PackageTask): PackageTask {
     const task = byPackage();
     this.combinations.push(task);
     return task;
   }
 
-  yielded(task: Task): Task {
+  yielded(task: PackageTask): PackageTask {
     const name = eventNameOf(task);
     if (task.hasResult) return task;
     if (task.combines) for (const child of task.children ?? []) this.yielded(child);
@@ -52,7 +52,7 @@ export class PackageRules implements TaskRules {
     if (wait) this.give(name, wait);
   }
 
-  finished(task: Task, arrival: number): void {
+  finished(task: PackageTask, arrival: number): void {
     for (const each of [task, ...ancestorsOf(task)]) if (each.hasResult) each.finishedAt ??= arrival;
   }
 
@@ -60,7 +60,7 @@ export class PackageRules implements TaskRules {
     return false;
   }
 
-  outlivesCode(retry: Task): boolean {
+  outlivesCode(retry: PackageTask): boolean {
     return [...ancestorsOf(retry)].some((whole) => whole.combines?.kind === "all" && whole.isFaulted);
   }
 
@@ -69,7 +69,7 @@ export class PackageRules implements TaskRules {
   }
 
   awaitedEvents(): string[] {
-    const matters = (wait: Task): boolean => ![...ancestorsOf(wait)].some((whole) => whole.hasResult);
+    const matters = (wait: PackageTask): boolean => ![...ancestorsOf(wait)].some((whole) => whole.hasResult);
     return [...this.waits].filter(([, waits]) => waits.some(matters)).map(([name]) => name);
   }
 
@@ -81,7 +81,7 @@ export class PackageRules implements TaskRules {
     for (const wait of [...this.waits.values()].flat()) wait.started = true;
   }
 
-  private give(name: string, wait: Task): boolean {
+  private give(name: string, wait: PackageTask): boolean {
     const taken = this.events.takeOldest(name);
     if (!taken) return false;
     wait.setValue(false, parse(taken.event.input));
