@@ -38,7 +38,7 @@ export class Host {
   private readonly listeners: Listener[] = [];
   private readonly accounts = new Map<string, Storage>();
   private azurite: Azurite | undefined;
-  private startedWorker: Invoker | undefined;
+  private startedInvoker: Invoker | undefined;
   private stopping = false;
 
   constructor(
@@ -73,10 +73,10 @@ export class Host {
       );
     }
 
-    const worker = new Invoker(runtime);
+    const invoker = new Invoker(runtime);
     await loadApp(appFile);
-    const registrations = await worker.start();
-    this.startedWorker = worker;
+    const registrations = await invoker.start();
+    this.startedInvoker = invoker;
     const triggers = readTriggers(registrations, config.routePrefix, process.env);
 
     // No message is taken until every connection is known to work.
@@ -84,7 +84,7 @@ export class Host {
     if (this.stopping) throw new Error("The host was stopped while it started.");
 
     const invoke = withQueueOutputs({
-      invoke: worker.invoke,
+      invoke: invoker.invoke,
       encoding: config.queues.messageEncoding,
       queueAt: ({ connection, queueName }) => this.account(connection).queue(queueName),
       wake: (queueName) => queues.forEach((listener) => listener.wake(queueName)),
@@ -104,7 +104,7 @@ export class Host {
     this.stopping = true;
     await this.withinGrace(this.listeners.map((listener) => listener.drain()));
     await this.withinGrace(this.listeners.map(async (listener) => listener.abandon?.()));
-    await this.withinGrace(this.startedWorker ? [this.startedWorker.terminate()] : []);
+    await this.withinGrace(this.startedInvoker ? [this.startedInvoker.terminate()] : []);
     // Invocations that were given up still run, and would each report that storage has gone.
     console.log = console.info = console.warn = console.error = () => undefined;
     await this.azurite?.stop();
@@ -139,16 +139,16 @@ export class Host {
   private async connect(setting: string): Promise<void> {
     if (this.accounts.has(setting)) return;
     const storage = this.account(setting);
-    const silence = this.runtime
+    const timeout = this.runtime
       .sleep(storageAnswerMs)
       .then(() => `No answer in ${storageAnswerMs / 1000} s.`);
-    const fault = await Promise.race([faultOf(storage), silence]);
+    const fault = await Promise.race([connectionProblem(storage), timeout]);
     if (fault !== undefined) throw cannotStart(`Cannot use the storage that ${setting} names.`, fault);
   }
 }
 
 /** To hear that a queue does not exist proves both the address and the credential. */
-async function faultOf(storage: Storage): Promise<string | undefined> {
+async function connectionProblem(storage: Storage): Promise<string | undefined> {
   try {
     await storage.queue("respool-probe").approximateCount();
     return undefined;

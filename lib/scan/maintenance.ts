@@ -1,10 +1,10 @@
 /** What the timer does: it revives scans whose messages are lost, and removes old ones. */
 import { messageOf } from "../util/errors.js";
-import type { Catalog, Chore } from "./ledger/catalog.js";
+import type { Catalog, DueEntry } from "./ledger/catalog.js";
 import { Ledger, type LedgerStore } from "./ledger/ledger.js";
-import { lengthOf, type ScanQueue } from "./lanes/scan-queue.js";
-import type { Board } from "./ledger/model.js";
-import { patienceMs } from "./lanes/scheduling.js";
+import { queueLength, type ScanQueue } from "./lanes/scan-queue.js";
+import type { LedgerView } from "./ledger/model.js";
+import { lostAfterMs } from "./lanes/scheduling.js";
 import { scanLimits } from "./types.js";
 
 const keptMs = scanLimits.keptDays * 24 * 3_600_000;
@@ -20,26 +20,30 @@ export interface MaintenanceParts {
 }
 
 /** Sends again the messages due by `dueBy`. The nudge frees the lanes of dead workers and fills idle ones. */
-export async function revive(queue: ScanQueue, { head, lanes }: Board, dueBy: number): Promise<void> {
-  await queue.call(
+export async function resendMessages(
+  queue: ScanQueue,
+  { head, lanes }: LedgerView,
+  dueBy: number,
+): Promise<void> {
+  await queue.sendFor(
     head.id,
     lanes.filter((lane) => (lane.dueAt ?? Infinity) <= dueBy),
   );
-  await queue.nudge(head.id);
+  await queue.requestCheck(head.id);
 }
 
 export async function maintainScans(parts: MaintenanceParts): Promise<void> {
   const { runtime } = parts.store;
   const now = runtime.now().getTime();
-  const dueBy = (await lengthOf(parts.queue.queue)) === 0 ? Infinity : now - patienceMs;
-  for await (const chore of parts.catalog.chores(now - keptMs)) {
-    const ledger = new Ledger(parts.store, chore.id);
+  const dueBy = (await queueLength(parts.queue.queue)) === 0 ? Infinity : now - lostAfterMs;
+  for await (const entry of parts.catalog.dueForMaintenance(now - keptMs)) {
+    const ledger = new Ledger(parts.store, entry.id);
     try {
-      if (chore.kind === "running") await maintainRunning(parts, ledger, chore, now, dueBy);
-      else await expire(parts, ledger, chore, now + erasingMs);
+      if (entry.kind === "running") await maintainRunning(parts, ledger, entry, now, dueBy);
+      else await expire(parts, ledger, entry, now + erasingMs);
     } catch (error) {
       // One scan's trouble must not keep the others waiting.
-      runtime.log.warn(`Scan ${chore.id} could not be looked after: ${messageOf(error)}`);
+      runtime.log.warn(`Scan ${entry.id} could not be looked after: ${messageOf(error)}`);
     }
   }
 }
@@ -47,31 +51,36 @@ export async function maintainScans(parts: MaintenanceParts): Promise<void> {
 async function maintainRunning(
   parts: MaintenanceParts,
   ledger: Ledger,
-  chore: Chore,
+  entry: DueEntry,
   now: number,
   dueBy: number,
 ): Promise<void> {
-  const board = await ledger.board();
-  const listed = board?.head.createdAt === chore.createdAt;
-  if (listed && board.head.round === chore.round) {
-    const { endedAt } = board.head;
-    if (endedAt === undefined) await revive(parts.queue, board, dueBy);
-    else if (now - endedAt > patienceMs) await parts.finish(ledger);
-  } else if (now - chore.writtenAt > abandonedMs) {
-    await parts.catalog.drop(chore, { unlist: !listed });
+  const view = await ledger.view();
+  const listed = view?.head.createdAt === entry.createdAt;
+  if (listed && view.head.round === entry.round) {
+    const { endedAt } = view.head;
+    if (endedAt === undefined) await resendMessages(parts.queue, view, dueBy);
+    else if (now - endedAt > lostAfterMs) await parts.finish(ledger);
+  } else if (now - entry.writtenAt > abandonedMs) {
+    await parts.catalog.drop(entry, { unlist: !listed });
   }
 }
 
-async function expire(parts: MaintenanceParts, ledger: Ledger, chore: Chore, stopAt: number): Promise<void> {
+async function expire(
+  parts: MaintenanceParts,
+  ledger: Ledger,
+  entry: DueEntry,
+  stopAt: number,
+): Promise<void> {
   const inTime = (): boolean => parts.store.runtime.now().getTime() < stopAt;
   if (!inTime()) return;
   const head = await ledger.head();
-  const listed = head?.createdAt === chore.createdAt;
-  if (listed && head.round !== chore.round) return parts.catalog.drop(chore, { unlist: false });
+  const listed = head?.createdAt === entry.createdAt;
+  if (listed && head.round !== entry.round) return parts.catalog.drop(entry, { unlist: false });
   if (listed) {
     // Marked first, under the head's ETag: a retry either comes before this, or finds no scan.
     if (!head.expired && !(await ledger.apply({ head: { ...head, expired: true }, lanes: [] }))) return;
     while (!(await ledger.eraseSome())) if (!inTime()) return;
   }
-  await parts.catalog.drop(chore, { unlist: true });
+  await parts.catalog.drop(entry, { unlist: true });
 }

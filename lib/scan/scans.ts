@@ -5,11 +5,11 @@ import { derivedId, type Runtime } from "../util/runtime.js";
 import { WriteConflictError } from "../storage/errors.js";
 import type { Storage } from "../storage/ports.js";
 import { Catalog } from "./ledger/catalog.js";
-import { jsonOf, type OpenScan } from "./steps/step-context.js";
+import { itemJson, type OpenScan } from "./steps/step-context.js";
 import type { SystemDriver, TableAccess } from "./drivers/driver.js";
 import { Ledger, type LedgerStore } from "./ledger/ledger.js";
-import { lengthOf, parseMessage, scanIdPattern, ScanQueue } from "./lanes/scan-queue.js";
-import { type Board, type Head, totalOf } from "./ledger/model.js";
+import { queueLength, parseScanMessage, scanIdPattern, ScanQueue } from "./lanes/scan-queue.js";
+import { type LedgerView, type Head, totalOf } from "./ledger/model.js";
 import { Quotas } from "./ledger/quotas.js";
 import { readResults } from "./ledger/results.js";
 import { LaneRunner } from "./lanes/lane-runner.js";
@@ -17,9 +17,16 @@ import { planStart } from "./start.js";
 import { describeScan } from "./status.js";
 import { newStep } from "./steps/run-step.js";
 import { TableScans } from "./drivers/table-scans.js";
-import { revive, maintainScans } from "./maintenance.js";
-import type { Paging, ResultPage, ScanPage, ScanRequest, ScanStatus } from "./types.js";
-import type { StartOptions, SystemScanRequest } from "./types.js";
+import { resendMessages, maintainScans } from "./maintenance.js";
+import type {
+  Paging,
+  ResultPage,
+  ScanPage,
+  ScanRequest,
+  ScanStatus,
+  StartOptions,
+  SystemScanRequest,
+} from "./types.js";
 import type { DriverRegistry } from "./drivers/driver-registry.js";
 
 const failuresShown = 10;
@@ -71,7 +78,7 @@ export class Scans {
 
   /** `request` has been through `scanRequestSchema`. */
   async start(request: ScanRequest, { id }: Pick<StartOptions, "id"> = {}): Promise<ScanStatus> {
-    jsonOf(request.parameters, "parameters");
+    itemJson(request.parameters, "parameters");
     return (await this.create(id, request, false, () => this.tables.admit(request))).scan;
   }
 
@@ -89,8 +96,8 @@ export class Scans {
   ): Promise<{ started: boolean; scan: ScanStatus }> {
     for (;;) {
       const latest = await this.catalog.latest(key);
-      const board = latest && (await this.ledger(latest.id).board());
-      if (board?.head.state === "running") return { started: false, scan: await this.status(board.head.id) };
+      const view = latest && (await this.ledger(latest.id).view());
+      if (view?.head.state === "running") return { started: false, scan: await this.status(view.head.id) };
       // Rivals derive the same id, so the ledger's first transaction picks the winner.
       const next = await this.create(derivedId(key, latest?.id ?? ""), key, true, () => this.admit(request));
       await this.catalog.setLatest(key, next.scan.id, latest?.etag).catch((error: unknown) => {
@@ -101,16 +108,16 @@ export class Scans {
   }
 
   async status(id: string): Promise<ScanStatus> {
-    const board = await this.board(id);
+    const view = await this.view(id);
     const queue = await this.queueState();
     // A scan that ended between the two reads has an empty queue too, and is not stalled.
-    const mayHaveEnded = board.head.state === "running" && queue.approximateMessages === 0;
-    return this.describe(mayHaveEnded ? await this.board(id) : board, queue);
+    const mayHaveEnded = view.head.state === "running" && queue.approximateMessages === 0;
+    return this.describe(mayHaveEnded ? await this.view(id) : view, queue);
   }
 
   /** What a system scan was started with. */
   async parametersOf(id: string): Promise<unknown> {
-    return this.ledger(id).get((await this.board(id)).head.parameters);
+    return this.ledger(id).get((await this.view(id)).head.parameters);
   }
 
   /** Newest first. */
@@ -118,14 +125,14 @@ export class Scans {
     const page = await this.catalog.newest(Math.min(top, 100), continuationToken);
     const queue = await this.queueState();
     const scans = await forAll(page.entries, async ({ id, createdAt }) => {
-      const board = await this.ledger(id).board();
-      return board?.head.createdAt === createdAt ? [await this.describe(board, queue)] : [];
+      const view = await this.ledger(id).view();
+      return view?.head.createdAt === createdAt ? [await this.describe(view, queue)] : [];
     });
     return { scans: scans.flat(), continuationToken: page.continuationToken };
   }
 
   async results(id: string, { top = 1000, continuationToken }: Paging = {}): Promise<ResultPage> {
-    await this.board(id);
+    await this.view(id);
     return readResults(this.ledger(id), top, continuationToken);
   }
 
@@ -133,7 +140,7 @@ export class Scans {
   async cancel(id: string): Promise<ScanStatus> {
     const ledger = this.ledger(id);
     for (;;) {
-      const { head } = await this.board(id);
+      const { head } = await this.view(id);
       if (head.state !== "running") break;
       const cancelled: Head = { ...head, state: "cancelled", endedAt: this.now() };
       if (await ledger.apply({ head: cancelled, lanes: [] })) await this.finish(ledger);
@@ -144,19 +151,19 @@ export class Scans {
   /** Opens the failed steps again, and sends a running scan's messages again. A completed one stays as it is. */
   async retry(id: string): Promise<ScanStatus> {
     for (;;) {
-      const board = await this.board(id);
-      if (board.head.state === "cancelled") {
+      const view = await this.view(id);
+      if (view.head.state === "cancelled") {
         throw conflict("scan-cancelled", `Scan ${id} was cancelled.`, "Start a new scan.");
       }
-      if (totalOf(board).failed > 0 && !(await this.reopen(board.head))) continue;
-      if (board.head.state !== "completed") await revive(this.queue, board, Infinity);
+      if (totalOf(view).failed > 0 && !(await this.reopen(view.head))) continue;
+      if (view.head.state !== "completed") await resendMessages(this.queue, view, Infinity);
       return this.status(id);
     }
   }
 
   /** For the queue trigger. `body` is parsed JSON or text. It throws only what trying again may not mend. */
   async handle(body: unknown, { dequeueCount }: { readonly dequeueCount: number }): Promise<void> {
-    const message = parseMessage(body);
+    const message = parseScanMessage(body);
     const ledger = this.ledger(message.scan);
     const parts = {
       ledger,
@@ -175,8 +182,8 @@ export class Scans {
 
   private async admit(request: SystemScanRequest): Promise<SystemScanRequest> {
     this.systemDriver(request.driver);
-    jsonOf(request.parameters, "The request");
-    if (request.resultsOf !== undefined && (await this.board(request.resultsOf)).head.state === "running") {
+    itemJson(request.parameters, "The request");
+    if (request.resultsOf !== undefined && (await this.view(request.resultsOf)).head.state === "running") {
       throw conflict(
         "scan-running",
         `Scan ${request.resultsOf} has not ended.`,
@@ -203,19 +210,19 @@ export class Scans {
     if (!(await ledger.head())) {
       try {
         const request = await admit();
-        await this.catalog.enter({ id, createdAt: identity.createdAt, round: 0 }, identity.createdAt);
+        await this.catalog.add({ id, createdAt: identity.createdAt, round: 0 }, identity.createdAt);
         started = (await ledger.apply(await planStart(ledger, request, identity))) !== undefined;
       } catch (error) {
         // A twin of this request may have started meanwhile, and filled the copy's destination.
         if (!(await ledger.head())) throw error;
       }
     }
-    const head = started ? undefined : (await this.board(id)).head;
+    const head = started ? undefined : (await this.view(id)).head;
     if (head && head.fingerprint !== identity.fingerprint) {
       const message = `Scan ${id} was started by another request under the same Idempotency-Key.`;
       throw conflict("idempotency-key-reused", message, "Use a new key for a new request.");
     }
-    if (!head || head.state === "running") await this.queue.nudge(id);
+    if (!head || head.state === "running") await this.queue.requestCheck(id);
     return { started, scan: await this.status(id) };
   }
 
@@ -223,7 +230,7 @@ export class Scans {
     const ledger = this.ledger(head.id);
     const round = head.round + 1;
     const next: Head = { ...head, state: "running", endedAt: undefined, round, opened: head.opened + 1 };
-    await this.catalog.enter(next, this.now());
+    await this.catalog.add(next, this.now());
     const step = await newStep(ledger, { work: { kind: "retry", round }, dueAt: this.now() });
     return (await ledger.apply({ head: next, lanes: [], open: [step] })) !== undefined;
   }
@@ -231,11 +238,11 @@ export class Scans {
   /** The catalog's entry goes last, so that the timer repeats this if it is cut short. */
   private async finish(ledger: Ledger): Promise<void> {
     const { log, telemetry } = this.store.runtime;
-    const board = await ledger.board();
-    if (board?.head.endedAt === undefined) return;
-    const status = await this.describe(board, await this.queueState());
+    const view = await ledger.view();
+    if (view?.head.endedAt === undefined) return;
+    const status = await this.describe(view, await this.queueState());
     try {
-      const { driver, parameters } = await this.open(board.head);
+      const { driver, parameters } = await this.open(view.head);
       await driver.ended?.(status, parameters);
     } catch (error) {
       if (isTransient(error)) throw error;
@@ -243,7 +250,7 @@ export class Scans {
     }
     const { id, driver, state, rows, requests, steps } = status;
     telemetry.event("respool.scan", { id, driver, state, rows, requests, failedSteps: steps.failed });
-    await this.catalog.retire(board.head, board.head.endedAt);
+    await this.catalog.markEnded(view.head, view.head.endedAt);
   }
 
   private async open(head: Head): Promise<OpenScan> {
@@ -265,26 +272,26 @@ export class Scans {
     return driver;
   }
 
-  private async describe(board: Board, queue: ScanStatus["queue"]): Promise<ScanStatus> {
-    const { id, round } = board.head;
-    const failed = totalOf(board).failed > 0 ? await this.ledger(id).failed(round + 1, failuresShown) : [];
+  private async describe(view: LedgerView, queue: ScanStatus["queue"]): Promise<ScanStatus> {
+    const { id, round } = view.head;
+    const failed = totalOf(view).failed > 0 ? await this.ledger(id).failed(round + 1, failuresShown) : [];
     const failures = failed.map(({ failure }) => failure);
-    return describeScan(board, failures, queue, this.now());
+    return describeScan(view, failures, queue, this.now());
   }
 
   private async queueState(): Promise<ScanStatus["queue"]> {
     const { storage, names } = this.options;
     const [approximateMessages, poisoned, parked] = await Promise.all([
-      lengthOf(this.queue.queue),
-      lengthOf(storage.queue(`${names.queue}-poison`)),
+      queueLength(this.queue.queue),
+      queueLength(storage.queue(`${names.queue}-poison`)),
       this.options.countParked(),
     ]);
     return { approximateMessages, poisoned: poisoned + parked };
   }
 
-  private async board(id: string): Promise<Board> {
-    const board = scanIdPattern.test(id) ? await this.ledger(id).board() : undefined;
-    if (board) return board;
+  private async view(id: string): Promise<LedgerView> {
+    const view = scanIdPattern.test(id) ? await this.ledger(id).view() : undefined;
+    if (view) return view;
     const remedy = "Check the id. GET scans lists the scans that are still kept.";
     throw new RespoolError("missing", "unknown-scan", `There is no scan "${id.slice(0, 64)}".`, remedy);
   }

@@ -1,13 +1,13 @@
-import { jsonOf } from "./steps/step-context.js";
+import { itemJson } from "./steps/step-context.js";
 import { rangeOf } from "./ranges/key-range.js";
 import type { Ledger } from "./ledger/ledger.js";
-import type { Change, Head, Lane, Work } from "./ledger/model.js";
+import type { LedgerChange, Head, Lane, StepWork } from "./ledger/model.js";
 import { newSteps } from "./steps/run-step.js";
 import { scanLimits, type ScanTuning, type SystemScanRequest } from "./types.js";
 
 const fewestLanesByDefault = 4;
 
-export type Identity = Pick<Head, "system" | "fingerprint" | "createdAt">;
+export type ScanIdentity = Pick<Head, "system" | "fingerprint" | "createdAt">;
 
 /** Under a low rate, more lanes would only make each step wait longer for its turn. */
 function laneCount({ maxParallelism, maxRequestsPerSecond = Infinity }: ScanTuning): number {
@@ -15,13 +15,16 @@ function laneCount({ maxParallelism, maxRequestsPerSecond = Infinity }: ScanTuni
   return maxParallelism ?? Math.min(scanLimits.defaultParallelism, useful);
 }
 
-function firstWork({ tables = [], followUps = [], resultsOf }: SystemScanRequest): Work[] {
+function firstWork({ tables = [], followUps = [], resultsOf }: SystemScanRequest): StepWork[] {
   return [
-    ...tables.flatMap((table): Work[] => {
+    ...tables.flatMap((table): StepWork[] => {
       const range = rangeOf(table);
       return range ? [{ kind: "range", source: table.source, range }] : [];
     }),
-    ...followUps.map((item): Work => ({ kind: "followUp", item: JSON.parse(jsonOf(item, "A follow-up")) })),
+    ...followUps.map((item): StepWork => ({
+      kind: "followUp",
+      item: JSON.parse(itemJson(item, "A follow-up")),
+    })),
     ...(resultsOf === undefined ? [] : [{ kind: "results", of: resultsOf } as const]),
   ];
 }
@@ -30,8 +33,8 @@ function firstWork({ tables = [], followUps = [], resultsOf }: SystemScanRequest
 export async function planStart(
   ledger: Ledger,
   request: SystemScanRequest,
-  identity: Identity,
-): Promise<Change> {
+  identity: ScanIdentity,
+): Promise<LedgerChange> {
   const { createdAt } = identity;
   const works = firstWork(request).map((work) => ({ work, dueAt: createdAt }));
   const { steps, count } = await newSteps(ledger, works, scanLimits.parallelism);

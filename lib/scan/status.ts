@@ -1,31 +1,31 @@
-import { type Board, totalOf } from "./ledger/model.js";
-import { patienceMs } from "./lanes/scheduling.js";
+import { type LedgerView, totalOf } from "./ledger/model.js";
+import { lostAfterMs } from "./lanes/scheduling.js";
 import type { ScanFailure, ScanStatus } from "./types.js";
 
 const timeOf = (time: number): string => new Date(time).toISOString();
 
 /** No message exists at all, or no lane has shown life when it should have. */
-function isStalled(board: Board, messages: number, now: number): boolean {
-  return messages === 0 || board.lanes.every((lane) => now - (lane.dueAt ?? lane.at) > patienceMs);
+function isStalled(view: LedgerView, messages: number, now: number): boolean {
+  return messages === 0 || view.lanes.every((lane) => now - (lane.dueAt ?? lane.at) > lostAfterMs);
 }
 
 /** Only the head can say that a scan has ended: counts read from several rows are no snapshot. */
 export function describeScan(
-  board: Board,
+  view: LedgerView,
   failures: readonly ScanFailure[],
   queue: ScanStatus["queue"],
   now: number,
 ): ScanStatus {
-  const { head } = board;
-  const { opened, done, failed, rows, requests, results, counters, progressAt } = totalOf(board);
+  const { head } = view;
+  const { opened, done, failed, rows, requests, results, counters, progressAt } = totalOf(view);
   return {
     id: head.id,
     state:
-      head.state === "running" && isStalled(board, queue.approximateMessages, now) ? "stalled" : head.state,
+      head.state === "running" && isStalled(view, queue.approximateMessages, now) ? "stalled" : head.state,
     driver: head.driver,
     ...head.labels,
     strategy: head.strategy,
-    maxParallelism: board.lanes.length,
+    maxParallelism: view.lanes.length,
     maxRequestsPerSecond: head.maxRequestsPerSecond,
     rows,
     requests,

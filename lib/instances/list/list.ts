@@ -3,7 +3,7 @@ import { forAll } from "../../util/concurrency.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { keyOf } from "../../hub/names.js";
-import { conditionsOf as keyConditions, endOfPrefix, isWhole } from "../../scan/ranges/key-range.js";
+import { rangeConditions, endOfPrefix, isWellFormed } from "../../scan/ranges/key-range.js";
 import { limits } from "../../storage/limits.js";
 import { conditionsOf, keyPrefixOf, selects } from "./filter.js";
 import type { InstanceFilter } from "./filter.js";
@@ -17,7 +17,7 @@ const idsAtOnce = 100;
 
 /** Past the key `after`. `continuation` is storage's own, and belongs to the query from that key. */
 const cursorSchema = z.strictObject({
-  after: z.string().max(limits.keyUnits).refine(isWhole).optional(),
+  after: z.string().max(limits.keyUnits).refine(isWellFormed).optional(),
   continuation: z.string().optional(),
 });
 export type Cursor = z.infer<typeof cursorSchema>;
@@ -49,7 +49,7 @@ async function queriedRows(
   const { after, continuation } = cursor;
   const prefix = keyPrefixOf(filter);
   const range = { from: prefix, after, before: endOfPrefix(prefix) };
-  const where = [...keyConditions(range), ...conditionsOf(filter)];
+  const where = [...rangeConditions(range), ...conditionsOf(filter)];
   const page = await hub.instances.table.query({ where, top, continuation });
   return {
     rows: page.rows.map((row) => hub.instances.decode(row)),

@@ -5,8 +5,8 @@ import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Runtime } from "../../util/runtime.js";
-import { launchAzurite, type Azurite } from "./azurite-process.js";
 import { cannotStart } from "../log.js";
+import { launchAzurite, type Azurite } from "./azurite-process.js";
 
 /**
  * Starts Azurite on a folder that nothing else is using. The locks are local sockets, which the system

@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import { z } from "zod";
-import { readJsonFile } from "./json-file.js";
+import type { Environment } from "../../settings/connection.js";
 import { cannotStart } from "../log.js";
-
-export type Settings = Readonly<Record<string, string | undefined>>;
+import { readJsonFile } from "./json-file.js";
 
 const localSettings = z.object({
   IsEncrypted: z.literal(false, "must be false, since only Core Tools can decrypt").optional(),
@@ -22,14 +21,14 @@ export function readLocalSettings(path: string): Record<string, string> {
 }
 
 /** A connection is one setting, or, when it is identity-based, a group of them. */
-export function hasConnection(name: string, settings: Settings): boolean {
+export function hasConnection(name: string, settings: Environment): boolean {
   return Object.entries(settings).some(
     ([key, value]) => (key === name || key.startsWith(`${name}__`)) && Boolean(value?.trim()),
   );
 }
 
 /** Replaces each `%NAME%`. */
-export function expandSettings(text: string, settings: Settings): string {
+export function expandSettings(text: string, settings: Environment): string {
   return text.replace(/%([^%]+)%/g, (_, name: string) => {
     const value = settings[name];
     if (value === undefined) throw new Error(`it needs the setting ${name}, which is not set`);
@@ -37,7 +36,7 @@ export function expandSettings(text: string, settings: Settings): string {
   });
 }
 
-export function isDisabled(functionName: string, settings: Settings): boolean {
+export function isDisabled(functionName: string, settings: Environment): boolean {
   const value =
     settings[`AzureWebJobs.${functionName}.Disabled`] ?? settings[`AzureWebJobs_${functionName}_Disabled`];
   return /^(true|1)$/i.test(value ?? "");

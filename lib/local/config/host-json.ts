@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
 import { dirname, join } from "node:path";
-import { readJsonFile } from "./json-file.js";
+import type { Environment } from "../../settings/connection.js";
 import { cannotStart } from "../log.js";
-import type { Settings } from "./app-settings.js";
+import { readJsonFile } from "./json-file.js";
 
 export interface QueueOptions {
   readonly batchSize: number;
@@ -23,16 +23,16 @@ export interface HostConfig {
 }
 
 /** Reads the folder's host.json, or else the package's. */
-export function readHostConfig(folder: string, settings: Settings): HostConfig {
+export function readHostConfig(folder: string, settings: Environment): HostConfig {
   const packageFolder = dirname(createRequire(import.meta.url).resolve("respool/package.json"));
   const path = join(existsSync(join(folder, "host.json")) ? folder : packageFolder, "host.json");
   return parseHostConfig(readJsonFile(path), settings, path);
 }
 
 /** Defaults are the real host's. As there, names ignore case and `AzureFunctionsJobHost__` settings win. */
-export function parseHostConfig(json: unknown, settings: Settings, path: string): HostConfig {
+export function parseHostConfig(json: unknown, settings: Environment, path: string): HostConfig {
   const options = new Map([...optionsIn(json, [], path), ...overridesIn(settings)]);
-  const read = <T>(name: string, fallback: T, kind: Kind<T>): T => {
+  const read = <T>(name: string, fallback: T, kind: OptionType<T>): T => {
     const option = options.get(name.toLowerCase());
     return option ? checked(option, kind) : fallback;
   };
@@ -72,7 +72,7 @@ function optionsIn(value: unknown, names: readonly string[], path: string): [str
   return [[name.toLowerCase(), { source: `${name} in ${path}`, text }]];
 }
 
-function overridesIn(settings: Settings): [string, Option][] {
+function overridesIn(settings: Environment): [string, Option][] {
   return Object.entries(settings).flatMap(([source, text]): [string, Option][] => {
     const [root, ...names] = source.toLowerCase().split(/__|:/);
     return root === "azurefunctionsjobhost" && text !== undefined
@@ -81,18 +81,18 @@ function overridesIn(settings: Settings): [string, Option][] {
   });
 }
 
-interface Kind<T> {
+interface OptionType<T> {
   readonly wanted: string;
   parse(text: string): T | undefined;
 }
 
-function checked<T>({ source, text }: Option, kind: Kind<T>): T {
+function checked<T>({ source, text }: Option, kind: OptionType<T>): T {
   const value = kind.parse(text.trim());
   if (value === undefined) throw cannotStart(`${source} is "${text}".`, `It must be ${kind.wanted}.`);
   return value;
 }
 
-function integer(least: number, most = 2 ** 31 - 1): Kind<number> {
+function integer(least: number, most = 2 ** 31 - 1): OptionType<number> {
   return {
     wanted: `a whole number from ${least} to ${most}`,
     parse: (text) => (/^\d+$/.test(text) && +text >= least && +text <= most ? +text : undefined),
@@ -100,7 +100,7 @@ function integer(least: number, most = 2 ** 31 - 1): Kind<number> {
 }
 
 /** A bare number is refused: .NET would read it as days, which nobody means. */
-function timeSpan(leastMs: number): Kind<number> {
+function timeSpan(leastMs: number): OptionType<number> {
   return {
     wanted: `a time such as "00:00:02", from ${leastMs} ms to 7 days`,
     parse(text) {
@@ -113,12 +113,12 @@ function timeSpan(leastMs: number): Kind<number> {
   };
 }
 
-const encoding: Kind<QueueOptions["messageEncoding"]> = {
+const encoding: OptionType<QueueOptions["messageEncoding"]> = {
   wanted: '"base64" or "none"',
   parse: (text) => (["base64", "none"] as const).find((name) => name === text.toLowerCase()),
 };
 
-const prefix: Kind<string> = {
+const prefix: OptionType<string> = {
   wanted: 'a plain path such as "api", or empty',
   parse: (text) => (/^([\w.~-]+(\/[\w.~-]+)*)?$/.test(text) ? text : undefined),
 };

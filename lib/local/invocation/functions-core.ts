@@ -33,7 +33,7 @@ export interface HttpCookie {
   readonly sameSite: "none" | "lax" | "strict" | "explicitNone";
 }
 
-export interface HttpReply {
+export interface HttpOutput {
   readonly statusCode: string;
   readonly headers: Readonly<Record<string, string>>;
   readonly cookies: readonly HttpCookie[];
@@ -42,7 +42,7 @@ export interface HttpReply {
 
 /** One of these is set. */
 export interface OutputData {
-  readonly http?: HttpReply;
+  readonly http?: HttpOutput;
   readonly json?: string;
   readonly string?: string;
   readonly bytes?: Uint8Array;

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Log, Runtime } from "../../util/runtime.js";
+import { cannotStart, inDetail } from "../log.js";
 import {
   installCore,
   type Core,
@@ -7,7 +8,6 @@ import {
   type InvocationResponse,
   type Registration,
 } from "./functions-core.js";
-import { cannotStart, inDetail } from "../log.js";
 
 export interface QueueAddress {
   readonly queueName: string;
@@ -15,7 +15,7 @@ export interface QueueAddress {
 }
 
 /** A registered function, with the key of its trigger among its bindings. */
-export interface Target extends Registration {
+export interface AppFunction extends Registration {
   readonly triggerKey: string;
   /** Its queue output bindings, by key. */
   readonly outputs: ReadonlyMap<string, QueueAddress>;
@@ -23,7 +23,7 @@ export interface Target extends Registration {
 
 /** Gives nothing if the invocation failed; the failure is in the log. */
 export type Invoke = (
-  target: Target,
+  target: AppFunction,
   data: object,
   triggerMetadata?: object,
 ) => Promise<InvocationResponse | undefined>;
@@ -69,7 +69,7 @@ export class Invoker {
     }
   };
 
-  private async run(target: Target, data: object, triggerMetadata: object): Promise<InvocationResponse> {
+  private async run(target: AppFunction, data: object, triggerMetadata: object): Promise<InvocationResponse> {
     if (!this.core.model) throw new Error("The app set no programming model.");
     const shared = { hookData: {}, appHookData: this.appHookData, invocationContext: undefined as unknown };
     const coreContext = {

@@ -1,9 +1,9 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { createRequire, register } from "node:module";
 import { pathToFileURL } from "node:url";
-import { interceptRequire } from "./functions-core.js";
 import { cannotStart, hasRemedy, oneLine } from "../log.js";
-import { isLent } from "./shared-packages.js";
+import { interceptRequire } from "./functions-core.js";
+import { isShared } from "./shared-packages.js";
 
 const ownRequire = createRequire(import.meta.url);
 
@@ -26,7 +26,7 @@ export async function loadApp(appFile: string | undefined): Promise<void> {
   let resolver = ownRequire;
   if (appFile !== undefined) {
     if (resolves(createRequire(appFile), "respool/package.json")) resolver = createRequire(appFile);
-    else lendOwnPackages();
+    else shareOwnPackages();
     await load(appFile);
   }
   await load(resolver.resolve("respool/functions"));
@@ -42,8 +42,8 @@ function resolves(require: NodeJS.Require, id: string): boolean {
 }
 
 /** Lets a file with no Respool of its own use the running copy, by `require` or by `import`. */
-function lendOwnPackages(): void {
-  interceptRequire((id, proceed) => proceed(isLent(id) ? ownRequire.resolve(id) : id));
+function shareOwnPackages(): void {
+  interceptRequire((id, proceed) => proceed(isShared(id) ? ownRequire.resolve(id) : id));
   register("./shared-packages.js", import.meta.url);
 }
 

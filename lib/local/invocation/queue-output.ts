@@ -1,9 +1,9 @@
 import type { Log } from "../../util/runtime.js";
 import { MissingResourceError } from "../../storage/errors.js";
 import type { Queue } from "../../storage/ports.js";
-import type { OutputData } from "./functions-core.js";
 import type { QueueOptions } from "../config/host-json.js";
 import { inDetail } from "../log.js";
+import type { OutputData } from "./functions-core.js";
 import type { Invoke, QueueAddress } from "./invoker.js";
 
 export interface QueueOutputParts {

@@ -1,10 +1,10 @@
 import type { ResolveHook } from "node:module";
 
 /** Respool and its peer go together: each must be the one copy that the other uses. */
-export function isLent(specifier: string): boolean {
+export function isShared(specifier: string): boolean {
   return /^(respool|@azure\/functions)(\/|$)/.test(specifier);
 }
 
 /** A module resolution hook: resolves the lent packages as if this file had imported them. */
 export const resolve: ResolveHook = (specifier, context, next) =>
-  next(specifier, isLent(specifier) ? { ...context, parentURL: import.meta.url } : context);
+  next(specifier, isShared(specifier) ? { ...context, parentURL: import.meta.url } : context);

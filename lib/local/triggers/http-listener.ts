@@ -6,12 +6,12 @@ import { buffer } from "node:stream/consumers";
 import { messageOf } from "../../util/errors.js";
 import { matchRoute, splitPath } from "../../routing/route-templates.js";
 import type { Log } from "../../util/runtime.js";
-import type { HttpReply } from "../invocation/functions-core.js";
-import { headersOf, queryOf, sendRefusal, sendReply, urlOf, type Refusal } from "./http-messages.js";
-import type { Listener } from "./listener.js";
+import type { HttpOutput } from "../invocation/functions-core.js";
 import { cannotStart, inDetail } from "../log.js";
-import type { HttpTrigger } from "./read-triggers.js";
 import type { Invoke } from "../invocation/invoker.js";
+import { headersOf, queryOf, sendError, sendReply, urlOf, type HostError } from "./http-messages.js";
+import type { Listener } from "./listener.js";
+import type { HttpTrigger } from "./read-triggers.js";
 
 export interface HttpApp {
   readonly triggers: readonly HttpTrigger[];
@@ -21,7 +21,7 @@ export interface HttpApp {
   readonly maxBodyBytes: number;
 }
 
-const notServing: Refusal = {
+const notServing: HostError = {
   status: 503,
   code: "host-unavailable",
   message: "The host is starting or stopping.",
@@ -29,21 +29,21 @@ const notServing: Refusal = {
   headers: { "retry-after": "1" },
 };
 
-const unauthorized: Refusal = {
+const unauthorized: HostError = {
   status: 401,
   code: "unauthorized",
   message: "The function key is missing or wrong.",
   remedy: "Send it in the x-functions-key header or the code query parameter.",
 };
 
-const foreignPage: Refusal = {
+const foreignPage: HostError = {
   status: 403,
   code: "foreign-origin",
   message: "Without a key, this host answers only to 127.0.0.1 or localhost, and to no other site's page.",
   remedy: "Use that address, or start the host with --key.",
 };
 
-const functionFailed: Refusal = {
+const functionFailed: HostError = {
   status: 500,
   code: "function-failed",
   message: "The function failed.",
@@ -59,14 +59,14 @@ export class HttpListener implements Listener {
     const closed = new Promise((resolve) => response.once("close", resolve));
     const served = this.answer(request)
       .then((answer) => {
-        if (answer && "code" in answer) sendRefusal(response, answer);
+        if (answer && "code" in answer) sendError(response, answer);
         else sendReply(response, answer);
       })
       .catch((error: unknown) => {
         if (request.socket.destroyed) return;
         this.log.error(`Could not answer a request: ${inDetail(error)}`);
         if (response.headersSent) response.destroy();
-        else sendRefusal(response, functionFailed);
+        else sendError(response, functionFailed);
       });
     const done = Promise.all([served, closed]).finally(() => this.running.delete(done));
     this.running.add(done);
@@ -96,7 +96,7 @@ export class HttpListener implements Listener {
     await Promise.all(this.running);
   }
 
-  private async answer(request: IncomingMessage): Promise<Refusal | HttpReply | undefined> {
+  private async answer(request: IncomingMessage): Promise<HostError | HttpOutput | undefined> {
     const { app } = this;
     if (!app) return notServing;
     const url = urlOf(request);
@@ -109,7 +109,7 @@ export class HttpListener implements Listener {
     const headers = headersOf(request);
     const query = queryOf(url);
     const offeredKey = headers["x-functions-key"] ?? query.get("code")?.value;
-    if (!trigger.anonymous && !opens(offeredKey, app.key)) return unauthorized;
+    if (!trigger.anonymous && !keyMatches(offeredKey, app.key)) return unauthorized;
     if (!trigger.target) return disabled(trigger.name);
 
     const length = Number(headers["content-length"] ?? 0);
@@ -136,7 +136,7 @@ function findRoute(
   triggers: readonly HttpTrigger[],
   method: string,
   pathname: string,
-): { trigger: HttpTrigger; params: Record<string, string> } | Refusal {
+): { trigger: HttpTrigger; params: Record<string, string> } | HostError {
   const path = splitPath(pathname);
   const matches = triggers.flatMap((trigger) => {
     const params = matchRoute(trigger.pattern, path);
@@ -162,12 +162,12 @@ function isForeign(url: URL, origin: string | undefined): boolean {
   return !["127.0.0.1", "localhost"].includes(url.hostname) || (origin ?? url.origin) !== url.origin;
 }
 
-function opens(offered: string | undefined, key: string | undefined): boolean {
+function keyMatches(offered: string | undefined, key: string | undefined): boolean {
   const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
   return key === undefined || (offered !== undefined && timingSafeEqual(digest(offered), digest(key)));
 }
 
-function disabled(name: string): Refusal {
+function disabled(name: string): HostError {
   return {
     status: 404,
     code: "function-disabled",
@@ -176,7 +176,7 @@ function disabled(name: string): Refusal {
   };
 }
 
-function tooLarge(maxBodyBytes: number): Refusal {
+function tooLarge(maxBodyBytes: number): HostError {
   return {
     status: 413,
     code: "body-too-large",

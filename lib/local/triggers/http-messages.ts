@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { HttpCookie, HttpReply } from "../invocation/functions-core.js";
+import type { HttpCookie, HttpOutput } from "../invocation/functions-core.js";
 
 /** An answer of the host's own, in the shape of the API's errors. */
-export interface Refusal {
+export interface HostError {
   readonly status: number;
   readonly code: string;
   readonly message: string;
@@ -10,12 +10,12 @@ export interface Refusal {
   readonly headers?: Readonly<Record<string, string>>;
 }
 
-export function sendRefusal(response: ServerResponse, { status, headers, ...error }: Refusal): void {
+export function sendError(response: ServerResponse, { status, headers, ...error }: HostError): void {
   response.writeHead(status, { ...headers, "content-type": "application/json" });
   response.end(JSON.stringify({ error }));
 }
 
-export function sendReply(response: ServerResponse, reply: HttpReply | undefined): void {
+export function sendReply(response: ServerResponse, reply: HttpOutput | undefined): void {
   response.statusCode = reply ? Number(reply.statusCode) : 204;
   for (const [name, value] of Object.entries(reply?.headers ?? {})) response.setHeader(name, value);
   for (const cookie of reply?.cookies ?? []) response.appendHeader("set-cookie", cookieHeader(cookie));

@@ -1,7 +1,7 @@
 import type { Queue, ReceivedMessage } from "../../storage/ports.js";
 
 /** Keeps a received message hidden, by renewing at half time, until it is deleted, released or dropped. */
-export class Lease {
+export class MessageLease {
   private readonly id: string;
   private readonly renewal: NodeJS.Timeout;
   /** Each renewal replaces the receipt, so every call waits for the one before. Nothing once it is lost. */

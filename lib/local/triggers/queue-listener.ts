@@ -3,11 +3,11 @@ import type { Runtime } from "../../util/runtime.js";
 import { MissingResourceError } from "../../storage/errors.js";
 import type { Queue, ReceivedMessage, Storage } from "../../storage/ports.js";
 import type { QueueOptions } from "../config/host-json.js";
-import { Lease } from "./message-lease.js";
+import type { Invoke } from "../invocation/invoker.js";
+import { MessageLease } from "./message-lease.js";
 import type { Listener } from "./listener.js";
 import { decodeBody, idleDelayMs, poisonQueueName, triggerMetadata } from "./queue-rules.js";
 import type { QueueTrigger } from "./read-triggers.js";
-import type { Invoke } from "../invocation/invoker.js";
 
 export interface QueueListenerParts {
   readonly trigger: QueueTrigger;
@@ -23,7 +23,7 @@ export interface QueueListenerParts {
 /** The real queue trigger's rules. As on Azure, only an output binding wakes it, and never an SDK's send. */
 export class QueueListener implements Listener {
   private readonly queue: Queue;
-  private readonly running = new Map<Lease, Promise<void>>();
+  private readonly running = new Map<MessageLease, Promise<void>>();
   private receiving: Promise<unknown> = Promise.resolve();
   private onRoom: (() => void) | undefined;
   private onWake: (() => void) | undefined;
@@ -72,9 +72,9 @@ export class QueueListener implements Listener {
   private async startBatch(): Promise<number> {
     const messages = await this.receive();
     for (const message of messages) {
-      const lease = new Lease(this.queue, message, this.parts.leaseSeconds);
+      const lease = new MessageLease(this.queue, message, this.parts.leaseSeconds);
       const done = this.process(message, lease)
-        .catch((error: unknown) => this.survive(error))
+        .catch((error: unknown) => this.tolerate(error))
         .catch(this.parts.onFatal)
         .finally(() => {
           void lease.drop();
@@ -92,20 +92,20 @@ export class QueueListener implements Listener {
       this.inOutage = false;
       return messages;
     } catch (error) {
-      this.survive(error);
+      this.tolerate(error);
       return [];
     }
   }
 
   /** The trigger never creates its queue: it waits for one, as it waits for storage to come back. */
-  private survive(error: unknown): void {
+  private tolerate(error: unknown): void {
     if (error instanceof MissingResourceError) return;
     if (!isTransient(error)) throw error;
     if (!this.inOutage) this.parts.runtime.log.warn(`${messageOf(error)} The host keeps trying.`);
     this.inOutage = true;
   }
 
-  private async process(message: ReceivedMessage, lease: Lease): Promise<void> {
+  private async process(message: ReceivedMessage, lease: MessageLease): Promise<void> {
     const { options, trigger, invoke } = this.parts;
     const text = decodeBody(message.body, options.messageEncoding);
     if (text === undefined) return this.poison(message, lease, "is not base64 of UTF-8 text");
@@ -120,7 +120,7 @@ export class QueueListener implements Listener {
   }
 
   /** With no poison queue to go to, the message stays hidden until its lease runs out. */
-  private async poison(message: ReceivedMessage, lease: Lease, reason: string): Promise<void> {
+  private async poison(message: ReceivedMessage, lease: MessageLease, reason: string): Promise<void> {
     const name = poisonQueueName(this.queue.name);
     if (name === undefined) return;
     const poisonQueue = this.parts.storage.queue(name);

@@ -2,26 +2,27 @@ import { z } from "zod";
 import { messageOf } from "../../util/errors.js";
 import { conflict, httpFunctionOf, inHostOrder, type HttpFunction } from "../../routing/http-functions.js";
 import { parseRoute, type Route } from "../../routing/route-templates.js";
+import type { Environment } from "../../settings/connection.js";
 import type { Binding, Registration } from "../invocation/functions-core.js";
 import { cannotStart } from "../log.js";
+import { expandSettings, hasConnection, isDisabled } from "../config/app-settings.js";
+import type { QueueAddress, AppFunction } from "../invocation/invoker.js";
 import { parseSchedule, type Schedule } from "./ncrontab.js";
-import { expandSettings, hasConnection, isDisabled, type Settings } from "../config/app-settings.js";
-import type { QueueAddress, Target } from "../invocation/invoker.js";
 
 export interface HttpTrigger extends HttpFunction {
   /** None if the function is disabled. As on Azure, it keeps its route, and answers 404. */
-  readonly target: Target | undefined;
+  readonly target: AppFunction | undefined;
   /** The route with its prefix. */
   readonly pattern: Route;
   readonly anonymous: boolean;
 }
 
 export interface QueueTrigger extends QueueAddress {
-  readonly target: Target;
+  readonly target: AppFunction;
 }
 
 export interface TimerTrigger {
-  readonly target: Target;
+  readonly target: AppFunction;
   readonly schedule: Schedule;
   readonly runOnStartup: boolean;
 }
@@ -42,7 +43,7 @@ const durableTypes = /^((orchestration|activity|entity)Trigger|(durable|orchestr
 export function readTriggers(
   registrations: readonly Registration[],
   routePrefix: string,
-  settings: Settings,
+  settings: Environment,
 ): Triggers {
   if (registrations.length === 0) throw cannotStart("The app registered no function.", "Check its entry.");
   const triggers: Triggers = { http: [], queues: [], timers: [] };
@@ -73,7 +74,7 @@ function checkName(name: string, taken: Set<string>): void {
   taken.add(name.toLowerCase());
 }
 
-function addTrigger(into: Triggers, registration: Registration, prefix: string, settings: Settings): void {
+function addTrigger(into: Triggers, registration: Registration, prefix: string, settings: Environment): void {
   const bindings = Object.entries(registration.metadata.bindings);
   for (const [, binding] of bindings) checkType(binding.type);
   if (registration.metadata.retryOptions) throw new Error("the local host does not serve retry policies");
@@ -115,7 +116,7 @@ const httpOptions = z.object({
 function addRoute(
   into: Triggers,
   { metadata }: Registration,
-  target: Target | undefined,
+  target: AppFunction | undefined,
   prefix: string,
 ): void {
   const added = httpFunctionOf(metadata);
@@ -135,7 +136,7 @@ function addRoute(
 
 const queueOptions = z.object({ queueName: z.string(), connection: z.string().nullish() });
 
-function queueAddress(binding: Binding, settings: Settings): QueueAddress {
+function queueAddress(binding: Binding, settings: Environment): QueueAddress {
   const options = queueOptions.parse(binding);
   const queueName = expandSettings(options.queueName, settings).toLowerCase();
   if (!/^(?=.{3,63}$)[a-z\d]+(-[a-z\d]+)*$/.test(queueName)) {
@@ -149,7 +150,7 @@ function queueAddress(binding: Binding, settings: Settings): QueueAddress {
 
 const timerOptions = z.object({ schedule: z.string(), runOnStartup: z.boolean().default(false) });
 
-function timerTrigger(target: Target, binding: Binding, settings: Settings): TimerTrigger {
+function timerTrigger(target: AppFunction, binding: Binding, settings: Environment): TimerTrigger {
   const { schedule, runOnStartup } = timerOptions.parse(binding);
   return { target, schedule: parseSchedule(expandSettings(schedule, settings)), runOnStartup };
 }

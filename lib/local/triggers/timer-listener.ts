@@ -1,7 +1,7 @@
 import type { Runtime } from "../../util/runtime.js";
+import type { Invoke } from "../invocation/invoker.js";
 import type { Listener } from "./listener.js";
 import type { TimerTrigger } from "./read-triggers.js";
-import type { Invoke } from "../invocation/invoker.js";
 
 /** Looking at the clock again this often keeps a schedule right after the machine has slept. */
 const longestSleepMs = 60_000;

@@ -1,17 +1,20 @@
 import { isDeepStrictEqual } from "node:util";
 import { RespoolError } from "../../util/errors.js";
-import { keyPrefixOf } from "../../instances/list/filter.js";
-import type { InstanceFilter } from "../../instances/list/filter.js";
+import { keyPrefixOf, type InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Scans } from "../../scan/scans.js";
 import type { ScanStatus, ScanTuning, SystemScanRequest } from "../../scan/types.js";
 import type { Origin } from "../operations/operation.js";
 import type { UndoRequest } from "../planning/plan.js";
-import { rewindDriver, rewindDriverName } from "./rewind-driver.js";
-import type { BulkServices, RewindFields, RewindParameters } from "./rewind-driver.js";
-import { undoDriver, undoDriverName } from "./undo-driver.js";
-import type { UndoItem, UndoParameters } from "./undo-driver.js";
 import type { RewindRequest } from "../rewind/options.js";
+import {
+  rewindDriver,
+  rewindDriverName,
+  type BulkServices,
+  type RewindFields,
+  type RewindParameters,
+} from "./rewind-driver.js";
+import { undoDriver, undoDriverName, type UndoItem, type UndoParameters } from "./undo-driver.js";
 
 /** Each rewind sends work to the services that have only just come back. */
 const defaultPerSecond = 20;

@@ -1,13 +1,10 @@
 /** A family is rewound once, through one member. These find the family, and that member. */
 import { projectionOf } from "../../instances/status/publish.js";
-import { selects } from "../../instances/list/filter.js";
-import type { InstanceFilter } from "../../instances/list/filter.js";
-import { hasEnded } from "../../history/events.js";
-import type { ExecutionStarted, HistoryEvent } from "../../history/events.js";
+import { selects, type InstanceFilter } from "../../instances/list/filter.js";
+import { hasEnded, type ExecutionStarted, type HistoryEvent } from "../../history/events.js";
 import { awaitsStart } from "../../history/projection.js";
 import { eventOf } from "../../hub/tables/event-rows.js";
-import { versionOf } from "../../hub/tables/histories.js";
-import type { History } from "../../hub/tables/histories.js";
+import { versionOf, type History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { keyOf } from "../../hub/names.js";
@@ -54,19 +51,19 @@ function childrenIn(events: readonly HistoryEvent[]): string[] {
   return [...new Set([...failed, ...created.values()])];
 }
 
-export interface Lead {
+export interface ChosenMember {
   readonly instanceId: string;
   /** At which it matched. Left out for a live instance, which may move on and still be meant. */
   readonly version?: string;
 }
 
 /** History decides, since the row that the scan saw may be stale, or from before someone else's rewind. */
-async function asLead(
+async function matchingMember(
   hub: TaskHub,
   filter: InstanceFilter,
   row?: InstanceRow,
   history?: History,
-): Promise<Lead | undefined> {
+): Promise<ChosenMember | undefined> {
   const projected = history && projectionOf(history, row);
   if (!history || !projected || (row && awaitsStart(row, projected))) {
     // The rewind itself will say why it cannot be done.
@@ -85,9 +82,13 @@ async function asLead(
  * The highest match at or below `top`, and of siblings the first to fail: its rewind takes the others along,
  * where theirs would leave its failure in place.
  */
-export function chooseLead(hub: TaskHub, top: string, filter: InstanceFilter): Promise<Lead | undefined> {
+export function chooseMember(
+  hub: TaskHub,
+  top: string,
+  filter: InstanceFilter,
+): Promise<ChosenMember | undefined> {
   const seen = new Set<string>();
-  async function search(instanceId: string, parentId?: string): Promise<Lead | undefined> {
+  async function search(instanceId: string, parentId?: string): Promise<ChosenMember | undefined> {
     if (seen.has(instanceId) || seen.size >= searchBudget) return undefined;
     seen.add(instanceId);
     const row = await hub.instances.get(instanceId);
@@ -95,9 +96,9 @@ export function chooseLead(hub: TaskHub, top: string, filter: InstanceFilter): P
     const events = history?.events ?? [];
     const { parent } = events.find((event) => event.type === "ExecutionStarted") ?? {};
     if (parentId !== undefined && parent?.OrchestrationInstance.InstanceId !== parentId) return undefined;
-    let lead = await asLead(hub, filter, row, history);
-    for (const child of childrenIn(events)) lead ??= await search(child, instanceId);
-    return lead;
+    let member = await matchingMember(hub, filter, row, history);
+    for (const child of childrenIn(events)) member ??= await search(child, instanceId);
+    return member;
   }
   return search(top);
 }

@@ -1,13 +1,13 @@
 import { derivedId } from "../../util/runtime.js";
 import type { Operation } from "../operations/operation.js";
 import type { InstancePlan, RewindPlan, Warning } from "../planning/plan.js";
-import type { Refusal } from "./polling.js";
+import type { Skip } from "./polling.js";
 
 /** A result lists this many tasks and warnings. The instance's own dry run has them all. */
 const mostListed = 20;
 
 /** What a dry run decided for a family, and what a run with `fromScan` is held to. */
-export interface Ticket {
+export interface PlannedFamily {
   /** The top of the family. Its operation's id derives from this and the scan. */
   readonly root: string;
   /** The member that the rewind is asked for. */
@@ -30,32 +30,32 @@ export interface BulkOutcome {
 export interface PlannedOutcome extends BulkOutcome, Pick<InstancePlan, "version" | "point" | "rerun"> {
   readonly outcome: "planned";
   readonly warnings: readonly Warning[];
-  readonly family: Ticket;
+  readonly family: PlannedFamily;
 }
 
 /** What became of a family. */
-export type Verdict =
-  Refusal | { readonly plan: RewindPlan; readonly ticket: Ticket } | { readonly operation: Operation };
+export type FamilyResult =
+  Skip | { readonly plan: RewindPlan; readonly ticket: PlannedFamily } | { readonly operation: Operation };
 
 export function versionsIn({ instances }: RewindPlan): Record<string, string> {
   return Object.fromEntries(instances.map(({ instanceId, version }) => [instanceId, version]));
 }
 
-export function digestOf({ instances }: RewindPlan): string {
+export function planDigest({ instances }: RewindPlan): string {
   return derivedId(...instances.map(({ instanceId, version }) => `${version} ${instanceId}`).sort());
 }
 
 /** One member's share of a verdict. An operation in it has ended. */
-export function outcomeOf(instanceId: string, verdict: Verdict): BulkOutcome | PlannedOutcome {
-  if ("refusal" in verdict) return { instanceId, outcome: "skipped", ...verdict.refusal };
-  const plan = "plan" in verdict ? verdict.plan : (verdict.operation.plan as RewindPlan);
+export function outcomeOf(instanceId: string, result: FamilyResult): BulkOutcome | PlannedOutcome {
+  if ("refusal" in result) return { instanceId, outcome: "skipped", ...result.refusal };
+  const plan = "plan" in result ? result.plan : (result.operation.plan as RewindPlan);
   const own = plan.instances.find((instance) => instance.instanceId === instanceId);
   if (!own) {
-    const lead = plan.instances[0]?.instanceId ?? "";
-    const message = `Its family is rewound once, through "${lead}", and that rewind does not resume this member.`;
+    const member = plan.instances[0]?.instanceId ?? "";
+    const message = `Its family is rewound once, through "${member}", and that rewind does not resume this member.`;
     return { instanceId, outcome: "skipped", code: "family-rewound", message };
   }
-  if ("operation" in verdict) return endedAs(instanceId, verdict.operation, "rewound");
+  if ("operation" in result) return endedAs(instanceId, result.operation, "rewound");
   const warnings = plan.warnings.filter((warning) => warning.instanceId === instanceId);
   return {
     instanceId,
@@ -64,7 +64,7 @@ export function outcomeOf(instanceId: string, verdict: Verdict): BulkOutcome | P
     point: own.point,
     rerun: own.rerun.slice(0, mostListed),
     warnings: warnings.slice(0, mostListed),
-    family: verdict.ticket,
+    family: result.ticket,
   };
 }
 

@@ -7,16 +7,16 @@ export function pollSeconds({ createdTime }: Operation, now: Date): number {
 }
 
 /** Why an instance was left alone. */
-export interface Refusal {
+export interface Skip {
   readonly refusal: Pick<OperationError, "code" | "message">;
 }
 
-export function refusal(code: string, message: string): Refusal {
+export function skip(code: string, message: string): Skip {
   return { refusal: { code, message } };
 }
 
 /** A refusal is one instance's outcome. Passing trouble and bugs are the step's, and go on up. */
-export function asRefusal(error: unknown): Refusal {
+export function asSkip(error: unknown): Skip {
   if (!(error instanceof RespoolError) || isTransient(error)) throw error;
-  return refusal(error.code, error.message);
+  return skip(error.code, error.message);
 }

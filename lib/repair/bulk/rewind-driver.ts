@@ -1,27 +1,31 @@
 import { LRUCache } from "lru-cache";
 import { forAll } from "../../util/concurrency.js";
 import { derivedId } from "../../util/runtime.js";
-import { conditionsOf, selects } from "../../instances/list/filter.js";
-import type { InstanceFilter } from "../../instances/list/filter.js";
+import { conditionsOf, selects, type InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers/driver.js";
 import type { Operation } from "../operations/operation.js";
 import type { Operations } from "../operations/operations.js";
-import type { Assurances } from "../planning/plan.js";
-import { MeteredHub } from "../sweep/metered-hub.js";
-import type { Hubs } from "../sweep/metered-hub.js";
+import type { SendersOption } from "../planning/plan.js";
+import { MeteredHub, type HubLookup } from "../sweep/metered-hub.js";
 import { statusColumnsFor } from "../sweep/candidates.js";
-import { chooseLead, topOfFamily } from "./family-root.js";
-import type { Lead } from "./family-root.js";
-import { asRefusal, pollSeconds, refusal } from "./polling.js";
-import { digestOf, outcomeOf, versionsIn } from "./outcomes.js";
-import type { BulkOutcome, PlannedOutcome, Ticket, Verdict } from "./outcomes.js";
 import type { RewindOptions, RewindTarget, RewindRequest } from "../rewind/options.js";
+import { chooseMember, topOfFamily, type ChosenMember } from "./family-root.js";
+import { asSkip, pollSeconds, skip } from "./polling.js";
+import {
+  planDigest,
+  outcomeOf,
+  versionsIn,
+  type BulkOutcome,
+  type PlannedOutcome,
+  type PlannedFamily,
+  type FamilyResult,
+} from "./outcomes.js";
 
 export const rewindDriverName = "rewind";
 
 /** The fields that decide what a rewind does, as JSON. */
-export interface RewindFields extends RewindOptions, Assurances {
+export interface RewindFields extends RewindOptions, SendersOption {
   readonly to?: Exclude<RewindTarget, { readonly time: Date }> | { readonly time: string };
   readonly force?: boolean;
 }
@@ -40,15 +44,15 @@ export interface RewindParameters {
 
 export interface RewindItem {
   readonly instanceId: string;
-  readonly ticket?: Ticket;
+  readonly ticket?: PlannedFamily;
   /** Once it has started. */
   readonly operationId?: string;
 }
 
-type Step = SystemStep<RewindItem, RewindParameters>;
+type DriverStep = SystemStep<RewindItem, RewindParameters>;
 
 export interface BulkServices {
-  readonly hubs: Hubs;
+  readonly hubs: HubLookup;
   readonly operations: Operations;
 }
 
@@ -68,53 +72,56 @@ export function emitOutcome(step: Pick<SystemStep, "count" | "emit">, outcome: B
 
 export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<RewindItem, RewindParameters> {
   // Only a saving: the members of a large family would each read all of it. The operation's id keeps it to one.
-  const verdicts = new LRUCache<string, Promise<Verdict | undefined>>({ max: 256, ttl: 60_000 });
+  const decided = new LRUCache<string, Promise<FamilyResult | undefined>>({ max: 256, ttl: 60_000 });
 
   function oncePerFamily(
-    step: Step,
+    step: DriverStep,
     root: string,
-    decide: () => Promise<Verdict | undefined>,
-  ): Promise<Verdict | undefined> {
+    decide: () => Promise<FamilyResult | undefined>,
+  ): Promise<FamilyResult | undefined> {
     const key = derivedId(step.scanId, root);
-    const known = verdicts.get(key);
+    const known = decided.get(key);
     if (known) return known;
-    const verdict = decide().catch(asRefusal);
-    verdicts.set(key, verdict);
-    verdict.catch(() => verdicts.delete(key));
-    return verdict;
+    const result = decide().catch(asSkip);
+    decided.set(key, result);
+    result.catch(() => decided.delete(key));
+    return result;
   }
 
-  async function startedFor({ parameters, scanId }: Step, root: string): Promise<Operation | undefined> {
+  async function startedFor(
+    { parameters, scanId }: DriverStep,
+    root: string,
+  ): Promise<Operation | undefined> {
     return parameters.dryRun ? undefined : operations.find(derivedId(scanId, root));
   }
 
   async function rewind(
     hub: TaskHub,
-    step: Step,
+    step: DriverStep,
     root: string,
-    lead: Lead,
+    member: ChosenMember,
     digest?: string,
-  ): Promise<Verdict> {
+  ): Promise<FamilyResult> {
     const { taskHub, dryRun, maxInstances, perSecond, caller } = step.parameters;
-    let request: RewindRequest = { ...requestOf(step.parameters), expectedVersion: lead.version };
+    let request: RewindRequest = { ...requestOf(step.parameters), expectedVersion: member.version };
     // A family that would be refused must not use up the cap.
     if (dryRun || maxInstances !== undefined || digest !== undefined) {
-      const plan = await operations.planRewind(hub, lead.instanceId, request);
-      if (digest !== undefined && digest !== digestOf(plan)) {
-        return refusal("version-mismatch", "It, or a member of its family, has changed since the dry run.");
+      const plan = await operations.planRewind(hub, member.instanceId, request);
+      if (digest !== undefined && digest !== planDigest(plan)) {
+        return skip("version-mismatch", "It, or a member of its family, has changed since the dry run.");
       }
       if (maxInstances !== undefined && !(await step.claim(root, maxInstances))) {
-        return refusal("over-limit", `The scan has reached its maxInstances of ${maxInstances}.`);
+        return skip("over-limit", `The scan has reached its maxInstances of ${maxInstances}.`);
       }
-      if (dryRun) return { plan, ticket: { root, lead: lead.instanceId, digest: digestOf(plan) } };
+      if (dryRun) return { plan, ticket: { root, lead: member.instanceId, digest: planDigest(plan) } };
       if (digest !== undefined) request = { ...request, expectedVersions: versionsIn(plan) };
     }
     await step.pace(perSecond);
     const origin = { id: derivedId(step.scanId, root), caller, scanId: step.scanId };
-    return { operation: await operations.rewind(hubs.named(taskHub), lead.instanceId, request, origin) };
+    return { operation: await operations.rewind(hubs.named(taskHub), member.instanceId, request, origin) };
   }
 
-  async function decide({ instanceId, ticket }: RewindItem, step: Step): Promise<Verdict> {
+  async function decide({ instanceId, ticket }: RewindItem, step: DriverStep): Promise<FamilyResult> {
     const { taskHub, filter } = step.parameters;
     const hub = new MeteredHub(hubs.named(taskHub), step);
     const root = ticket?.root ?? (await topOfFamily(hub, instanceId));
@@ -122,18 +129,18 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
     if (earlier) return { operation: earlier };
 
     const wanted = failedOnly(step.parameters) ? { ...filter, runtimeStatus: ["Failed" as const] } : filter;
-    const rewindFrom = async (top: string): Promise<Verdict | undefined> => {
-      const lead = ticket ? { instanceId: ticket.lead } : await chooseLead(hub, top, wanted);
-      return lead && rewind(hub, step, root, lead, ticket?.digest);
+    const rewindFrom = async (top: string): Promise<FamilyResult | undefined> => {
+      const member = ticket ? { instanceId: ticket.lead } : await chooseMember(hub, top, wanted);
+      return member && rewind(hub, step, root, member, ticket?.digest);
     };
-    const verdict =
+    const result =
       (await oncePerFamily(step, root, () => rewindFrom(root))) ??
       // The search from the top reaches neither all of a large family nor a child that a rewind discarded.
-      (root === instanceId ? undefined : await rewindFrom(instanceId).catch(asRefusal)) ??
-      refusal("no-match", "No instance with this id matches the filter now.");
+      (root === instanceId ? undefined : await rewindFrom(instanceId).catch(asSkip)) ??
+      skip("no-match", "No instance with this id matches the filter now.");
     // Another member's step may have started the family's rewind while this one was reading.
-    const rival = "refusal" in verdict ? await startedFor(step, root) : undefined;
-    return rival ? { operation: rival } : verdict;
+    const concurrent = "refusal" in result ? await startedFor(step, root) : undefined;
+    return concurrent ? { operation: concurrent } : result;
   }
 
   return {
@@ -156,7 +163,7 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
           return;
         }
         const message = `It is ${runtimeStatus}. To rewind such instances, give filter.runtimeStatus or another point.`;
-        emitOutcome(step, outcomeOf(instanceId, refusal("not-failed", message)));
+        emitOutcome(step, outcomeOf(instanceId, skip("not-failed", message)));
       });
     },
 
@@ -168,16 +175,16 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
 
     async followUp(item, step): Promise<void> {
       const operation = item.operationId === undefined ? undefined : await operations.find(item.operationId);
-      const verdict: Verdict = operation ? { operation } : await decide(item, step).catch(asRefusal);
-      if ("operation" in verdict && verdict.operation.state === "running") {
+      const result: FamilyResult = operation ? { operation } : await decide(item, step).catch(asSkip);
+      if ("operation" in result && result.operation.state === "running") {
         const now = hubs.named(step.parameters.taskHub).runtime.now();
-        step.again(pollSeconds(verdict.operation, now), {
+        step.again(pollSeconds(result.operation, now), {
           ...item,
-          operationId: verdict.operation.id,
+          operationId: result.operation.id,
         });
         return;
       }
-      emitOutcome(step, outcomeOf(item.instanceId, verdict));
+      emitOutcome(step, outcomeOf(item.instanceId, result));
     },
   };
 }

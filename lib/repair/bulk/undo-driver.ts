@@ -3,11 +3,9 @@ import type { SystemDriver, SystemStep } from "../../scan/drivers/driver.js";
 import type { Operation } from "../operations/operation.js";
 import type { UndoRequest } from "../planning/plan.js";
 import { recordedSince } from "../planning/refusals.js";
-import { asRefusal, pollSeconds } from "./polling.js";
-import type { Refusal } from "./polling.js";
+import { asSkip, pollSeconds, type Skip } from "./polling.js";
 import { endedAs, outcomeOf } from "./outcomes.js";
-import { emitOutcome } from "./rewind-driver.js";
-import type { BulkServices } from "./rewind-driver.js";
+import { emitOutcome, type BulkServices } from "./rewind-driver.js";
 
 export const undoDriverName = "undo";
 
@@ -26,11 +24,11 @@ export type UndoItem =
   | { readonly task: "list"; readonly continuationToken?: string }
   | { readonly task: "undo"; readonly operationId: string; readonly instanceId: string };
 
-type Step = SystemStep<UndoItem, UndoParameters>;
+type DriverStep = SystemStep<UndoItem, UndoParameters>;
 
 /** It goes by the journal, not by the rewind's results: a cancelled scan has operations that it never reported. */
 export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<UndoItem, UndoParameters> {
-  async function list(continuationToken: string | undefined, step: Step): Promise<void> {
+  async function list(continuationToken: string | undefined, step: DriverStep): Promise<void> {
     const { taskHub, scanId, settledAt } = step.parameters;
     const hub = hubs.named(taskHub);
     const early = settledAt - hub.runtime.now().getTime();
@@ -47,7 +45,7 @@ export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<Und
   }
 
   /** The rewind itself while that is running, since it has to end first. */
-  async function undo(operationId: string, step: Step): Promise<Operation | Refusal | "planned"> {
+  async function undo(operationId: string, step: DriverStep): Promise<Operation | Skip | "planned"> {
     const { force, sendersStopped, reason, caller, dryRun, perSecond } = step.parameters;
     const request = { force, sendersStopped, reason };
     const id = derivedId(step.scanId, operationId);
@@ -57,8 +55,8 @@ export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<Und
     if (rewind.state === "running") return rewind;
     if (dryRun) {
       const { warnings } = await operations.planUndo(operationId, request);
-      const news = warnings.find(({ code }) => code === "needs-force");
-      return news ? asRefusal(recordedSince(news.message)) : "planned";
+      const needsForce = warnings.find(({ code }) => code === "needs-force");
+      return needsForce ? asSkip(recordedSince(needsForce.message)) : "planned";
     }
     await step.pace(perSecond);
     return operations.undo(operationId, request, { id, caller, scanId: step.scanId });
@@ -70,7 +68,7 @@ export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<Und
     async followUp(item, step): Promise<void> {
       if (item.task === "list") return list(item.continuationToken, step);
       const { instanceId, operationId: undoes } = item;
-      const result = await undo(undoes, step).catch(asRefusal);
+      const result = await undo(undoes, step).catch(asSkip);
       if (result === "planned") {
         emitOutcome(step, { instanceId, outcome: result, undoes });
         return;

@@ -8,16 +8,15 @@ import type { Operation, Origin } from "../operations/operation.js";
 import type { Operations } from "../operations/operations.js";
 import type { Cutoffs, Evidence } from "./evidence/evidence.js";
 import { examine } from "./findings/examine.js";
-import type { Diagnosis, WeighedFault } from "./findings/finding.js";
+import type { Diagnosis, ExplainedFault } from "./findings/finding.js";
 import { readEvidence } from "./evidence/read-evidence.js";
-import { readHubEvidence, weigh } from "./findings/hub-health.js";
-import { planRepair } from "./fixes/plan-repair.js";
-import type { RepairPlan, RepairRule } from "./fixes/plan-repair.js";
+import { readHubEvidence, explainByHub } from "./findings/hub-health.js";
+import { planRepair, type RepairPlan, type RepairRule } from "./fixes/plan-repair.js";
 import { repairData } from "./fixes/repair-step.js";
 import { waitingFor } from "./waiting.js";
 
 /** Someone who asks about one instance wants to know of a wrong status now, not after the grace. */
-const statusPatienceMs = 2000;
+const statusGraceMs = 2000;
 const mostWaits = 1000;
 
 export interface DiagnosisRequest {
@@ -39,7 +38,7 @@ export interface RepairsOptions {
 
 export interface Examination {
   readonly evidence: Evidence;
-  readonly faults: readonly WeighedFault[];
+  readonly faults: readonly ExplainedFault[];
 }
 
 /** Journals the repairs that `rule` allows, and starts them. */
@@ -116,7 +115,7 @@ export class Repairs {
       const now = runtime.now().getTime();
       const cutoffs: Cutoffs = {
         cutoff: now - graceMs,
-        statusCutoff: now - Math.min(graceMs, statusPatienceMs),
+        statusCutoff: now - Math.min(graceMs, statusGraceMs),
       };
       return readEvidence(hub, instanceId, {
         ...cutoffs,
@@ -127,11 +126,11 @@ export class Repairs {
 
     let evidence = await look();
     if (examine({ ...evidence, statusCutoff: Infinity }).length > examine(evidence).length) {
-      await runtime.sleep(Math.min(graceMs, statusPatienceMs));
+      await runtime.sleep(Math.min(graceMs, statusGraceMs));
       evidence = await look();
     }
-    const { row, history, wreck, strayBlobs, cutoff } = evidence;
-    if (!row && !history && !wreck && strayBlobs.length === 0) throw unknownInstance(hub, instanceId);
-    return { evidence, faults: await weigh(examine(evidence), () => readHubEvidence(hub, cutoff)) };
+    const { row, history, brokenHistory, strayBlobs, cutoff } = evidence;
+    if (!row && !history && !brokenHistory && strayBlobs.length === 0) throw unknownInstance(hub, instanceId);
+    return { evidence, faults: await explainByHub(examine(evidence), () => readHubEvidence(hub, cutoff)) };
   }
 }

@@ -1,10 +1,8 @@
 import { z } from "zod";
-import { dueTimeOf, isEntityId } from "../../history/events.js";
-import type { EventSent, HistoryEvent } from "../../history/events.js";
+import { dueTimeOf, isEntityId, type EventSent, type HistoryEvent } from "../../history/events.js";
 import type { OpenTask } from "../../history/progress.js";
 import { awaitsStart } from "../../history/projection.js";
-import { awaitedTasks } from "./evidence/evidence.js";
-import type { Evidence } from "./evidence/evidence.js";
+import { awaitedTasks, type Evidence } from "./evidence/evidence.js";
 import type { Wait } from "./findings/finding.js";
 
 export function waitOf({ event }: OpenTask): Wait {

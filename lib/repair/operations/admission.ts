@@ -2,10 +2,9 @@ import { RespoolError } from "../../util/errors.js";
 import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { busy } from "../planning/refusals.js";
-import { newFolder } from "./journal.js";
-import type { Work } from "./journal.js";
+import { newFolder, type OperationWork } from "./journal.js";
 import type { OperationKind, Origin } from "./operation.js";
-import type { Entry, OperationRecord, Records } from "./records.js";
+import type { RecordFields, OperationRecord, Records } from "./records.js";
 import type { Retention } from "./retention.js";
 import type { Runner } from "./runner.js";
 
@@ -23,7 +22,7 @@ export interface Submission {
   readonly request: object;
   readonly origin: Origin;
   /** Reads and decides. It is called again if the instance moves on before the first write. */
-  readonly plan: () => Promise<Work>;
+  readonly plan: () => Promise<OperationWork>;
 }
 
 function fingerprintOf({ hub, kind, instanceId, undoes = "", request }: Submission): string {
@@ -52,7 +51,7 @@ function overtaken(instanceId: string): RespoolError {
 }
 
 /** Turns a request into exactly one operation, or into a refusal that leaves none. */
-export class Intake {
+export class Admission {
   constructor(
     private readonly records: Records,
     private readonly runner: Runner,
@@ -88,7 +87,7 @@ export class Intake {
     // Planned first: whatever an earlier copy of this request did to the plan, that copy is found next.
     const [planned] = await Promise.allSettled([submission.plan()]);
     const latest = await this.records.latest(hub.alias, instanceId);
-    const earlier = await this.earlierCopy(submission, fingerprint, latest);
+    const earlier = await this.earlierDuplicate(submission, fingerprint, latest);
     if (earlier) return this.runner.run(earlier);
     if (latest?.state === "running") throw busy(instanceId, latest.id);
     if (planned.status === "rejected") throw planned.reason;
@@ -96,7 +95,7 @@ export class Intake {
     const own = planned.value.switches.find((change) => change.instanceId === instanceId);
     if (editions.add(own?.before.sentinel.edition).size > 1) throw overtaken(instanceId);
     const now = hub.runtime.now();
-    const entry: Entry = {
+    const entry: RecordFields = {
       // Copies of a request that arrive together see one version, and so share an id.
       id: origin.id ?? derivedId(fingerprint, own?.before.sentinel.etag ?? hub.runtime.newId()),
       kind,
@@ -117,7 +116,7 @@ export class Intake {
   }
 
   /** Without an id, the same request is a copy for a minute, unless the instance has failed again since. */
-  private async earlierCopy(
+  private async earlierDuplicate(
     { hub, kind, instanceId, origin }: Submission,
     fingerprint: string,
     latest: OperationRecord | undefined,

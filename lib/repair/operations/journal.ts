@@ -4,19 +4,19 @@ import { checkFormat } from "../../util/format-version.js";
 import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Container } from "../../storage/ports.js";
-import type { Child, Copy, StatusChange, Switch, Tie } from "../planning/change.js";
+import type { ChildLink, ChildBackup, StatusChange, HistorySwitch, Relink } from "../planning/change.js";
 import { operationsFormat } from "./records.js";
 
 const blobsAtOnce = 8;
 
 /** What an operation will do. */
-export interface Work {
+export interface OperationWork {
   readonly plan: unknown;
-  readonly switches: readonly Switch[];
-  readonly ties: readonly Tie[];
-  readonly stops: readonly Child[];
+  readonly switches: readonly HistorySwitch[];
+  readonly ties: readonly Relink[];
+  readonly stops: readonly ChildLink[];
   /** As they are read back, these lack their rows, which only an undo needs: see `withRows`. */
-  readonly copies?: readonly Copy[];
+  readonly copies?: readonly ChildBackup[];
   readonly status?: StatusChange;
   /** For a repair's step. */
   readonly data?: unknown;
@@ -25,11 +25,11 @@ export interface Work {
 }
 
 /** The work without its rows, which lie in a folder for each instance so that a purge can take them. */
-export interface Outline extends Omit<Work, "switches"> {
+export interface Outline extends Omit<OperationWork, "switches"> {
   readonly switched: readonly string[];
 }
 
-export function outlineOf({ switches, copies, ...rest }: Work): Outline {
+export function outlineOf({ switches, copies, ...rest }: OperationWork): Outline {
   return {
     ...rest,
     copies: copies?.map((copy) => ({ ...copy, before: undefined })),
@@ -58,7 +58,7 @@ function folderOf(folder: string, instanceId: string): string {
 export class Journal {
   constructor(readonly container: Container) {}
 
-  async write(folder: string, hub: TaskHub, work: Work): Promise<void> {
+  async write(folder: string, hub: TaskHub, work: OperationWork): Promise<void> {
     const parts = [...work.switches, ...(work.copies ?? [])];
     const copies = parts.flatMap(({ instanceId, before }) =>
       (before?.blobs ?? []).map((blob) => ({ instanceId, blob })),
@@ -78,25 +78,25 @@ export class Journal {
   }
 
   /** Nothing if any part of it has been removed. */
-  async read(folder: string): Promise<Work | undefined> {
+  async read(folder: string): Promise<OperationWork | undefined> {
     const outline = await this.outline(folder);
     if (!outline) return undefined;
     const { switched, ...rest } = outline;
-    const switches = await forAll(switched, (id) => this.get<Switch>(`${folderOf(folder, id)}/rows`));
+    const switches = await forAll(switched, (id) => this.get<HistorySwitch>(`${folderOf(folder, id)}/rows`));
     return switches.every((change) => change !== undefined) ? { ...rest, switches } : undefined;
   }
 
   /** The copy of an instance that has been purged stays without. */
-  withRows(folder: string, copies: readonly Copy[]): Promise<Copy[]> {
+  withRows(folder: string, copies: readonly ChildBackup[]): Promise<ChildBackup[]> {
     return forAll(
       copies,
-      async (copy) => (await this.get<Copy>(`${folderOf(folder, copy.instanceId)}/rows`)) ?? copy,
+      async (copy) => (await this.get<ChildBackup>(`${folderOf(folder, copy.instanceId)}/rows`)) ?? copy,
     );
   }
 
   /** Puts back the blobs that an instance had before the operation of `folder`. */
-  async restoreBlobs(folder: string, hub: TaskHub, { instanceId, renamed }: Switch): Promise<void> {
-    const change = await this.get<Switch | Copy>(`${folderOf(folder, instanceId)}/rows`);
+  async restoreBlobs(folder: string, hub: TaskHub, { instanceId, renamed }: HistorySwitch): Promise<void> {
+    const change = await this.get<HistorySwitch | ChildBackup>(`${folderOf(folder, instanceId)}/rows`);
     const restore = async (blob: string): Promise<void> => {
       const content = await this.container.get(`${folderOf(folder, instanceId)}/${derivedId(blob)}`);
       if (content) await hub.payloads.container.put(renamed?.[blob] ?? blob, content);

@@ -9,14 +9,12 @@ import { planFamilyRewind } from "../rewind/plan-rewind.js";
 import type { RewindPlan, UndoRequest } from "../planning/plan.js";
 import { notUndoable, recordedSince, replacedSince } from "../planning/refusals.js";
 import { restoresOf } from "../undo/histories-to-restore.js";
-import { planRepairUndo, planStatusUndo } from "../undo/plan-repair-undo.js";
-import type { Repaired } from "../undo/plan-repair-undo.js";
+import { planRepairUndo, planStatusUndo, type JournalledRepair } from "../undo/plan-repair-undo.js";
 import { planRestores } from "../undo/plan-undo.js";
+import type { RewindRequest } from "../rewind/options.js";
 import { stopIdOf } from "./stages.js";
-import { Intake } from "./admission.js";
-import type { Submission } from "./admission.js";
-import { Journal } from "./journal.js";
-import type { Work } from "./journal.js";
+import { Admission, type Submission } from "./admission.js";
+import { Journal, type OperationWork } from "./journal.js";
 import type {
   Operation,
   OperationPage,
@@ -25,15 +23,13 @@ import type {
   RepairRequest,
   RepairStep,
 } from "./operation.js";
-import { operationIdPattern, Records } from "./records.js";
-import type { OperationRecord } from "./records.js";
-import { checkReason, checkWritable, unknownOperation } from "./refusals.js";
+import { operationIdPattern, Records, type OperationRecord } from "./records.js";
+import { checkReason, requireWritable, unknownOperation } from "./refusals.js";
 import { Retention } from "./retention.js";
 import { Runner } from "./runner.js";
-import type { RewindRequest } from "../rewind/options.js";
 
 const longestPage = 100;
-const tendMilliseconds = 20_000;
+const maintenanceMilliseconds = 20_000;
 const dayMilliseconds = 86_400_000;
 
 export interface OperationsOptions {
@@ -52,7 +48,7 @@ export class Operations {
   private readonly queue: Queue;
   private readonly runner: Runner;
   private readonly retention: Retention;
-  private readonly intake: Intake;
+  private readonly admission: Admission;
 
   constructor(private readonly options: OperationsOptions) {
     const { storage, name, runtime } = options.hub;
@@ -62,7 +58,7 @@ export class Operations {
     const queue = (this.queue = storage.queue(queues.operations));
     this.runner = new Runner({ runtime, records, journal, queue, hubOf: options.hubOf });
     this.retention = new Retention(records, journal);
-    this.intake = new Intake(records, this.runner, this.retention);
+    this.admission = new Admission(records, this.runner, this.retention);
   }
 
   async prepare(): Promise<void> {
@@ -77,7 +73,8 @@ export class Operations {
 
   /** Normally the operation has succeeded by the time it comes back. If it is still running, it ends by itself. */
   rewind(hub: TaskHub, instanceId: string, request: RewindRequest, origin: Origin = {}): Promise<Operation> {
-    const plan = (): Promise<Work> => planFamilyRewind(hub, this.options.registry, instanceId, request);
+    const plan = (): Promise<OperationWork> =>
+      planFamilyRewind(hub, this.options.registry, instanceId, request);
     return this.submit({ hub, kind: "rewind", instanceId, reason: request.reason, request, origin, plan });
   }
 
@@ -88,15 +85,15 @@ export class Operations {
 
   /** Where `undo` would refuse for want of `force`, this gives the plan with a warning. It writes nothing. */
   async planUndo(operationId: string, request: UndoRequest): Promise<RewindPlan> {
-    return (await this.undoing(await this.undoable(operationId), request)).plan;
+    return (await this.planUndoOf(await this.undoable(operationId), request)).plan;
   }
 
   async undo(operationId: string, request: UndoRequest, origin: Origin = {}): Promise<Operation> {
     const record = await this.undoable(operationId);
-    const plan = async (): Promise<Work> => {
-      const change = await this.undoing(record, request);
-      const news = change.plan.warnings.find(({ code }) => code === "needs-force");
-      if (news) throw recordedSince(news.message);
+    const plan = async (): Promise<OperationWork> => {
+      const change = await this.planUndoOf(record, request);
+      const needsForce = change.plan.warnings.find(({ code }) => code === "needs-force");
+      if (needsForce) throw recordedSince(needsForce.message);
       return { ...change, restores: record.journal };
     };
     const { id: undoes, instanceId, taskHub } = record;
@@ -156,7 +153,7 @@ export class Operations {
     const began = hub.runtime.now().getTime();
     const running = await this.records.running();
     await this.runner.resumeStalled(running);
-    const overdue = (): boolean => hub.runtime.now().getTime() > began + tendMilliseconds;
+    const overdue = (): boolean => hub.runtime.now().getTime() > began + maintenanceMilliseconds;
     await this.retention.expire(new Date(began - journalDays * dayMilliseconds), running, overdue);
   }
 
@@ -167,13 +164,13 @@ export class Operations {
 
   private async submit(submission: Submission): Promise<Operation> {
     const { hub, reason, origin } = submission;
-    checkWritable(hub);
+    requireWritable(hub);
     checkReason(reason);
     if (origin.id !== undefined && !operationIdPattern.test(origin.id)) {
       const message = 'An operation\'s id has 1 to 100 letters, digits, "-" or "_".';
       throw new RespoolError("invalid", "invalid-operation-id", message, "Choose another id.");
     }
-    return this.view(await this.intake.submit(submission));
+    return this.view(await this.admission.submit(submission));
   }
 
   private async undoable(id: string): Promise<OperationRecord> {
@@ -185,12 +182,12 @@ export class Operations {
     return record;
   }
 
-  private async undoing(record: OperationRecord, request: UndoRequest): Promise<FamilyChange> {
+  private async planUndoOf(record: OperationRecord, request: UndoRequest): Promise<FamilyChange> {
     const { instanceId, taskHub, journal } = record;
     const work = await this.journal.read(journal);
     if (!work) throw notUndoable(record.id, "changed an instance that has since been purged");
     const hub = this.options.hubOf(taskHub);
-    if (record.kind === "repair") return planRepairUndo(hub, record, work.data as Repaired, request);
+    if (record.kind === "repair") return planRepairUndo(hub, record, work.data as JournalledRepair, request);
     if (work.status) return planStatusUndo(hub, record, work.status, request);
     const copies = await this.journal.withRows(journal, work.copies ?? []);
     const restores = await restoresOf(hub, { ...work, copies, stopId: stopIdOf(record) });

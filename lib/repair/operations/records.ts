@@ -15,7 +15,7 @@ export const operationIdPattern = /^[\w-]{1,100}$/;
  */
 export type Stage = "locking" | "taking" | "switching" | "releasing";
 
-export interface Entry extends Omit<Operation, "plan" | "result"> {
+export interface RecordFields extends Omit<Operation, "plan" | "result"> {
   readonly stage: Stage;
   /** The folder of its blobs, which no other attempt shares. */
   readonly journal: string;
@@ -27,7 +27,7 @@ export interface Entry extends Omit<Operation, "plan" | "result"> {
   readonly forgotten?: boolean;
 }
 
-export interface OperationRecord extends Entry {
+export interface OperationRecord extends RecordFields {
   readonly etag: string;
 }
 
@@ -46,7 +46,7 @@ function newestFirst(time: number): string {
   return `at|${String(latestTime - time).padStart(14, "0")}`;
 }
 
-function timeKey({ createdTime, id }: Entry): string {
+function timeKey({ createdTime, id }: RecordFields): string {
   return `${newestFirst(Date.parse(createdTime))}|${id}`;
 }
 
@@ -62,12 +62,12 @@ function within(partitionKey: string, from: string, to: string): Condition[] {
   ];
 }
 
-function pointer(partitionKey: string, rowKey: string, { id, taskHub, scanId }: Entry): Row {
+function pointer(partitionKey: string, rowKey: string, { id, taskHub, scanId }: RecordFields): Row {
   const cells = cellsOf({ Format: operationsFormat, Id: id, Hub: taskHub.toLowerCase(), ScanId: scanId });
   return { partitionKey, rowKey, cells };
 }
 
-function stateRow(state: Entry): Row {
+function stateRow(state: RecordFields): Row {
   const cells = { Format: operationsFormat, Operation: JSON.stringify({ ...state, etag: undefined }) };
   return { partitionKey: main, rowKey: `id|${state.id}`, cells };
 }
@@ -80,11 +80,11 @@ export class Records {
     const row = await this.table.get(main, `id|${id}`);
     if (!row) return undefined;
     checkFormat("This operation", numberIn(row.cells, "Format"), operationsFormat);
-    return { ...(JSON.parse(textIn(row.cells, "Operation") ?? "") as Entry), etag: row.etag };
+    return { ...(JSON.parse(textIn(row.cells, "Operation") ?? "") as RecordFields), etag: row.etag };
   }
 
   /** Gives whichever operation has the id now. */
-  create(state: Entry): Promise<OperationRecord | undefined> {
+  create(state: RecordFields): Promise<OperationRecord | undefined> {
     return this.save(state, [
       { kind: "insert", row: stateRow(state) },
       { kind: "upsert", row: pointer(main, timeKey(state), state) },
@@ -93,7 +93,7 @@ export class Records {
   }
 
   /** Gives the record as it is now: changed as asked, or by whoever came first. */
-  update(record: OperationRecord, changes: Partial<Entry>): Promise<OperationRecord | undefined> {
+  update(record: OperationRecord, changes: Partial<RecordFields>): Promise<OperationRecord | undefined> {
     const next = { ...record, ...changes };
     const writes: TransactionWrite[] = [{ kind: "replace", row: stateRow(next), etag: record.etag }];
     if (record.state === "running" && next.state !== "running") {
@@ -175,7 +175,7 @@ export class Records {
     await this.table.delete({ partitionKey: main, rowKey: timeKey(record) });
   }
 
-  private async save(state: Entry, writes: TransactionWrite[]): Promise<OperationRecord | undefined> {
+  private async save(state: RecordFields, writes: TransactionWrite[]): Promise<OperationRecord | undefined> {
     const [etag] = (await unlessLost(this.table.transact(writes))) ?? [];
     return etag === undefined ? this.get(state.id) : { ...state, etag };
   }

@@ -9,7 +9,7 @@ export function checkReason(reason: string): void {
   throw new RespoolError("invalid", "invalid-reason", message, "Say briefly why.");
 }
 
-export function checkWritable({ alias, writable }: TaskHub): void {
+export function requireWritable({ alias, writable }: TaskHub): void {
   if (writable) return;
   const remedy = `Name it in RESPOOL_WRITABLE_HUBS. A dry run works without that.`;
   throw new RespoolError("forbidden", "read-only-hub", `Hub ${alias} is read-only.`, remedy);

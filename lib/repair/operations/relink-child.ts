@@ -3,19 +3,17 @@ import { Progress } from "../../history/progress.js";
 import { eventOf } from "../../hub/tables/event-rows.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { keyOf, rowKeyOf } from "../../hub/names.js";
-import { purgeHold } from "../../hub/tables/sentinel.js";
-import type { Sentinel } from "../../hub/tables/sentinel.js";
+import { purgeHold, type Sentinel } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
-import { editedCells } from "../planning/change.js";
-import type { Tie } from "../planning/change.js";
-import { checkAtRest } from "../planning/family.js";
+import { editedCells, type Relink } from "../planning/change.js";
+import { checkNotBeingWritten } from "../planning/family.js";
 import { reportAgain } from "../planning/child-reports.js";
 
 const attempts = 20;
 const startIndex = 1;
 
 /** These children go on running meanwhile, so each edit reads afresh and tries again when it loses. */
-export async function edit(
+export async function editChild(
   hub: TaskHub,
   instanceId: string,
   operationId: string,
@@ -25,7 +23,7 @@ export async function edit(
     const sentinel = await hub.histories.sentinel(instanceId);
     const holder = sentinel?.checkpoint?.heldBy;
     if (holder === purgeHold || holder === operationId) return;
-    if (sentinel) checkAtRest(instanceId, sentinel, hub.runtime.now());
+    if (sentinel) checkNotBeingWritten(instanceId, sentinel, hub.runtime.now());
     try {
       await write(sentinel);
       return;
@@ -36,13 +34,13 @@ export async function edit(
 }
 
 /** Points a child at its parent's new execution. If it ended before that took hold, it reports again. */
-export async function retie(
+export async function relinkChild(
   hub: TaskHub,
-  { instanceId, parent, to }: Tie,
+  { instanceId, parent, to }: Relink,
   operationId: string,
 ): Promise<void> {
   const { histories, runtime } = hub;
-  await edit(hub, instanceId, operationId, async (sentinel) => {
+  await editChild(hub, instanceId, operationId, async (sentinel) => {
     if (!sentinel) return;
     const row = await histories.table.get(keyOf(instanceId), rowKeyOf(startIndex));
     const start = row && eventOf(row);
@@ -56,6 +54,6 @@ export async function retie(
   });
   const { start, ending } = Progress.of((await histories.read(instanceId))?.events ?? []);
   if (!start || !ending || !sameCaller(start.parent, to)) return;
-  const letter = await reportAgain(hub, start, ending);
-  await hub.queues.sendAll(letter ? [letter] : []);
+  const report = await reportAgain(hub, start, ending);
+  await hub.queues.sendAll(report ? [report] : []);
 }

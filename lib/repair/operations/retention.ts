@@ -1,7 +1,6 @@
 import { forAll } from "../../util/concurrency.js";
 import { busy } from "../planning/refusals.js";
-import { instancesOf } from "./journal.js";
-import type { Journal } from "./journal.js";
+import { instancesOf, type Journal } from "./journal.js";
 import type { OperationRecord, Records } from "./records.js";
 
 /** Removes operations that have ended. What leads to a thing goes after it, so a repeat finds the rest. */

@@ -7,13 +7,18 @@ import { publishStatus } from "../../instances/status/publish.js";
 import { wakeUp } from "../../hub/queues/outgoing-messages.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Queue } from "../../storage/ports.js";
-import type { Child } from "../planning/change.js";
+import type { ChildLink } from "../planning/change.js";
 import { Stages, errorOf, stopIdOf } from "./stages.js";
-import type { Journal, Work } from "./journal.js";
+import type { Journal, OperationWork } from "./journal.js";
 import type { RepairStep } from "./operation.js";
-import { operationIdPattern, operationsFormat } from "./records.js";
-import type { Entry, OperationRecord, Records } from "./records.js";
-import { Stopping } from "./stop-children.js";
+import {
+  operationIdPattern,
+  operationsFormat,
+  type RecordFields,
+  type OperationRecord,
+  type Records,
+} from "./records.js";
+import { ChildStopper } from "./stop-children.js";
 
 /** The request that began an operation normally ends it in this time. */
 const takeOverSeconds = 3;
@@ -29,7 +34,7 @@ const checkSchema = z.object({
   executionId: z.string(),
   live: z.boolean(),
 });
-const settleSchema = z.object({
+const recheckSchema = z.object({
   taskHub: z.string(),
   stopId: z.string(),
   child: z.object({
@@ -45,7 +50,7 @@ const messageSchema = z.object({
   operationId: z.string().regex(operationIdPattern),
   tries: z.int().default(0),
   check: checkSchema.optional(),
-  settle: settleSchema.optional(),
+  settle: recheckSchema.optional(),
 });
 type OperationMessage = z.infer<typeof messageSchema>;
 
@@ -65,7 +70,7 @@ export class Runner {
   constructor(private readonly options: RunnerOptions) {}
 
   /** Journal, message, record: once the record exists, all that is needed to finish does too. */
-  async begin(hub: TaskHub, entry: Entry, work: Work): Promise<OperationRecord | undefined> {
+  async begin(hub: TaskHub, entry: RecordFields, work: OperationWork): Promise<OperationRecord | undefined> {
     const { records, journal } = this.options;
     await journal.write(entry.journal, hub, work);
     await this.send({ operationId: entry.id, tries: 0 }, takeOverSeconds);
@@ -76,7 +81,7 @@ export class Runner {
   }
 
   /** Gives the record as it was left: still running if something held it up. */
-  run(record: OperationRecord, work?: Work): Promise<OperationRecord | undefined> {
+  run(record: OperationRecord, work?: OperationWork): Promise<OperationRecord | undefined> {
     const { journal } = record;
     const running =
       this.underWay.get(journal) ?? this.drive(record, work).finally(() => this.underWay.delete(journal));
@@ -88,7 +93,7 @@ export class Runner {
     const { format, ...message } = messageSchema.parse(typeof body === "string" ? JSON.parse(body) : body);
     checkFormat("This operations message", format, operationsFormat);
     if (message.check) return this.check(message.check);
-    if (message.settle) return this.settle(message.operationId, message.settle);
+    if (message.settle) return this.recheck(message.operationId, message.settle);
     const found = await this.options.records.get(message.operationId);
     // With no record yet, the request may only be slow.
     const record = found && (await this.run(found));
@@ -103,7 +108,7 @@ export class Runner {
     await forAll(stalled, ({ id }) => this.send({ operationId: id, tries: quickTries }, 0));
   }
 
-  private async drive(first: OperationRecord, known?: Work): Promise<OperationRecord | undefined> {
+  private async drive(first: OperationRecord, known?: OperationWork): Promise<OperationRecord | undefined> {
     const { runtime, records, journal, hubOf } = this.options;
     if (first.state !== "running") return first;
     let record: OperationRecord | undefined = first;
@@ -111,10 +116,10 @@ export class Runner {
       const hub = hubOf(first.taskHub);
       const work = known ?? (await journal.read(first.journal));
       if (!work) throw new Error(`Its journal "${first.journal}" is missing.`);
-      const settleLater = this.settlerFor(first.id, first.taskHub, stopIdOf(first));
-      const driver = new Stages({ hub, records, journal, work, repair: this.repair, settleLater });
+      const recheckLater = this.recheckerFor(first.id, first.taskHub, stopIdOf(first));
+      const stages = new Stages({ hub, records, journal, work, repair: this.repair, recheckLater });
       while (record?.state === "running" && record.journal === first.journal) {
-        const changes = await driver.advance(record);
+        const changes = await stages.advance(record);
         if (changes.state && record.stage === "switching" && hub.kind === "attached")
           await this.sendChecks(record, work);
         record = await (changes.state ? this.end(record, changes) : records.update(record, changes));
@@ -127,7 +132,10 @@ export class Runner {
     }
   }
 
-  private async end(record: OperationRecord, changes: Partial<Entry>): Promise<OperationRecord | undefined> {
+  private async end(
+    record: OperationRecord,
+    changes: Partial<RecordFields>,
+  ): Promise<OperationRecord | undefined> {
     const { runtime, records } = this.options;
     const { id, kind, taskHub, instanceId, stage } = record;
     const completedTime = runtime.now().toISOString();
@@ -140,7 +148,7 @@ export class Runner {
   }
 
   /** One for each instance, so that a check that must be repeated is a small one. */
-  private async sendChecks({ id, taskHub }: OperationRecord, { switches }: Work): Promise<void> {
+  private async sendChecks({ id, taskHub }: OperationRecord, { switches }: OperationWork): Promise<void> {
     await forAll(switches, ({ instanceId, sentinel: { executionId }, letters }) => {
       const check = { taskHub, instanceId, executionId, live: letters.length > 0 };
       return this.send({ operationId: id, tries: 0, check }, checkSeconds);
@@ -162,16 +170,22 @@ export class Runner {
     await hub.queues.sendAll([wakeUp(runtime.newId(), instanceId, executionId, runtime.now())]);
   }
 
-  private settlerFor(operationId: string, taskHub: string, stopId: string): (child: Child) => Promise<void> {
+  private recheckerFor(
+    operationId: string,
+    taskHub: string,
+    stopId: string,
+  ): (child: ChildLink) => Promise<void> {
     return (child) => this.send({ operationId, tries: 0, settle: { taskHub, stopId, child } }, checkSeconds);
   }
 
-  private settle(
+  private recheck(
     operationId: string,
-    { taskHub, stopId, child }: z.infer<typeof settleSchema>,
+    { taskHub, stopId, child }: z.infer<typeof recheckSchema>,
   ): Promise<void> {
-    const settleLater = this.settlerFor(operationId, taskHub, stopId);
-    return new Stopping({ hub: this.options.hubOf(taskHub), operationId, stopId, settleLater }).settle(child);
+    const recheckLater = this.recheckerFor(operationId, taskHub, stopId);
+    return new ChildStopper({ hub: this.options.hubOf(taskHub), operationId, stopId, recheckLater }).recheck(
+      child,
+    );
   }
 
   private send(message: Omit<OperationMessage, "format">, delaySeconds: number): Promise<void> {

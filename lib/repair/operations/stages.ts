@@ -2,17 +2,16 @@ import { forAll } from "../../util/concurrency.js";
 import { isTransient, messageOf, RespoolError, unreachable } from "../../util/errors.js";
 import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { Child, StatusChange } from "../planning/change.js";
+import { unlessLost } from "../../storage/errors.js";
+import type { ChildLink, StatusChange } from "../planning/change.js";
 import { instancesAtOnce } from "../planning/family.js";
 import { busy } from "../planning/refusals.js";
-import { retie } from "./relink-child.js";
-import { instancesOf, outlineOf } from "./journal.js";
-import type { Journal, Work } from "./journal.js";
+import { relinkChild } from "./relink-child.js";
+import { instancesOf, outlineOf, type Journal, type OperationWork } from "./journal.js";
 import type { OperationError, RepairStep } from "./operation.js";
-import type { Entry, OperationRecord, Records } from "./records.js";
-import { Stopping } from "./stop-children.js";
-import { Switching } from "./switch-history.js";
-import { unlessLost } from "../../storage/errors.js";
+import type { RecordFields, OperationRecord, Records } from "./records.js";
+import { ChildStopper } from "./stop-children.js";
+import { HistorySwitcher } from "./switch-history.js";
 
 const longestMessage = 2000;
 
@@ -32,7 +31,7 @@ function moved(instanceId: string): RespoolError {
 }
 
 /** By this an undo knows the terminations that an operation wrote. */
-export function stopIdOf({ journal }: Entry): string {
+export function stopIdOf({ journal }: RecordFields): string {
   return derivedId(journal);
 }
 
@@ -40,9 +39,9 @@ export interface StagesOptions {
   readonly hub: TaskHub;
   readonly records: Records;
   readonly journal: Journal;
-  readonly work: Work;
+  readonly work: OperationWork;
   readonly repair?: RepairStep;
-  readonly settleLater: (child: Child) => Promise<void>;
+  readonly recheckLater: (child: ChildLink) => Promise<void>;
 }
 
 /** Carries out an operation's stages. Each can be repeated, and is recorded only when all its writes are made. */
@@ -50,7 +49,7 @@ export class Stages {
   constructor(private readonly options: StagesOptions) {}
 
   /** Gives what the record becomes. */
-  async advance(record: OperationRecord): Promise<Partial<Entry>> {
+  async advance(record: OperationRecord): Promise<Partial<RecordFields>> {
     switch (record.stage) {
       case "locking":
         return this.lock(record);
@@ -60,20 +59,20 @@ export class Stages {
         if (this.options.work.status) return this.restoreStatus(record, this.options.work.status);
         return record.kind === "repair" ? this.repair(record) : this.finish(record);
       case "releasing":
-        await forAll(this.switchings(record), (switching) => switching.release(), instancesAtOnce);
+        await forAll(this.switchers(record), (switcher) => switcher.release(), instancesAtOnce);
         return { state: "failed" };
       default:
         return unreachable(record.stage);
     }
   }
 
-  private switchings({ id }: Entry): Switching[] {
+  private switchers({ id }: RecordFields): HistorySwitcher[] {
     const { hub, work } = this.options;
-    return work.switches.map((change) => new Switching(hub, change, id));
+    return work.switches.map((change) => new HistorySwitcher(hub, change, id));
   }
 
   // Two operations on one family both begin at its top, so exactly one of them gets through.
-  private async lock(record: OperationRecord): Promise<Partial<Entry>> {
+  private async lock(record: OperationRecord): Promise<Partial<RecordFields>> {
     const { records, work } = this.options;
     const [top = record.instanceId, ...others] = instancesOf(record.instanceId, outlineOf(work));
     for (const ids of [[top], others]) {
@@ -84,23 +83,23 @@ export class Stages {
     return { stage: record.kind === "repair" ? "switching" : "taking", error: undefined };
   }
 
-  private async take(record: OperationRecord): Promise<Partial<Entry>> {
+  private async take(record: OperationRecord): Promise<Partial<RecordFields>> {
     const { hub, journal, work } = this.options;
-    const switchings = this.switchings(record);
-    const take = async (switching: Switching): Promise<string[]> => {
-      const { instanceId } = switching.change;
-      if (work.restores !== undefined) await journal.restoreBlobs(work.restores, hub, switching.change);
-      await switching.announce();
-      return (await switching.take(switchings.length === 1)) ? [] : [instanceId];
+    const switchers = this.switchers(record);
+    const take = async (switcher: HistorySwitcher): Promise<string[]> => {
+      const { instanceId } = switcher.change;
+      if (work.restores !== undefined) await journal.restoreBlobs(work.restores, hub, switcher.change);
+      await switcher.prepare();
+      return (await switcher.take(switchers.length === 1)) ? [] : [instanceId];
     };
-    const [lost] = (await forAll(switchings, take, instancesAtOnce)).flat();
+    const [lost] = (await forAll(switchers, take, instancesAtOnce)).flat();
     return lost === undefined
       ? { stage: "switching", error: undefined }
       : { stage: "releasing", error: errorOf(moved(lost)) };
   }
 
-  private async finish(record: OperationRecord): Promise<Partial<Entry>> {
-    const { hub, work, settleLater } = this.options;
+  private async finish(record: OperationRecord): Promise<Partial<RecordFields>> {
+    const { hub, work, recheckLater } = this.options;
     const faults: unknown[] = [];
     // One child that cannot be read must not keep its family from running.
     const noteFault = (error: unknown): void => {
@@ -108,22 +107,29 @@ export class Stages {
       faults.push(error);
     };
     // While the histories are hidden, so that no discarded child can start another over one of them.
-    const stopping = new Stopping({ hub, operationId: record.id, stopId: stopIdOf(record), settleLater });
-    await forAll(work.stops, (child) => stopping.stop(child).catch(noteFault), instancesAtOnce);
-    await forAll(this.switchings(record), (switching) => switching.rewrite(), instancesAtOnce);
+    const stopper = new ChildStopper({ hub, operationId: record.id, stopId: stopIdOf(record), recheckLater });
+    await forAll(work.stops, (child) => stopper.stop(child).catch(noteFault), instancesAtOnce);
+    await forAll(this.switchers(record), (switcher) => switcher.rewrite(), instancesAtOnce);
     // Before any wake-up: an ordinary episode of the official runtime never writes the status.
-    await forAll(this.switchings(record), (switching) => switching.publish(), instancesAtOnce);
-    await forAll(work.ties, (tie) => retie(hub, tie, record.id).catch(noteFault), instancesAtOnce);
-    const letters = work.switches.flatMap((change) => change.letters);
+    await forAll(this.switchers(record), (switcher) => switcher.publish(), instancesAtOnce);
+    await forAll(
+      work.ties,
+      (relink) => relinkChild(hub, relink, record.id).catch(noteFault),
+      instancesAtOnce,
+    );
+    const messages = work.switches.flatMap((change) => change.letters);
     await hub.queues.sendAll(
-      letters.map(({ message, dueAt }) => ({ message, dueAt: dueAt ? new Date(dueAt) : undefined })),
+      messages.map(({ message, dueAt }) => ({ message, dueAt: dueAt ? new Date(dueAt) : undefined })),
     );
     return faults.length > 0
       ? { state: "failed", error: errorOf(faults[0]) }
       : { state: "succeeded", error: undefined };
   }
 
-  private async restoreStatus({ instanceId }: Entry, { from, to }: StatusChange): Promise<Partial<Entry>> {
+  private async restoreStatus(
+    { instanceId }: RecordFields,
+    { from, to }: StatusChange,
+  ): Promise<Partial<RecordFields>> {
     const { instances } = this.options.hub;
     if (to) await unlessLost(instances.put(to, from));
     else if (from) await unlessLost(instances.remove(from));
@@ -136,7 +142,7 @@ export class Stages {
       : { stage: "releasing", error: errorOf(moved(instanceId)) };
   }
 
-  private async repair(record: OperationRecord): Promise<Partial<Entry>> {
+  private async repair(record: OperationRecord): Promise<Partial<RecordFields>> {
     const { hub, journal, work, repair } = this.options;
     try {
       if (!repair) throw new Error("This app has no step for repairs.");

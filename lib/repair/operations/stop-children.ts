@@ -3,8 +3,7 @@ import { RespoolError } from "../../util/errors.js";
 import { derivedId } from "../../util/runtime.js";
 import { publishStatus } from "../../instances/status/publish.js";
 import { childExecutionId } from "../../hub/queues/outgoing-messages.js";
-import { isTask, sameCaller } from "../../history/events.js";
-import type { HistoryEvent } from "../../history/events.js";
+import { isTask, sameCaller, type HistoryEvent } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { nextRevision } from "../../history/projection.js";
 import { eventRow } from "../../hub/tables/event-rows.js";
@@ -12,40 +11,39 @@ import type { History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { Receipts } from "../../hub/tables/receipts.js";
 import { WriteConflictError } from "../../storage/errors.js";
-import { childFor } from "../planning/change.js";
-import type { Child } from "../planning/change.js";
+import { childLinkOf, type ChildLink } from "../planning/change.js";
 import { instancesAtOnce } from "../planning/family.js";
 import { openChildren, tasksOf } from "../planning/tasks.js";
-import { edit } from "./relink-child.js";
+import { editChild } from "./relink-child.js";
 
-export interface StoppingOptions {
+export interface ChildStopperOptions {
   readonly hub: TaskHub;
   readonly operationId: string;
   /** The signal id of the terminations. */
   readonly stopId: string;
   /** Has `settle` called for the child once no write that was on its way can still land. */
-  readonly settleLater: (child: Child) => Promise<void>;
+  readonly recheckLater: (child: ChildLink) => Promise<void>;
 }
 
 /** Ends the children whose creation an operation discards, whether or not they have started. */
-export class Stopping {
-  constructor(private readonly options: StoppingOptions) {}
+export class ChildStopper {
+  constructor(private readonly options: ChildStopperOptions) {}
 
-  async stop(child: Child): Promise<void> {
-    const { hub, settleLater } = this.options;
+  async stop(child: ChildLink): Promise<void> {
+    const { hub, recheckLater } = this.options;
     const { instanceId, parent } = child;
     // Its start may still be on its way, and would take the id from the child that replaces it.
     const startId = childExecutionId(parent.OrchestrationInstance.ExecutionId, parent.TaskScheduleId);
     if (hub.kind === "own") await new Receipts(hub).keep(instanceId, [startId]);
     await this.end(child, async (history) => {
       await this.fence(instanceId, history);
-      await settleLater(child);
+      await recheckLater(child);
     });
   }
 
   /** Takes the fence away. The official runtime heeds none, so there the child may have started after all. */
-  async settle(child: Child): Promise<void> {
-    const { hub, settleLater } = this.options;
+  async recheck(child: ChildLink): Promise<void> {
+    const { hub, recheckLater } = this.options;
     const { instanceId } = child;
     try {
       await this.end(child, async (history) => {
@@ -54,14 +52,17 @@ export class Stopping {
       });
     } catch (error) {
       if (!(error instanceof RespoolError) || error.code !== "instance-busy") throw error;
-      await settleLater(child);
+      await recheckLater(child);
     }
   }
 
-  private async end(child: Child, ifAbsent: (history: History | undefined) => Promise<void>): Promise<void> {
+  private async end(
+    child: ChildLink,
+    ifAbsent: (history: History | undefined) => Promise<void>,
+  ): Promise<void> {
     const { hub, operationId } = this.options;
     const { instanceId } = child;
-    await edit(hub, instanceId, operationId, async (sentinel) => {
+    await editChild(hub, instanceId, operationId, async (sentinel) => {
       const history = sentinel && (await hub.histories.readFrom(instanceId, sentinel, 0));
       if (sentinel && !history) throw new WriteConflictError(hub.histories.table.name);
       const { start, isLive } = Progress.of(history?.events ?? []);
@@ -134,6 +135,6 @@ export class Stopping {
     const { start, isLive } = Progress.of(history?.events ?? []);
     if (!history || !start || isLive) return;
     const open = openChildren({ tasks: tasksOf(history.events, "linked") });
-    await forAll(open, ({ event }) => this.stop(childFor(start, event)), instancesAtOnce);
+    await forAll(open, ({ event }) => this.stop(childLinkOf(start, event)), instancesAtOnce);
   }
 }

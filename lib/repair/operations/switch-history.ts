@@ -6,7 +6,7 @@ import { keyOf, rowKeyOf } from "../../hub/names.js";
 import { Receipts } from "../../hub/tables/receipts.js";
 import type { Sentinel, SentinelState } from "../../hub/tables/sentinel.js";
 import type { Cells, Row, TransactionWrite } from "../../storage/ports.js";
-import type { Switch } from "../planning/change.js";
+import type { HistorySwitch } from "../planning/change.js";
 import { midCheckpoint } from "../planning/refusals.js";
 import { unlessLost } from "../../storage/errors.js";
 
@@ -17,15 +17,15 @@ const giveWayMilliseconds = 500;
  * Replaces one history so that no reader or worker ever runs half of it. Every write goes with the sentinel's
  * ETag, so any number of processes can repeat any step, even long after the operation has ended.
  */
-export class Switching {
+export class HistorySwitcher {
   constructor(
     private readonly hub: TaskHub,
-    readonly change: Switch,
+    readonly change: HistorySwitch,
     private readonly operationId: string,
   ) {}
 
   /** Writes that must come before the history changes, and do no harm if it never does. */
-  async announce(): Promise<void> {
+  async prepare(): Promise<void> {
     const { hub } = this;
     const { instanceId, before, sentinel, droppedSignals } = this.change;
     if (hub.kind === "own") return new Receipts(hub).keep(instanceId, droppedSignals);

@@ -1,5 +1,4 @@
-import { isTask } from "../../history/events.js";
-import type { GenericEvent, HistoryEvent, TaskEvent } from "../../history/events.js";
+import { isTask, type GenericEvent, type HistoryEvent, type TaskEvent } from "../../history/events.js";
 import type { Rerun } from "./plan.js";
 import { nameOf } from "./tasks.js";
 

@@ -1,8 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
-import { isSignal, startIdOf } from "../../history/events.js";
-import type { ChildCreated, ExecutionStarted, HistoryEvent, ParentInstance } from "../../history/events.js";
-import { nextRevision } from "../../history/projection.js";
-import type { StoredText } from "../../history/projection.js";
+import {
+  isSignal,
+  startIdOf,
+  type ChildCreated,
+  type ExecutionStarted,
+  type HistoryEvent,
+  type ParentInstance,
+} from "../../history/events.js";
+import { nextRevision, type StoredText } from "../../history/projection.js";
 import { eventRow } from "../../hub/tables/event-rows.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
@@ -10,11 +15,11 @@ import type { Message } from "../../hub/queues/messages.js";
 import { blobsIn, blobsOf } from "../../hub/payloads.js";
 import type { Sentinel, SentinelState } from "../../hub/tables/sentinel.js";
 import type { Cells } from "../../storage/ports.js";
-import type { Instance } from "./family.js";
+import type { LoadedInstance } from "./family.js";
 import type { RewindPlan } from "./plan.js";
 
 /** An instance as the journal keeps it, beside a copy of each of these blobs. */
-export interface Original {
+export interface OriginalHistory {
   readonly sentinel: Sentinel;
   readonly rows: readonly Cells[];
   readonly customStatus?: StoredText;
@@ -22,9 +27,9 @@ export interface Original {
 }
 
 /** One history and what it becomes. It is plain JSON, and enough to finish the change or to take it back. */
-export interface Switch {
+export interface HistorySwitch {
   readonly instanceId: string;
-  readonly before: Original;
+  readonly before: OriginalHistory;
   readonly sentinel: SentinelState;
   /** `null` for a row that only takes the new execution id. */
   readonly rows: readonly (Cells | null)[];
@@ -36,25 +41,25 @@ export interface Switch {
 }
 
 /** A child as it was found: the address that it reports to tells it from a later instance under its id. */
-export interface Child {
+export interface ChildLink {
   readonly instanceId: string;
   readonly parent: ParentInstance;
 }
 
 /** A child that keeps its history, and from now on reports to `to`. If it has ended, it reports again. */
-export interface Tie extends Child {
+export interface Relink extends ChildLink {
   readonly to: ParentInstance;
 }
 
 /** A descendant under an explicit id. The operation leaves it alone, but the code may start another over it. */
-export interface Copy {
+export interface ChildBackup {
   readonly instanceId: string;
   /** Its creation goes, or that of an ancestor. */
   readonly discarded: boolean;
   /** Its parent waits for no report from it. */
   readonly answered: boolean;
   /** A purge takes this out of the journal. */
-  readonly before?: Original;
+  readonly before?: OriginalHistory;
 }
 
 /** An Instances row that is put back while its history stays. Either side may be no row. */
@@ -68,16 +73,16 @@ export interface StatusChange {
 export interface FamilyChange {
   readonly plan: RewindPlan;
   /** Parents before their children. */
-  readonly switches: readonly Switch[];
-  readonly ties: readonly Tie[];
+  readonly switches: readonly HistorySwitch[];
+  readonly ties: readonly Relink[];
   /** Children whose creation is discarded. They are terminated, or kept from starting. */
-  readonly stops: readonly Child[];
-  readonly copies: readonly Copy[];
+  readonly stops: readonly ChildLink[];
+  readonly copies: readonly ChildBackup[];
   readonly status?: StatusChange;
 }
 
 /** The child that this execution asks for, whether or not it has started. */
-export function childFor({ instance }: ExecutionStarted, { instanceId, taskId }: ChildCreated): Child {
+export function childLinkOf({ instance }: ExecutionStarted, { instanceId, taskId }: ChildCreated): ChildLink {
   return { instanceId, parent: { OrchestrationInstance: instance, TaskScheduleId: taskId } };
 }
 
@@ -103,9 +108,9 @@ export function editedCells(cells: Cells, was: HistoryEvent, is: HistoryEvent, e
 }
 
 export interface Rewrite {
-  readonly instance: Instance;
+  readonly instance: LoadedInstance;
   /** The rows that `events` were made from, if not the instance's own. */
-  readonly base?: Pick<Switch, "renamed"> & {
+  readonly base?: Pick<HistorySwitch, "renamed"> & {
     readonly rows: readonly Cells[];
     readonly events: readonly HistoryEvent[];
   };
@@ -124,7 +129,7 @@ function senderIds(events: readonly HistoryEvent[]): string[] {
   });
 }
 
-export function originalOf({ history: { sentinel, rows, events }, row }: Instance): Original {
+export function originalOf({ history: { sentinel, rows, events }, row }: LoadedInstance): OriginalHistory {
   const customStatus = sentinel.checkpoint ? sentinel.checkpoint.customStatus : row?.customStatus;
   const blobs = [...blobsOf(events), ...blobsIn(customStatus)];
   return { sentinel, rows: rows.map(({ cells }) => cells), customStatus, blobs };
@@ -138,7 +143,7 @@ export function switchOf({
   customStatus,
   letters,
   now,
-}: Rewrite): Switch {
+}: Rewrite): HistorySwitch {
   const { history, row } = instance;
   const { sentinel } = history;
   const before = originalOf(instance);

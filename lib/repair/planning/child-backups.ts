@@ -1,34 +1,30 @@
 import { forAll } from "../../util/concurrency.js";
-import { isFailure } from "../../history/events.js";
-import type { ChildCreated, HistoryEvent } from "../../history/events.js";
+import { isFailure, type ChildCreated, type HistoryEvent } from "../../history/events.js";
 import { ChildIndex } from "../../hub/tables/child-index.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { originalOf } from "./change.js";
-import type { Copy } from "./change.js";
-import { instancesAtOnce, readInstance } from "./family.js";
-import type { Instance } from "./family.js";
-import { isChild, isIn } from "./tasks.js";
-import type { Task } from "./tasks.js";
+import { originalOf, type ChildBackup } from "./change.js";
+import { instancesAtOnce, loadInstance, type LoadedInstance } from "./family.js";
+import { isChild, isIn, type HistoryTask } from "./tasks.js";
 
 /** A retry or a loop can use the id of a child that stays, too. A wide fan-out must not be read for that. */
 const mostKeptChildren = 100;
 
 /** An instance that is switched, and the history that it gets. */
 export interface Switched {
-  readonly instance: Instance;
+  readonly instance: LoadedInstance;
   readonly events: readonly HistoryEvent[];
 }
 
-export interface Copied {
-  readonly instance: Instance;
-  readonly copy: Copy;
+export interface BackedUpChild {
+  readonly instance: LoadedInstance;
+  readonly copy: ChildBackup;
 }
 
 interface Candidate {
   readonly parentId: string;
   readonly childId: string;
   /** None if the parent's history has forgotten the child. */
-  readonly task?: Task<ChildCreated>;
+  readonly task?: HistoryTask<ChildCreated>;
   readonly discarded: boolean;
 }
 
@@ -40,10 +36,10 @@ function isExplicit(instanceId: string): boolean {
 /** The likeliest to be started again come first: those that failed, then the latest, then the forgotten. */
 async function candidatesOf(
   hub: TaskHub,
-  parent: Instance,
-  isDiscarded: (task?: Task<ChildCreated>) => boolean,
+  parent: LoadedInstance,
+  isDiscarded: (task?: HistoryTask<ChildCreated>) => boolean,
 ): Promise<Candidate[]> {
-  const failed = ({ result }: Task): number => Number(result !== undefined && isFailure(result.event));
+  const failed = ({ result }: HistoryTask): number => Number(result !== undefined && isFailure(result.event));
   const latest = new Map(
     [...parent.tasks.values()].filter(isChild).map((task) => [task.event.instanceId, task]),
   );
@@ -55,9 +51,12 @@ async function candidatesOf(
   });
 }
 
-async function visit(hub: TaskHub, candidate: Candidate): Promise<{ copied?: Copied; below: Candidate[] }> {
+async function visit(
+  hub: TaskHub,
+  candidate: Candidate,
+): Promise<{ copied?: BackedUpChild; below: Candidate[] }> {
   const { parentId, childId, task, discarded } = candidate;
-  const child = await readInstance(hub, childId);
+  const child = await loadInstance(hub, childId);
   const isOurs = child?.start.parent?.OrchestrationInstance.InstanceId === parentId;
   if (!child || (!isOurs && !task)) return { below: [] };
   const below = isOurs ? await candidatesOf(hub, child, () => discarded) : [];
@@ -68,10 +67,13 @@ async function visit(hub: TaskHub, candidate: Candidate): Promise<{ copied?: Cop
 }
 
 /** The descendants that the code may overwrite by starting a child under their id, parents first. */
-export async function* copiesBelow(hub: TaskHub, switched: readonly Switched[]): AsyncGenerator<Copied> {
+export async function* backupsBelow(
+  hub: TaskHub,
+  switched: readonly Switched[],
+): AsyncGenerator<BackedUpChild> {
   // An instance is entered only from its one parent, so no circle of ids can be entered but through these.
   const switchedIds = new Set(switched.map(({ instance }) => instance.id));
-  const copiedIds = new Set<string>();
+  const backedUpIds = new Set<string>();
   let kept = 0;
   const isWanted = ({ childId, discarded }: Candidate): boolean =>
     !switchedIds.has(childId) && (discarded || ++kept <= mostKeptChildren);
@@ -85,8 +87,8 @@ export async function* copiesBelow(hub: TaskHub, switched: readonly Switched[]):
   while (level.length > 0) {
     const visited = await forAll(level.flat().filter(isWanted), (each) => visit(hub, each), instancesAtOnce);
     for (const { copied } of visited) {
-      if (!copied || copiedIds.has(copied.instance.id)) continue;
-      copiedIds.add(copied.instance.id);
+      if (!copied || backedUpIds.has(copied.instance.id)) continue;
+      backedUpIds.add(copied.instance.id);
       yield copied;
     }
     level = visited.map(({ below }) => below);

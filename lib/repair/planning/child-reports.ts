@@ -1,6 +1,5 @@
 import { reportMessage } from "../../hub/queues/outgoing-messages.js";
-import { isFailure } from "../../history/events.js";
-import type { Ending, ExecutionStarted } from "../../history/events.js";
+import { isFailure, type Ending, type ExecutionStarted } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
 
@@ -24,11 +23,11 @@ export async function reportAgain(
   ending: Ending,
 ): Promise<OutgoingMessage | undefined> {
   const loaded = await hub.payloads.load(ending);
-  const letter = reportMessage(hub.runtime.newId(), start, loaded);
-  const event = letter?.message.event;
-  if (hub.kind === "own" || loaded.failure || !event || !isFailure(event)) return letter;
+  const report = reportMessage(hub.runtime.newId(), start, loaded);
+  const event = report?.message.event;
+  if (hub.kind === "own" || loaded.failure || !event || !isFailure(event)) return report;
   const details = serializedException(
     (event.reason ?? "").replace(/^Orchestrator function '.*?' failed: /, ""),
   );
-  return { message: { ...letter.message, event: { ...event, details } } };
+  return { message: { ...report.message, event: { ...event, details } } };
 }

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { isEntityId } from "../../history/events.js";
-import type { EventSent, HistoryEvent } from "../../history/events.js";
+import { isEntityId, type EventSent, type HistoryEvent } from "../../history/events.js";
 
 const requestSchema = z.object({
   id: z.string().optional(),
@@ -26,7 +25,7 @@ export function replyNames(events: readonly HistoryEvent[]): Set<string> {
 }
 
 /** What ties these rows to an entity. Replies and locks are addressed to the old execution, and cannot move. */
-export function entityTies(events: readonly HistoryEvent[]): { call?: string; lock?: string } {
+export function entityUse(events: readonly HistoryEvent[]): { call?: string; lock?: string } {
   const calls = new Map<string, string>();
   let lock: string | undefined;
   for (const event of events) {

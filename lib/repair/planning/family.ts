@@ -1,28 +1,30 @@
 import { unknownInstance } from "../../instances/unknown-instance.js";
-import { isEntityId } from "../../history/events.js";
-import type { ChildCreated, ExecutionStarted, ParentInstance } from "../../history/events.js";
+import {
+  isEntityId,
+  type ChildCreated,
+  type ExecutionStarted,
+  type ParentInstance,
+} from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { awaitsStart, project } from "../../history/projection.js";
 import type { History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
-import { purgeHold } from "../../hub/tables/sentinel.js";
-import type { Sentinel } from "../../hub/tables/sentinel.js";
+import { purgeHold, type Sentinel } from "../../hub/tables/sentinel.js";
 import * as refuse from "./refusals.js";
-import { isAwaitedChild, tasksOf } from "./tasks.js";
-import type { Task, Tasks } from "./tasks.js";
+import { isAwaitedChild, tasksOf, type HistoryTask, type HistoryTasks } from "./tasks.js";
 
 /** An instance that has started, as it was read. */
-export interface Instance {
+export interface LoadedInstance {
   readonly id: string;
   readonly history: History;
   readonly row?: InstanceRow;
   readonly start: ExecutionStarted;
   readonly progress: Progress;
-  readonly tasks: Tasks;
+  readonly tasks: HistoryTasks;
 }
 
-export type Caller = Pick<Instance, "id" | "start" | "tasks">;
+export type ParentTasks = Pick<LoadedInstance, "id" | "start" | "tasks">;
 
 export const instancesAtOnce = 8;
 
@@ -30,7 +32,7 @@ export const instancesAtOnce = 8;
 const checkpointMilliseconds = 60_000;
 
 /** Refuses while someone else is between two transactions on this history. */
-export function checkAtRest(instanceId: string, sentinel: Sentinel, now: Date): void {
+export function checkNotBeingWritten(instanceId: string, sentinel: Sentinel, now: Date): void {
   const { checkpoint, complete, writtenAt } = sentinel;
   if (checkpoint?.heldBy !== undefined) throw refuse.busy(instanceId, checkpoint.heldBy);
   const writing = !complete && now.getTime() - Date.parse(writtenAt) < checkpointMilliseconds;
@@ -38,10 +40,10 @@ export function checkAtRest(instanceId: string, sentinel: Sentinel, now: Date): 
 }
 
 /** Nothing if it has no history, or is being purged. */
-export async function readInstance(hub: TaskHub, id: string): Promise<Instance | undefined> {
+export async function loadInstance(hub: TaskHub, id: string): Promise<LoadedInstance | undefined> {
   const [row, history] = await Promise.all([hub.instances.get(id), hub.histories.read(id)]);
   if (!history || history.sentinel.checkpoint?.heldBy === purgeHold) return undefined;
-  checkAtRest(id, history.sentinel, hub.runtime.now());
+  checkNotBeingWritten(id, history.sentinel, hub.runtime.now());
   const progress = Progress.of(history.events);
   const linked = hub.kind === "own" || history.events.some((event) => "retryOf" in event);
   const tasks = tasksOf(history.events, linked ? "linked" : "guessed");
@@ -49,13 +51,13 @@ export async function readInstance(hub: TaskHub, id: string): Promise<Instance |
 }
 
 /** A new start under its id is on its way, and will replace this history. */
-export function isBeingReplaced({ row, progress, history }: Instance): boolean {
+export function isBeingReplaced({ row, progress, history }: LoadedInstance): boolean {
   return row !== undefined && awaitsStart(row, project(progress, history.sentinel));
 }
 
-export async function requireInstance(hub: TaskHub, id: string): Promise<Instance> {
+export async function requireInstance(hub: TaskHub, id: string): Promise<LoadedInstance> {
   if (isEntityId(id)) throw refuse.isEntity(id);
-  const instance = await readInstance(hub, id);
+  const instance = await loadInstance(hub, id);
   if (instance && !isBeingReplaced(instance)) return instance;
   const row = instance?.row ?? (await hub.instances.get(id));
   if (!row) throw unknownInstance(hub, id);
@@ -66,7 +68,7 @@ export async function requireInstance(hub: TaskHub, id: string): Promise<Instanc
  * The task of `parent` that `child` answers, if any: either id may have been used again since. An open child
  * names its parent's execution. One whose result outlived a rewind does not, so then the times decide.
  */
-function taskFor(parent: Caller, child: Instance): Task<ChildCreated> | undefined {
+function taskFor(parent: ParentTasks, child: LoadedInstance): HistoryTask<ChildCreated> | undefined {
   const pointer = child.start.parent;
   const task = pointer && parent.tasks.get(pointer.TaskScheduleId);
   if (!task || !isAwaitedChild(task) || task.event.instanceId !== child.id) return undefined;
@@ -79,34 +81,37 @@ function taskFor(parent: Caller, child: Instance): Task<ChildCreated> | undefine
   return answered && Date.parse(task.event.timestamp) <= started && started <= answered ? task : undefined;
 }
 
-export interface FoundChild extends Instance {
+export interface FoundChild extends LoadedInstance {
   readonly pointer: ParentInstance;
 }
 
 /** The instance that answers `task`, or a later attempt at the same call under the same id. */
 export async function childOf(
   hub: TaskHub,
-  parent: Caller,
-  task: Task<ChildCreated>,
+  parent: ParentTasks,
+  task: HistoryTask<ChildCreated>,
 ): Promise<FoundChild | undefined> {
-  const child = await readInstance(hub, task.event.instanceId);
+  const child = await loadInstance(hub, task.event.instanceId);
   const pointer = child?.start.parent;
   return pointer && taskFor(parent, child)?.callId === task.callId ? { ...child, pointer } : undefined;
 }
 
-export interface Lineage {
+export interface Ancestry {
   /** From the parent upwards, each with its task for the one below. */
-  readonly ancestors: readonly { readonly instance: Instance; readonly task: Task<ChildCreated> }[];
+  readonly ancestors: readonly {
+    readonly instance: LoadedInstance;
+    readonly task: HistoryTask<ChildCreated>;
+  }[];
   /** The parent of the topmost, if it has one that no longer waits for it. */
   readonly broken?: { readonly parentId: string; readonly purged: boolean };
 }
 
-export async function lineageOf(hub: TaskHub, instance: Instance): Promise<Lineage> {
-  const ancestors: Lineage["ancestors"][number][] = [];
+export async function ancestryOf(hub: TaskHub, instance: LoadedInstance): Promise<Ancestry> {
+  const ancestors: Ancestry["ancestors"][number][] = [];
   const seen = new Set([instance.id]);
   for (let child = instance; child.start.parent;) {
     const parentId = child.start.parent.OrchestrationInstance.InstanceId;
-    const parent = await readInstance(hub, parentId);
+    const parent = await loadInstance(hub, parentId);
     const task =
       parent && !seen.has(parentId) && !isBeingReplaced(parent) ? taskFor(parent, child) : undefined;
     if (!parent || !task) return { ancestors, broken: { parentId, purged: !parent } };
@@ -119,6 +124,6 @@ export async function lineageOf(hub: TaskHub, instance: Instance): Promise<Linea
 
 /** The topmost ancestor that is still tied to the instance, or the instance itself. */
 export async function rootOf(hub: TaskHub, instanceId: string): Promise<string> {
-  const instance = await readInstance(hub, instanceId);
-  return (instance && (await lineageOf(hub, instance)).ancestors.at(-1)?.instance.id) ?? instanceId;
+  const instance = await loadInstance(hub, instanceId);
+  return (instance && (await ancestryOf(hub, instance)).ancestors.at(-1)?.instance.id) ?? instanceId;
 }

@@ -7,11 +7,9 @@ import { forAll } from "../../util/concurrency.js";
 import { dueTimeOf } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { waitingSince } from "../diagnosis/findings/hub-health.js";
-import { childOf, instancesAtOnce } from "./family.js";
-import type { Instance } from "./family.js";
+import { childOf, instancesAtOnce, type LoadedInstance } from "./family.js";
 import { eventsAtRisk } from "./refusals.js";
-import { isAwaitedChild, isTimer, nameOf } from "./tasks.js";
-import type { Task } from "./tasks.js";
+import { isAwaitedChild, isTimer, nameOf, type HistoryTask } from "./tasks.js";
 
 /** Past the visibility timeout, after which a message that a dead worker held has come back. */
 const deliveryMilliseconds = 360_000;
@@ -28,26 +26,30 @@ interface Answer {
 }
 
 /** A worker sends an episode's work before it commits, so even one that loses to the switch leaves answers. */
-function checkHalted({ id, progress }: Instance): void {
+function checkNotRunning({ id, progress }: LoadedInstance): void {
   if (progress.status !== "Running") return;
   const first = `Suspend "${id}" first, and wait until it is Suspended and its activities have finished`;
   throw eventsAtRisk(id, "is Running", first);
 }
 
-async function answerTo(hub: TaskHub, instance: Instance, task: Task): Promise<Answer | undefined> {
-  const asked = Date.parse(task.event.timestamp);
+async function answerTo(
+  hub: TaskHub,
+  instance: LoadedInstance,
+  task: HistoryTask,
+): Promise<Answer | undefined> {
+  const scheduled = Date.parse(task.event.timestamp);
   if (isTimer(task)) return { what: "a timer", by: dueTimeOf(task.event).getTime() + deliveryMilliseconds };
   if (task.event.type === "TaskScheduled")
-    return { what: `the activity ${nameOf(task.event)}`, by: asked + activityMilliseconds };
+    return { what: `the activity ${nameOf(task.event)}`, by: scheduled + activityMilliseconds };
   if (!isAwaitedChild(task)) return undefined;
   const child = await childOf(hub, instance, task);
-  if (child) checkHalted(child);
+  if (child) checkNotRunning(child);
   if (child?.progress.isLive) return undefined;
-  const ended = child?.progress.ending ? Date.parse(child.progress.ending.timestamp) : asked;
+  const ended = child?.progress.ending ? Date.parse(child.progress.ending.timestamp) : scheduled;
   return { what: `the child "${task.event.instanceId}"`, by: ended + deliveryMilliseconds };
 }
 
-async function checkAnswered(hub: TaskHub, instance: Instance): Promise<void> {
+async function checkAnswered(hub: TaskHub, instance: LoadedInstance): Promise<void> {
   const { id, tasks } = instance;
   const open = [...tasks.values()].filter(({ result }) => !result);
   const answers = await forAll(open, (task) => answerTo(hub, instance, task), instancesAtOnce);
@@ -67,9 +69,12 @@ async function checkAnswered(hub: TaskHub, instance: Instance): Promise<void> {
 }
 
 /** Refuses unless these executions can be replaced with no signal lost. */
-export async function checkNothingInFlight(hub: TaskHub, instances: readonly Instance[]): Promise<void> {
+export async function checkNothingInFlight(
+  hub: TaskHub,
+  instances: readonly LoadedInstance[],
+): Promise<void> {
   for (const instance of instances) {
-    checkHalted(instance);
+    checkNotRunning(instance);
     if (instance.progress.isLive && instance.history.events.length >= pageRows) {
       const why = `has not ended, and its history takes a worker more than one request to read`;
       throw eventsAtRisk(instance.id, why, "Terminate it first");

@@ -1,11 +1,11 @@
 import type { EventType, RuntimeStatus } from "../../history/events.js";
 
-export interface Assurances {
+export interface SendersOption {
   /** On an attached hub: nothing signals the family while work of its old executions can still answer. */
   readonly sendersStopped?: boolean;
 }
 
-export interface UndoRequest extends Assurances {
+export interface UndoRequest extends SendersOption {
   readonly reason?: string;
   readonly force?: boolean;
 }

@@ -1,8 +1,8 @@
 import { type HistoryEvent, isResult } from "../../history/events.js";
 import type { WarningCode, RowSummary } from "./plan.js";
-import type { Tasks } from "./tasks.js";
+import type { HistoryTasks } from "./tasks.js";
 
-export type Remark = readonly [code: WarningCode, message: string];
+export type WarningText = readonly [code: WarningCode, message: string];
 
 const mostListed = 10;
 
@@ -17,7 +17,7 @@ export function listed(names: readonly string[]): string {
 
 export function summarize(
   events: readonly HistoryEvent[],
-  tasks: Tasks,
+  tasks: HistoryTasks,
   rows: readonly number[],
 ): RowSummary[] {
   return rows.flatMap((index) => {

@@ -1,14 +1,16 @@
-import { answers, isResult, isTask } from "../../history/events.js";
-import type {
-  ChildCreated,
-  HistoryEvent,
-  ResultEvent,
-  TaskEvent,
-  TimerCreated,
+import {
+  answers,
+  isResult,
+  isTask,
+  type ChildCreated,
+  type HistoryEvent,
+  type ResultEvent,
+  type TaskEvent,
+  type TimerCreated,
 } from "../../history/events.js";
 
 /** An activity, child or timer, with the rows that ask for it and answer it. */
-export interface Task<E extends TaskEvent = TaskEvent> {
+export interface HistoryTask<E extends TaskEvent = TaskEvent> {
   readonly index: number;
   readonly event: E;
   /** The time that the code saw when it asked. */
@@ -19,32 +21,32 @@ export interface Task<E extends TaskEvent = TaskEvent> {
 }
 
 /** By task id, in the order of their rows. */
-export type Tasks = ReadonlyMap<number, Task>;
+export type HistoryTasks = ReadonlyMap<number, HistoryTask>;
 
 export function nameOf(task: TaskEvent): string {
   return task.type === "TimerCreated" ? "timer" : task.name;
 }
 
-export function isTimer(task: Task): task is Task<TimerCreated> {
+export function isTimer(task: HistoryTask): task is HistoryTask<TimerCreated> {
   return task.event.type === "TimerCreated";
 }
 
 /** A child that its parent waits for. One started to be forgotten never reports. */
-export function isAwaitedChild(task: Task): task is Task<ChildCreated> {
+export function isAwaitedChild(task: HistoryTask): task is HistoryTask<ChildCreated> {
   const { event } = task;
   return event.type === "SubOrchestrationInstanceCreated" && event.tags?.FireAndForget === undefined;
 }
 
-export function isChild(task: Task): task is Task<ChildCreated> {
+export function isChild(task: HistoryTask): task is HistoryTask<ChildCreated> {
   return task.event.type === "SubOrchestrationInstanceCreated";
 }
 
-export function openChildren({ tasks }: { readonly tasks: Tasks }): Task<ChildCreated>[] {
+export function openChildren({ tasks }: { readonly tasks: HistoryTasks }): HistoryTask<ChildCreated>[] {
   return [...tasks.values()].filter(isAwaitedChild).filter((task) => !task.result);
 }
 
 /** Whether the other history has this very row, and not a later call in its place. */
-export function isIn(events: readonly HistoryEvent[], { index, event }: Task<ChildCreated>): boolean {
+export function isIn(events: readonly HistoryEvent[], { index, event }: HistoryTask<ChildCreated>): boolean {
   const other = events[index];
   return (
     other?.type === event.type && other.instanceId === event.instanceId && other.timestamp === event.timestamp
@@ -52,7 +54,7 @@ export function isIn(events: readonly HistoryEvent[], { index, event }: Task<Chi
 }
 
 /** A retry policy sets such a timer after its last attempt. */
-export function hasNoLength(timer: Task<TimerCreated>): boolean {
+export function hasNoLength(timer: HistoryTask<TimerCreated>): boolean {
   return Date.parse(timer.event.fireAt) <= Date.parse(timer.clock);
 }
 
@@ -60,10 +62,10 @@ export function hasNoLength(timer: Task<TimerCreated>): boolean {
  * The official runtime does not link attempts, so this goes by their shape: a failure, a timer in the same
  * episode, and the same name again when that fires. It is good enough to choose a point, and no more.
  */
-function guessRetries(events: readonly HistoryEvent[], tasks: Tasks): void {
-  const retried = new Map<number, Task>();
-  let failed: Task[] = [];
-  let due = new Map<string, Task[]>();
+function guessRetries(events: readonly HistoryEvent[], tasks: HistoryTasks): void {
+  const retried = new Map<number, HistoryTask>();
+  let failed: HistoryTask[] = [];
+  let due = new Map<string, HistoryTask[]>();
   for (const [index, event] of events.entries()) {
     if (event.type === "OrchestratorStarted") {
       failed = [];
@@ -85,8 +87,8 @@ function guessRetries(events: readonly HistoryEvent[], tasks: Tasks): void {
 }
 
 /** A repeated row is ignored, as replay ignores it. */
-export function tasksOf(events: readonly HistoryEvent[], retries: "linked" | "guessed"): Tasks {
-  const tasks = new Map<number, Task>();
+export function tasksOf(events: readonly HistoryEvent[], retries: "linked" | "guessed"): HistoryTasks {
+  const tasks = new Map<number, HistoryTask>();
   let clock = "";
   for (const [index, event] of events.entries()) {
     if (event.type === "OrchestratorStarted") clock = event.timestamp;

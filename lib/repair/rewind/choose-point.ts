@@ -1,13 +1,11 @@
 import { RespoolError } from "../../util/errors.js";
-import { isEnding } from "../../history/events.js";
-import type { HistoryEvent } from "../../history/events.js";
+import { isEnding, type HistoryEvent } from "../../history/events.js";
 import { isAction } from "../planning/blank-rows.js";
+import { isTimer, nameOf, type HistoryTasks } from "../planning/tasks.js";
 import { causeOf } from "./failure-cause.js";
-import { isTimer, nameOf } from "../planning/tasks.js";
-import type { Tasks } from "../planning/tasks.js";
 import type { RewindTarget } from "./options.js";
 
-export interface Choice {
+export interface ChosenPoint {
   /** Rows before this one are the kept past. */
   readonly index: number;
   /** The row was picked for what it is, so it goes even if it is of a kind that would be kept. */
@@ -31,7 +29,7 @@ export function endOf(events: readonly HistoryEvent[]): number {
   return index < 0 ? events.length : index;
 }
 
-function callIndex(tasks: Tasks, name: string, occurrence: number | undefined): number {
+function callIndex(tasks: HistoryTasks, name: string, occurrence: number | undefined): number {
   const all = [...tasks.values()].filter((task) => !isTimer(task) && task.callId === task.event.taskId);
   const calls = all
     .filter((task) => nameOf(task.event).toLowerCase() === name.trim().toLowerCase())
@@ -47,7 +45,12 @@ function callIndex(tasks: Tasks, name: string, occurrence: number | undefined): 
   throw noSuchPoint(`The history has no call of "${name}". It calls: ${names.join(", ") || "nothing"}.`);
 }
 
-function aim(events: readonly HistoryEvent[], tasks: Tasks, to: RewindTarget, failsAgain?: boolean): Choice {
+function requestedPoint(
+  events: readonly HistoryEvent[],
+  tasks: HistoryTasks,
+  to: RewindTarget,
+  failsAgain?: boolean,
+): ChosenPoint {
   if (to === "start") return { index: 0, named: false };
   if (to === "end") return { index: endOf(events), named: false };
   if (to === "failure") {
@@ -70,15 +73,15 @@ function aim(events: readonly HistoryEvent[], tasks: Tasks, to: RewindTarget, fa
 
 export function choosePoint(
   events: readonly HistoryEvent[],
-  tasks: Tasks,
+  tasks: HistoryTasks,
   to: RewindTarget,
   failsAgain?: boolean,
-): Choice {
-  const aimed = aim(events, tasks, to, failsAgain);
+): ChosenPoint {
+  const requested = requestedPoint(events, tasks, to, failsAgain);
   const first = events.findIndex((event) => event.type === "ExecutionStarted") + 1;
-  let index = Math.min(Math.max(aimed.index, first), endOf(events));
+  let index = Math.min(Math.max(requested.index, first), endOf(events));
   // Calls made together saw one clock, so they stay or go together.
   if (isAction(events[index])) while (isAction(events[index - 1])) index--;
-  if (index === aimed.index) return aimed;
-  return { index, named: false, movedFrom: aimed.named ? aimed.index : undefined };
+  if (index === requested.index) return requested;
+  return { index, named: false, movedFrom: requested.named ? requested.index : undefined };
 }

@@ -1,17 +1,23 @@
-import { dueTimeOf, isResult, isSuccess } from "../../history/events.js";
-import type { ChildCreated, HistoryEvent, Success, TimerCreated } from "../../history/events.js";
+import {
+  dueTimeOf,
+  isResult,
+  isSuccess,
+  type ChildCreated,
+  type HistoryEvent,
+  type Success,
+  type TimerCreated,
+} from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { blank, blankToReissue, isAction } from "../planning/blank-rows.js";
 import { replyNames } from "../planning/entities.js";
-import type { Choice } from "./choose-point.js";
-import { isAwaitedChild, isTimer } from "../planning/tasks.js";
-import type { Task, Tasks } from "../planning/tasks.js";
+import { isAwaitedChild, isTimer, type HistoryTask, type HistoryTasks } from "../planning/tasks.js";
+import type { ChosenPoint } from "./choose-point.js";
 import type { RewindOptions } from "./options.js";
 
 export interface CutRequest {
   readonly events: readonly HistoryEvent[];
-  readonly tasks: Tasks;
-  readonly point: Choice;
+  readonly tasks: HistoryTasks;
+  readonly point: ChosenPoint;
   readonly options: RewindOptions;
   /** Rows that have lost a blob. None after the point is kept. */
   readonly damaged: ReadonlySet<number>;
@@ -32,7 +38,7 @@ export interface Cut {
   readonly kept: readonly number[];
   /** Open at the point and left without a result. */
   readonly timers: readonly TimerCreated[];
-  readonly children: readonly Task<ChildCreated>[];
+  readonly children: readonly HistoryTask<ChildCreated>[];
 }
 
 /** The successes that stay, by row, each as the answer to the attempt that was open at the point. */
@@ -40,8 +46,8 @@ function keptSuccesses({ tasks, point, options, damaged }: CutRequest): Map<numb
   const kept = new Map<number, Success>();
   if (options.keepResults === false) return kept;
   // Only recorded links count here: a wrong guess would give one call another's result.
-  const callOf = ({ event }: Task): number => event.retryOf ?? event.taskId;
-  const open = new Map<number, Task>();
+  const callOf = ({ event }: HistoryTask): number => event.retryOf ?? event.taskId;
+  const open = new Map<number, HistoryTask>();
   for (const task of tasks.values()) {
     const { result } = task;
     if (isTimer(task) || (result && result.index < point.index)) continue;
@@ -58,7 +64,7 @@ function keptSuccesses({ tasks, point, options, damaged }: CutRequest): Map<numb
 }
 
 /** The rows after the point that stay, with what each becomes. */
-function survivors(request: CutRequest): Map<number, HistoryEvent> {
+function keptRows(request: CutRequest): Map<number, HistoryEvent> {
   const { events, tasks, point, options, damaged } = request;
   const kept = new Map<number, HistoryEvent>(keptSuccesses(request));
   const replies = replyNames(events);
@@ -80,7 +86,10 @@ function survivors(request: CutRequest): Map<number, HistoryEvent> {
   return kept;
 }
 
-function restarted({ event: timer, result }: Task<TimerCreated>, { options, now }: CutRequest): TimerCreated {
+function restartedTimer(
+  { event: timer, result }: HistoryTask<TimerCreated>,
+  { options, now }: CutRequest,
+): TimerCreated {
   const length = Date.parse(timer.fireAt) - Date.parse(timer.timestamp);
   // The official runtime fires up to a second early, so a firing counts whatever the clock says.
   const passed = result !== undefined || dueTimeOf(timer) <= now;
@@ -90,7 +99,7 @@ function restarted({ event: timer, result }: Task<TimerCreated>, { options, now 
 
 export function cutHistory(request: CutRequest): Cut {
   const { tasks, point, now } = request;
-  const kept = survivors(request);
+  const kept = keptRows(request);
   const discarded: number[] = [];
   // An earlier marker is the clock of a call that stays: changing it would change branches and GUIDs.
   const lastAction = request.events.findLastIndex((event, index) => index < point.index && isAction(event));
@@ -103,8 +112,8 @@ export function cutHistory(request: CutRequest): Cut {
         : { type: event.type, timestamp: now.toISOString(), ...(ownRules && { ownRules }) };
     }
     if (index < point.index) return event;
-    const survivor = kept.get(index);
-    if (survivor) return survivor;
+    const keptRow = kept.get(index);
+    if (keptRow) return keptRow;
     if (event.type !== "GenericEvent") discarded.push(index);
     // The official rewind leaves task ids and blobs on the rows that it blanks, so those are written anew too.
     return event.type === "GenericEvent" && !isAction(event)
@@ -114,10 +123,10 @@ export function cutHistory(request: CutRequest): Cut {
 
   const answered = new Set(events.filter(isResult).map((result) => result.taskId));
   const timers: TimerCreated[] = [];
-  const children: Task<ChildCreated>[] = [];
+  const children: HistoryTask<ChildCreated>[] = [];
   for (const task of tasks.values()) {
     if (task.index >= point.index || answered.has(task.event.taskId)) continue;
-    if (isTimer(task)) timers.push((events[task.index] = restarted(task, request)));
+    if (isTimer(task)) timers.push((events[task.index] = restartedTimer(task, request)));
     else if (isAwaitedChild(task)) children.push(task);
     else if (task.event.type === "TaskScheduled") events[task.index] = blankToReissue(task.event);
   }

@@ -1,7 +1,12 @@
-import { isFailure, isSuccess } from "../../history/events.js";
-import type { Ending, Failure, FailureDetails, HistoryEvent } from "../../history/events.js";
-import { hasNoLength, isTimer } from "../planning/tasks.js";
-import type { Task, Tasks } from "../planning/tasks.js";
+import {
+  isFailure,
+  isSuccess,
+  type Ending,
+  type Failure,
+  type FailureDetails,
+  type HistoryEvent,
+} from "../../history/events.js";
+import { hasNoLength, isTimer, type HistoryTask, type HistoryTasks } from "../planning/tasks.js";
 
 /** The row that brought an instance down. Choosing it is a heuristic: safety never depends on it. */
 export interface Cause {
@@ -19,7 +24,7 @@ interface FailedCall {
 }
 
 /** In the order of their last failures. */
-function failedCalls(tasks: Tasks): FailedCall[] {
+function failedCalls(tasks: HistoryTasks): FailedCall[] {
   const calls = new Map<number, FailedCall>();
   for (const { callId, result } of tasks.values()) {
     if (result && isSuccess(result.event)) calls.delete(callId);
@@ -41,7 +46,11 @@ function isQuoted({ failure, reason }: Failure, endingText: string): boolean {
 }
 
 /** The first failure of `call`, or of a sibling that failed with no new call made since. */
-function earliestBeside(call: FailedCall, calls: readonly FailedCall[], fresh: readonly Task[]): number {
+function earliestBeside(
+  call: FailedCall,
+  calls: readonly FailedCall[],
+  fresh: readonly HistoryTask[],
+): number {
   const movedOn = fresh.findLast((task) => task.index < call.lastIndex)?.index ?? -1;
   return calls.reduce(
     (first, other) => (other.lastIndex > movedOn ? Math.min(first, other.firstIndex) : first),
@@ -50,16 +59,16 @@ function earliestBeside(call: FailedCall, calls: readonly FailedCall[], fresh: r
 }
 
 /** The last firing that nothing was asked for after, leaving out a retry policy's own timers. */
-function finalFiring(tasks: Tasks): number | undefined {
+function finalTimerFiring(tasks: HistoryTasks): number | undefined {
   const all = [...tasks.values()];
-  const lastAsked = all.at(-1)?.index ?? -1;
+  const lastCalled = all.at(-1)?.index ?? -1;
   const firing = all
     .filter((task) => isTimer(task) && task.event.retryOf === undefined && !hasNoLength(task))
     .reduce((last, timer) => Math.max(last, timer.result?.index ?? -1), -1);
-  return firing > lastAsked ? firing : undefined;
+  return firing > lastCalled ? firing : undefined;
 }
 
-function episodesOf(events: readonly HistoryEvent[], tasks: readonly Task[]): number {
+function episodesOf(events: readonly HistoryEvent[], tasks: readonly HistoryTask[]): number {
   const [first, last] = [tasks[0], tasks.at(-1)];
   if (!first || !last) return 0;
   return (
@@ -70,7 +79,7 @@ function episodesOf(events: readonly HistoryEvent[], tasks: readonly Task[]): nu
 /** `failsAgain`: whether today's code, given all but the ending, fails as well. Unknown without the code. */
 export function causeOf(
   events: readonly HistoryEvent[],
-  tasks: Tasks,
+  tasks: HistoryTasks,
   ending: Ending,
   failsAgain?: boolean,
 ): Cause | undefined {
@@ -85,7 +94,7 @@ export function causeOf(
   if (proven) return { index: earliestBeside(proven, calls, fresh) };
   if (ending.status === "Failed" && /non-?determinis/i.test(text)) return undefined;
 
-  const firing = finalFiring(tasks);
+  const firing = finalTimerFiring(tasks);
   if (firing !== undefined) return { index: firing };
 
   // A catch block and a fallback look alike. Without the code's word, one round of calls passes for the first.

@@ -1,4 +1,4 @@
-import type { Assurances } from "../planning/plan.js";
+import type { SendersOption } from "../planning/plan.js";
 
 /** A rewind goes back to just before this. */
 export type RewindTarget =
@@ -17,7 +17,7 @@ export interface RewindOptions {
   readonly children?: "resume" | "restart";
 }
 
-export interface RewindRequest extends RewindOptions, Assurances {
+export interface RewindRequest extends RewindOptions, SendersOption {
   readonly reason: string;
   readonly to?: RewindTarget;
   readonly force?: boolean;

@@ -7,26 +7,26 @@ import type { TaskHub } from "../../hub/hub.js";
 import { blobsOf, longestCellText } from "../../hub/payloads.js";
 import { blankToReissue, rerunOf } from "../planning/blank-rows.js";
 import { movedTo, restarted, type FamilyChange } from "../planning/change.js";
-import { Draft } from "../planning/change-builder.js";
+import { ChangeBuilder } from "../planning/change-builder.js";
 import {
   childOf,
   instancesAtOnce,
-  lineageOf,
+  ancestryOf,
   requireInstance,
   type FoundChild,
-  type Instance,
+  type LoadedInstance,
 } from "../planning/family.js";
 import type { Rerun } from "../planning/plan.js";
 import * as refuse from "../planning/refusals.js";
-import { openChildren, type Task } from "../planning/tasks.js";
+import { openChildren, type HistoryTask } from "../planning/tasks.js";
 import { summarize, listed } from "../planning/summaries.js";
 import { cutHistory, type Cut } from "./cut-history.js";
-import { foreseenCalls, pointAt, remarksOn, timerRerun } from "./warnings.js";
+import { foreseenCalls, pointAt, warningsFor, timerRerun } from "./warnings.js";
 import { choosePoint, endOf } from "./choose-point.js";
 import type { RewindTarget, RewindRequest } from "./options.js";
 
 interface Member {
-  readonly instance: Instance;
+  readonly instance: LoadedInstance;
   readonly to: RewindTarget;
   /** Where it reports from now on. */
   readonly parent?: ParentInstance;
@@ -34,7 +34,7 @@ interface Member {
 
 /** Reads a family and decides what a rewind does to each of its instances. It writes nothing. */
 class FamilyRewind {
-  private readonly draft: Draft;
+  private readonly builder: ChangeBuilder;
   /** The instance that was asked for and its ancestors, whose points are settled before the walk down. */
   private readonly path = new Map<string, Member>();
 
@@ -43,11 +43,11 @@ class FamilyRewind {
     private readonly registry: Registry,
     private readonly request: RewindRequest,
   ) {
-    this.draft = new Draft(hub);
+    this.builder = new ChangeBuilder(hub);
   }
 
   async plan(instanceId: string): Promise<FamilyChange> {
-    const { hub, draft, request } = this;
+    const { hub, builder: draft, request } = this;
     const instance = await requireInstance(hub, instanceId);
     const { expectedVersion = versionOf(instance.history), to = "failure" } = request;
     if (expectedVersion !== versionOf(instance.history)) throw refuse.movedOn(instanceId);
@@ -57,7 +57,7 @@ class FamilyRewind {
     // A point that does not exist is named before anything about the family.
     choosePoint(instance.history.events, instance.tasks, to);
 
-    const top = await this.climb({ instance, to });
+    const top = await this.addAncestors({ instance, to });
     draft.claim(top.instance.id);
     for (let level: Member[] = [{ ...top, parent: top.instance.start.parent }]; level.length > 0;) {
       level = (await forAll(level, (member) => this.rewind(member), instancesAtOnce)).flat();
@@ -65,22 +65,22 @@ class FamilyRewind {
     return draft.finish(instanceId, request);
   }
 
-  private checkVersion({ id, history }: Instance): void {
+  private checkVersion({ id, history }: LoadedInstance): void {
     const { expectedVersions } = this.request;
     if (expectedVersions && expectedVersions[id] !== versionOf(history)) throw refuse.movedOn(id);
   }
 
   /** Each ancestor goes back to just before it heard from the one below. Gives the topmost. */
-  private async climb(asked: Member): Promise<Member> {
-    const { ancestors, broken } = await lineageOf(this.hub, asked.instance);
-    let top = asked;
+  private async addAncestors(requested: Member): Promise<Member> {
+    const { ancestors, broken } = await ancestryOf(this.hub, requested.instance);
+    let top = requested;
     this.path.set(top.instance.id, top);
     for (const { instance, task } of ancestors) {
       const { status, isLive } = instance.progress;
       // It is still waiting, and no report is on its way.
       if (isLive && !task.result && top.instance.progress.isLive) return top;
       if (status !== "Failed" && !this.request.force)
-        throw refuse.ancestorSettled(asked.instance.id, instance.id, status);
+        throw refuse.ancestorSettled(requested.instance.id, instance.id, status);
       top = { instance, to: task.result ? { index: task.result.index } : "end" };
       this.path.set(instance.id, top);
     }
@@ -90,14 +90,14 @@ class FamilyRewind {
         ? "has been purged"
         : "has since continued as new, been started anew or been rewound past it";
       const message = `Its parent "${parentId}" ${fate}, so that is not rewound and will not hear the new result.`;
-      this.draft.warn(top.instance.id, [purged ? "parent-missing" : "parent-moved-on", message]);
+      this.builder.warn(top.instance.id, [purged ? "parent-missing" : "parent-moved-on", message]);
     }
     return top;
   }
 
   /** Plans one instance, and gives the children that are rewound with it. */
   private async rewind({ instance, to, parent }: Member): Promise<Member[]> {
-    const { hub, draft } = this;
+    const { hub, builder: draft } = this;
     const { id, history, tasks, progress } = instance;
     this.checkVersion(instance);
     const damaged = await this.damagedRows(history.events);
@@ -110,9 +110,9 @@ class FamilyRewind {
     const executionId = hub.runtime.newId();
     const start = restarted(instance.start, executionId, parent);
     events[events.indexOf(instance.start)] = start;
-    draft.warn(id, ...remarksOn(request, cut));
+    draft.warn(id, ...warningsFor(request, cut));
 
-    const { members, resumed } = await this.settleChildren(instance, cut, executionId);
+    const { members, resumed } = await this.planOpenChildren(instance, cut, executionId);
     await draft.stop(
       instance,
       openChildren(instance).filter((task) => task.index >= point.index),
@@ -141,7 +141,7 @@ class FamilyRewind {
         executionId,
         // A large one needs a blob, which the instance's next episode writes.
         customStatus: status !== undefined && status.length <= longestCellText ? status : undefined,
-        letters: draft.letters(start, cut.timers),
+        letters: draft.resumeMessages(start, cut.timers),
         now: draft.now,
       },
     );
@@ -155,7 +155,11 @@ class FamilyRewind {
   }
 
   /** Asked only of a failure that does not name its cause. */
-  private async failsAgain({ start, history, progress: { ending } }: Instance): Promise<boolean | undefined> {
+  private async failsAgain({
+    start,
+    history,
+    progress: { ending },
+  }: LoadedInstance): Promise<boolean | undefined> {
     if (ending?.status !== "Failed" || ending.causeTaskId !== undefined) return undefined;
     const rows = history.events.slice(0, endOf(history.events));
     const replay = Replay.of(this.registry, start.name, start.instance.ExecutionId, () => undefined, rows);
@@ -165,10 +169,10 @@ class FamilyRewind {
   }
 
   private async replay(
-    { id, start, progress }: Instance,
+    { id, start, progress }: LoadedInstance,
     events: HistoryEvent[],
   ): Promise<Replayed | undefined> {
-    const { hub, registry, draft } = this;
+    const { hub, registry, builder: draft } = this;
     const known = registry.orchestration(start.name) !== undefined;
     const replayed = known ? replayHistory(registry, await hub.payloads.loadAll(events)) : undefined;
     if (replayed?.mismatch !== undefined) throw refuse.wouldNotReplay(id, replayed.mismatch);
@@ -191,13 +195,13 @@ class FamilyRewind {
     return progress.status === "Completed" ? undefined : "failure";
   }
 
-  private async settleChildren(
-    parent: Instance,
+  private async planOpenChildren(
+    parent: LoadedInstance,
     cut: Cut,
     executionId: string,
   ): Promise<{ members: Member[]; resumed: Rerun[] }> {
-    const { hub, draft } = this;
-    const find = async (task: Task<ChildCreated>): Promise<FoundChild | undefined> => {
+    const { hub, builder: draft } = this;
+    const find = async (task: HistoryTask<ChildCreated>): Promise<FoundChild | undefined> => {
       const child = await childOf(hub, parent, task);
       // The climb read it earlier, and what it decided rests on that reading.
       return child && { ...child, ...this.path.get(child.id)?.instance };
@@ -209,13 +213,13 @@ class FamilyRewind {
       if (!child || !draft.claim(child.id)) {
         cut.events[index] = blankToReissue(event);
         missing.push(event.instanceId);
-        if (!child && !parent.tasks.get(event.taskId)?.result) draft.forestall(parent, event);
+        if (!child && !parent.tasks.get(event.taskId)?.result) draft.preventStart(parent, event);
         continue;
       }
       const to = this.targetOf(child);
       const pointer = movedTo(child.pointer, executionId, event.taskId);
       if (to === undefined) {
-        draft.tie({ instanceId: child.id, parent: child.pointer, to: pointer });
+        draft.relink({ instanceId: child.id, parent: child.pointer, to: pointer });
         if (!child.progress.isLive) finished.push(child.id);
       } else {
         members.push({ instance: child, to, parent: pointer });

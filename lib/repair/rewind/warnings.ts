@@ -12,11 +12,11 @@ import {
 import { Progress } from "../../history/progress.js";
 import { reissuedAt, rerunOf } from "../planning/blank-rows.js";
 import type { Point, Rerun } from "../planning/plan.js";
-import { isAwaitedChild, isTimer, nameOf, type Task, type Tasks } from "../planning/tasks.js";
-import { summarize, type Remark, listed } from "../planning/summaries.js";
+import { isAwaitedChild, isTimer, nameOf, type HistoryTask, type HistoryTasks } from "../planning/tasks.js";
+import { summarize, type WarningText, listed } from "../planning/summaries.js";
 import type { Cut, CutRequest } from "./cut-history.js";
 
-export function pointAt(events: readonly HistoryEvent[], tasks: Tasks, index: number): Point {
+export function pointAt(events: readonly HistoryEvent[], tasks: HistoryTasks, index: number): Point {
   const [row] = summarize(events, tasks, [index]);
   const name = row?.name === undefined ? "" : ` of ${row.name}`;
   return { index, description: row ? `Just before row ${index}, ${row.type}${name}` : "After the last row" };
@@ -40,7 +40,7 @@ export function foreseenCalls(before: readonly HistoryEvent[], cut: Cut): Rerun[
   return [...calls.values()];
 }
 
-function workRemarks({ events, tasks, point }: CutRequest, cut: Cut): Remark[] {
+function workWarnings({ events, tasks, point }: CutRequest, cut: Cut): WarningText[] {
   const discarded = new Set(cut.discarded);
   const work = [...tasks.values()].filter((task) => !isTimer(task));
   const names = (chosen: readonly { event: TaskEvent }[]): string =>
@@ -57,25 +57,25 @@ function workRemarks({ events, tasks, point }: CutRequest, cut: Cut): Remark[] {
     return task.event.retryOf === undefined && failedLater && first.index < point.index;
   });
 
-  const remarks: Remark[] = [];
+  const warnings: WarningText[] = [];
   const again = "The rewind does not undo that, and it happens again if the code gets there.";
-  if (done.length > 0) remarks.push(["side-effects", `Already ran: ${names(done)}. ${again}`]);
+  if (done.length > 0) warnings.push(["side-effects", `Already ran: ${names(done)}. ${again}`]);
   if (sent.length > 0) {
-    remarks.push(["side-effects", `Already sent to: ${listed(sent.map((e) => e.instanceId))}. ${again}`]);
+    warnings.push(["side-effects", `Already sent to: ${listed(sent.map((e) => e.instanceId))}. ${again}`]);
   }
   if (inFlight.length > 0) {
     const message = `No result was recorded for: ${names(inFlight)}. Such a run may have finished, or may still overlap the new one; its result is ignored.`;
-    remarks.push(["work-in-flight", message]);
+    warnings.push(["work-in-flight", message]);
   }
   if (guessedRetries.length > 0) {
     const message = `Succeeded on a retry after the point, and runs again: ${names(guessedRetries)}. The official runtime does not record which call a retry belongs to.`;
-    remarks.push(["retries-unlinked", message]);
+    warnings.push(["retries-unlinked", message]);
   }
-  return remarks;
+  return warnings;
 }
 
 /** Where else a rewind might go: to the last failure, or to the last answer, which the code may have refused. */
-function candidates(events: readonly HistoryEvent[], tasks: Tasks): string {
+function candidates(events: readonly HistoryEvent[], tasks: HistoryTasks): string {
   const rows = [events.findLastIndex(isFailure), events.findLastIndex(isSuccess)];
   return summarize(events, tasks, rows)
     .map(
@@ -85,7 +85,7 @@ function candidates(events: readonly HistoryEvent[], tasks: Tasks): string {
 }
 
 /** A child created after the point starts afresh, whatever it had done. */
-function childRemarks({ tasks, point }: CutRequest): Remark[] {
+function childWarnings({ tasks, point }: CutRequest): WarningText[] {
   const discarded = [...tasks.values()].filter(isAwaitedChild).filter(({ index }) => index >= point.index);
   const unfinished = discarded.filter(({ result }) => !result || isFailure(result.event)).map(idOf);
   if (unfinished.length === 0) return [];
@@ -93,17 +93,17 @@ function childRemarks({ tasks, point }: CutRequest): Remark[] {
   return [["side-effects", message]];
 }
 
-function idOf({ event }: Task<ChildCreated>): string {
+function idOf({ event }: HistoryTask<ChildCreated>): string {
   return event.instanceId;
 }
 
 /** What an operator should know about one instance's cut. */
-export function remarksOn(request: CutRequest, cut: Cut): Remark[] {
+export function warningsFor(request: CutRequest, cut: Cut): WarningText[] {
   const { events, tasks, point, damaged, now } = request;
   const dropped = summarize(events, tasks, cut.discarded).filter((row) => row.type === "EventRaised");
   const overdue = cut.timers.filter((timer) => timer.retryOf === undefined && dueTimeOf(timer) <= now);
   const suspended = Progress.of(cut.events).status === "Suspended";
-  const possible: [boolean, ...Remark][] = [
+  const possible: [boolean, ...WarningText][] = [
     [
       dropped.length > 0,
       "events-dropped",
@@ -141,6 +141,6 @@ export function remarksOn(request: CutRequest, cut: Cut): Remark[] {
       "The instance was suspended after the point, so it runs again without being resumed.",
     ],
   ];
-  const remarks = possible.filter(([applies]) => applies).map(([, ...remark]): Remark => remark);
-  return [...workRemarks(request, cut), ...childRemarks(request), ...remarks];
+  const warnings = possible.filter(([applies]) => applies).map(([, ...remark]): WarningText => remark);
+  return [...workWarnings(request, cut), ...childWarnings(request), ...warnings];
 }

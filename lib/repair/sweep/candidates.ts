@@ -4,7 +4,7 @@ import { hasEnded, isEntityId } from "../../history/events.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { sentinelKey } from "../../hub/names.js";
 import type { BlobEntry, StoredRow } from "../../storage/ports.js";
-import { settled } from "../diagnosis/evidence/evidence.js";
+import { isPastGrace } from "../diagnosis/evidence/evidence.js";
 import { ownerOfBlob } from "../diagnosis/findings/orphans.js";
 
 /** Enough for a filter and for `isSuspect`. Inputs and outputs are most of a row. */
@@ -27,36 +27,36 @@ export const historyColumns = ["ExecutionId", "OrchestrationStatus", "RespoolHel
  * Whether the pass over Instances reads this row's history. An instance that has ended is not stuck. One that is
  * busy may still have lost a task, as soon as it is older than the grace.
  */
-export function isSuspect(row: InstanceRow, filter: InstanceFilter, cutoff: number): boolean {
-  const quiet = settled({ cutoff }, row.writtenAt);
+export function isCandidate(row: InstanceRow, filter: InstanceFilter, cutoff: number): boolean {
+  const quiet = isPastGrace({ cutoff }, row.writtenAt);
   if (hasEnded(row.runtimeStatus)) return quiet && filter.runtimeStatus !== undefined;
-  if (row.runtimeStatus === "Pending") return quiet && settled({ cutoff }, row.scheduledStartTime);
-  return quiet || settled({ cutoff }, row.createdTime);
+  if (row.runtimeStatus === "Pending") return quiet && isPastGrace({ cutoff }, row.scheduledStartTime);
+  return quiet || isPastGrace({ cutoff }, row.createdTime);
 }
 
 /** What one page of History shows of one instance. */
-export interface Trace {
+export interface HistoryFragment {
   readonly sentinel?: StoredRow;
   /** Of the sentinel's execution. */
   readonly endedAs?: unknown;
 }
 
 /** By partition key. The last may go on in the next page. */
-export function tracesOf(rows: readonly StoredRow[]): Map<string, Trace> {
-  const traces = new Map<string, Trace>();
+export function fragmentsOf(rows: readonly StoredRow[]): Map<string, HistoryFragment> {
+  const fragments = new Map<string, HistoryFragment>();
   let endings: StoredRow[] = [];
   for (const row of rows) {
-    if (!traces.has(row.partitionKey)) endings = [];
+    if (!fragments.has(row.partitionKey)) endings = [];
     if (row.cells.OrchestrationStatus !== undefined) endings.push(row);
     const ending = endings.find(({ cells }) => cells.ExecutionId === row.cells.ExecutionId);
-    const trace = { sentinel: row, endedAs: ending?.cells.OrchestrationStatus };
-    traces.set(row.partitionKey, row.rowKey === sentinelKey ? trace : {});
+    const fragment = { sentinel: row, endedAs: ending?.cells.OrchestrationStatus };
+    fragments.set(row.partitionKey, row.rowKey === sentinelKey ? fragment : {});
   }
-  return traces;
+  return fragments;
 }
 
 /** A row that has not ended is left to the pass over Instances. */
-export function contradicts({ sentinel, endedAs }: Trace, row: InstanceRow | undefined): boolean {
+export function contradicts({ sentinel, endedAs }: HistoryFragment, row: InstanceRow | undefined): boolean {
   if (!row) return true;
   if (!hasEnded(row.runtimeStatus)) return false;
   const agreed = sentinel?.cells.ExecutionId === row.executionId && endedAs === row.runtimeStatus;

@@ -7,20 +7,21 @@ import type { TaskHub } from "../../hub/hub.js";
 import type { SystemStep } from "../../scan/drivers/driver.js";
 import { pollSeconds } from "../bulk/polling.js";
 import { examine } from "../diagnosis/findings/examine.js";
-import type { Finding, WeighedFault } from "../diagnosis/findings/finding.js";
+import type { Finding, ExplainedFault } from "../diagnosis/findings/finding.js";
 import { readEvidence } from "../diagnosis/evidence/read-evidence.js";
-import { hubFindings, readHubEvidence, weigh } from "../diagnosis/findings/hub-health.js";
-import type { HubEvidence } from "../diagnosis/findings/hub-health.js";
-import { planRepair, reasonToSkip } from "../diagnosis/fixes/plan-repair.js";
-import type { RepairRule } from "../diagnosis/fixes/plan-repair.js";
+import {
+  hubFindings,
+  readHubEvidence,
+  explainByHub,
+  type HubEvidence,
+} from "../diagnosis/findings/hub-health.js";
+import { planRepair, reasonToSkip, type RepairRule } from "../diagnosis/fixes/plan-repair.js";
 import type { RepairResult } from "../diagnosis/fixes/repair-step.js";
-import { startRepair } from "../diagnosis/repairs.js";
-import type { Examination } from "../diagnosis/repairs.js";
+import { startRepair, type Examination } from "../diagnosis/repairs.js";
 import type { Operation } from "../operations/operation.js";
 import type { Operations } from "../operations/operations.js";
 import { MeteredHub } from "./metered-hub.js";
-import { rowFieldsOf } from "./scope.js";
-import type { SweepItem, SweepParameters } from "./scope.js";
+import { rowFieldsOf, type SweepItem, type SweepParameters } from "./scope.js";
 
 export type SweepStep = SystemStep<SweepItem, SweepParameters>;
 
@@ -80,7 +81,7 @@ export class Inspection {
 
     const results = unexplained.map((fault) => ({
       ...this.found(fault.finding),
-      repair: this.intent(fault),
+      repair: this.plannedRepair(fault),
     }));
     if (step.parameters.dryRun || !results.some(({ repair }) => repair?.outcome === "planned")) {
       for (const result of results) this.emit(result);
@@ -136,7 +137,7 @@ export class Inspection {
         cutoff,
         statusCutoff: cutoff,
       });
-      return { evidence, faults: await weigh(examine(evidence), () => this.readHub()) };
+      return { evidence, faults: await explainByHub(examine(evidence), () => this.readHub()) };
     } catch (error) {
       // One that moves too fast to be read is not stuck, and one from a later release is not ours to judge.
       const code = error instanceof RespoolError ? error.code : undefined;
@@ -152,7 +153,7 @@ export class Inspection {
     return rowFieldsOf(filter).length === 0 && instanceId.startsWith(filter.instanceIdPrefix ?? "");
   }
 
-  private intent(fault: WeighedFault): SweepRepair | undefined {
+  private plannedRepair(fault: ExplainedFault): SweepRepair | undefined {
     const { fix, dryRun } = this.step.parameters;
     if (!fix.includes(fault.finding.kind)) return undefined;
     const readOnly = dryRun || this.hub.writable ? undefined : "The hub is read-only.";

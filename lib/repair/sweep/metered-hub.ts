@@ -2,7 +2,7 @@ import { TaskHub } from "../../hub/hub.js";
 import type { SystemStep } from "../../scan/drivers/driver.js";
 
 /** What the drivers need to find the hub that a scan's parameters name. */
-export interface Hubs {
+export interface HubLookup {
   readonly own: TaskHub;
   readonly all: readonly TaskHub[];
   named(alias: string): TaskHub;

@@ -1,8 +1,6 @@
 import { RespoolError } from "../../util/errors.js";
-import { findingKinds } from "../../api/finding-kinds.js";
-import type { FindingKind } from "../../api/finding-kinds.js";
-import { keyPrefixOf } from "../../instances/list/filter.js";
-import type { InstanceFilter } from "../../instances/list/filter.js";
+import { findingKinds, type FindingKind } from "../../api/finding-kinds.js";
+import { keyPrefixOf, type InstanceFilter } from "../../instances/list/filter.js";
 import type { SystemScanRequest } from "../../scan/types.js";
 import { hubKinds } from "../diagnosis/findings/finding.js";
 

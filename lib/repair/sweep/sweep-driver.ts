@@ -9,39 +9,37 @@ import type { SystemDriver } from "../../scan/drivers/driver.js";
 import type { ScanStatus } from "../../scan/types.js";
 import type { Condition, StoredRow } from "../../storage/ports.js";
 import { eachRow, equals } from "../../storage/rows.js";
-import { Inspection } from "./inspection.js";
-import type { InspectionServices, SweepResult, SweepStep } from "./inspection.js";
-import type { Hubs } from "./metered-hub.js";
-import { inFollowUps, sourceOf, sweepDriverName } from "./scope.js";
-import type { SweepItem, SweepParameters } from "./scope.js";
+import { Inspection, type InspectionServices, type SweepResult, type SweepStep } from "./inspection.js";
+import type { HubLookup } from "./metered-hub.js";
+import { inFollowUps, sourceOf, sweepDriverName, type SweepItem, type SweepParameters } from "./scope.js";
 import {
   contradicts,
   historyColumns,
-  isSuspect,
+  isCandidate,
   ownersOf,
   statusColumns,
   statusColumnsFor,
-  tracesOf,
+  fragmentsOf,
 } from "./candidates.js";
 
 const instancesAtOnce = 4;
 
 export interface SweepDriverOptions extends InspectionServices {
-  readonly hubs: Hubs;
+  readonly hubs: HubLookup;
   readonly log: Log;
 }
 
-async function suspectedInstances(
+async function candidateInstances(
   { hub, cutoff }: Inspection,
   rows: readonly StoredRow[],
   step: SweepStep,
 ): Promise<string[]> {
   const { filter } = step.parameters;
-  const suspects = rows
+  const candidates = rows
     .map((row) => hub.instances.decode(row))
-    .filter((row) => isSuspect(row, filter, cutoff));
-  const chosen = await forAll(suspects, (row) => selects(hub, filter, row), instancesAtOnce);
-  return suspects.filter((_, n) => chosen[n]).map((row) => row.instanceId);
+    .filter((row) => isCandidate(row, filter, cutoff));
+  const chosen = await forAll(candidates, (row) => selects(hub, filter, row), instancesAtOnce);
+  return candidates.filter((_, n) => chosen[n]).map((row) => row.instanceId);
 }
 
 async function statusesBetween(hub: TaskHub, keys: readonly string[]): Promise<Map<string, InstanceRow>> {
@@ -59,19 +57,19 @@ async function statusesBetween(hub: TaskHub, keys: readonly string[]): Promise<M
 
 /** An instance is judged in the page that holds its last row. */
 async function contradictedInstances({ hub }: Inspection, rows: readonly StoredRow[]): Promise<string[]> {
-  const traces = tracesOf(rows);
+  const fragments = fragmentsOf(rows);
   const last = rows.at(-1);
-  if (last && !traces.get(last.partitionKey)?.sentinel) {
+  if (last && !fragments.get(last.partitionKey)?.sentinel) {
     const later: Condition[] = [
       equals("PartitionKey", last.partitionKey),
       { column: "RowKey", is: "gt", value: last.rowKey },
     ];
     const next = await eachRow(hub.histories.table, { where: later, select: historyColumns, top: 1 }).next();
-    if (!next.done) traces.delete(last.partitionKey);
+    if (!next.done) fragments.delete(last.partitionKey);
   }
-  if (traces.size === 0) return [];
-  const statuses = await statusesBetween(hub, [...traces.keys()]);
-  return [...traces]
+  if (fragments.size === 0) return [];
+  const statuses = await statusesBetween(hub, [...fragments.keys()]);
+  return [...fragments]
     .filter(([key, trace]) => contradicts(trace, statuses.get(key)))
     .map(([key]) => instanceIdOf(key));
 }
@@ -140,10 +138,11 @@ export function sweepDriver(options: SweepDriverOptions): SystemDriver<SweepItem
     async segment(rows, step): Promise<void> {
       const { table, taskHub } = sourceOf(step.source);
       const inspection = new Inspection(options, hubs.named(taskHub), step);
-      const suspects = await (table === "history"
+      const candidates = await (table === "history"
         ? contradictedInstances(inspection, rows)
-        : suspectedInstances(inspection, rows, step));
-      for (const instanceIds of inFollowUps(suspects)) step.defer({ task: "examine", taskHub, instanceIds });
+        : candidateInstances(inspection, rows, step));
+      for (const instanceIds of inFollowUps(candidates))
+        step.defer({ task: "examine", taskHub, instanceIds });
     },
 
     async followUp(item, step): Promise<void> {
@@ -168,9 +167,9 @@ export function sweepDriver(options: SweepDriverOptions): SystemDriver<SweepItem
     },
 
     ended(status, parameters) {
-      const troubled =
+      const needsAttention =
         status.state === "failed" || (status.counters.findings ?? 0) > (status.counters.repaired ?? 0);
-      log[troubled ? "warn" : "info"](summary(status, parameters));
+      log[needsAttention ? "warn" : "info"](summary(status, parameters));
     },
   };
 }

@@ -6,8 +6,7 @@ import type { Scans } from "../../scan/scans.js";
 import type { ScanStatus, ScanTuning } from "../../scan/types.js";
 import type { Origin } from "../operations/operation.js";
 import { kindsOf, sweepScan } from "./scope.js";
-import { sweepDriver } from "./sweep-driver.js";
-import type { SweepDriverOptions } from "./sweep-driver.js";
+import { sweepDriver, type SweepDriverOptions } from "./sweep-driver.js";
 
 /** Nobody watches the timed sweep, and the hub's own work comes first. */
 const timedTuning: ScanTuning = { maxParallelism: 8, maxRequestsPerSecond: 200 };

@@ -1,30 +1,33 @@
 import { forAll } from "../../util/concurrency.js";
-import { startIdOf } from "../../history/events.js";
-import type { ExecutionStarted, HistoryEvent } from "../../history/events.js";
+import { startIdOf, type ExecutionStarted, type HistoryEvent } from "../../history/events.js";
 import type { StoredText } from "../../history/projection.js";
 import { blobSuffix, eventOf } from "../../hub/tables/event-rows.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { keyOf, rowKeyOf } from "../../hub/names.js";
 import type { Cells } from "../../storage/ports.js";
-import { originalOf } from "../planning/change.js";
-import type { Child, Copy, Original, Switch } from "../planning/change.js";
-import { instancesAtOnce, isBeingReplaced, readInstance } from "../planning/family.js";
-import type { Instance } from "../planning/family.js";
+import {
+  originalOf,
+  type ChildLink,
+  type ChildBackup,
+  type OriginalHistory,
+  type HistorySwitch,
+} from "../planning/change.js";
+import { instancesAtOnce, isBeingReplaced, loadInstance, type LoadedInstance } from "../planning/family.js";
 import * as refuse from "../planning/refusals.js";
 import { isAwaitedChild, isIn, openChildren } from "../planning/tasks.js";
 
 /** What an earlier operation did. */
-export interface Done {
-  readonly switches: readonly Switch[];
-  readonly stops: readonly Child[];
-  readonly copies: readonly Copy[];
+export interface JournalledChange {
+  readonly switches: readonly HistorySwitch[];
+  readonly stops: readonly ChildLink[];
+  readonly copies: readonly ChildBackup[];
   /** The signal id on the terminations that it wrote. */
   readonly stopId: string;
 }
 
 /** An instance as it is now, and the history that an undo gives it. */
 export interface Restore {
-  readonly instance: Instance;
+  readonly instance: LoadedInstance;
   readonly rows: readonly Cells[];
   readonly events: readonly HistoryEvent[];
   readonly customStatus?: StoredText;
@@ -45,14 +48,14 @@ function eventsOf(instanceId: string, rows: readonly Cells[]): HistoryEvent[] {
   );
 }
 
-function hasStart({ id, start }: Instance, rows: readonly (Cells | null)[]): boolean {
+function hasStart({ id, start }: LoadedInstance, rows: readonly (Cells | null)[]): boolean {
   const cells = rows.find((row) => row?.EventType === "ExecutionStarted");
   const [other] = eventsOf(id, cells ? [cells] : []);
   return other?.type === "ExecutionStarted" && startIdOf(other) === startIdOf(start);
 }
 
 /** The instance's own first rows. */
-export function truncated(hub: TaskHub, instance: Instance, length: number): Restore {
+export function truncated(hub: TaskHub, instance: LoadedInstance, length: number): Restore {
   const { rows, customStatus } = originalOf(instance);
   const { events } = instance.history;
   return {
@@ -65,11 +68,11 @@ export function truncated(hub: TaskHub, instance: Instance, length: number): Res
   };
 }
 
-function journalled(hub: TaskHub, instance: Instance, before: Original, since: number): Restore {
+function journalled(hub: TaskHub, instance: LoadedInstance, before: OriginalHistory, since: number): Restore {
   // Whoever replaced the execution deletes its blobs afterwards, and may not have done so yet.
-  const doomed = since === 0 ? before.blobs : [];
+  const toRename = since === 0 ? before.blobs : [];
   const renamed = Object.fromEntries(
-    doomed.map((blob) => [blob, hub.payloads.newName(instance.id, "restored")]),
+    toRename.map((blob) => [blob, hub.payloads.newName(instance.id, "restored")]),
   );
   const rows = before.rows.map((cells) => {
     const names = Object.entries(cells).flatMap(([column, cell]) =>
@@ -94,7 +97,7 @@ function journalled(hub: TaskHub, instance: Instance, before: Original, since: n
 
 /** A terminated child only gained an episode, so its own rows are the original. */
 async function reopeningOf(hub: TaskHub, instanceId: string, stopId: string): Promise<Restore[]> {
-  const instance = await readInstance(hub, instanceId);
+  const instance = await loadInstance(hub, instanceId);
   const termination = instance?.progress.termination;
   if (termination?.signalId !== stopId || !instance || isBeingReplaced(instance)) return [];
   // It may have started some of these after the plan was made.
@@ -120,8 +123,8 @@ class Restores {
   }
 
   async addSwitched(
-    { instanceId, before, sentinel, rows }: Switch,
-    instance: Instance | undefined,
+    { instanceId, before, sentinel, rows }: HistorySwitch,
+    instance: LoadedInstance | undefined,
   ): Promise<void> {
     if (!instance || isBeingReplaced(instance)) throw refuse.replacedSince(instanceId);
     const known = hasStart(instance, rows) || hasStart(instance, before.rows);
@@ -131,8 +134,12 @@ class Restores {
     if (starter === "undone") this.add(journalled(this.hub, instance, before, since));
   }
 
-  async addCopy(copy: Copy, instance: Instance | undefined, familyRuns: boolean): Promise<void> {
-    const { instanceId, before, discarded, answered } = copy;
+  async addBackup(
+    backup: ChildBackup,
+    instance: LoadedInstance | undefined,
+    familyRuns: boolean,
+  ): Promise<void> {
+    const { instanceId, before, discarded, answered } = backup;
     if (this.all.has(instanceId)) return;
     const present = before && instance && !isBeingReplaced(instance);
     if (present && hasStart(instance, before.rows)) {
@@ -153,7 +160,7 @@ class Restores {
   }
 
   /** The official runtime keeps no id across continue-as-new, so only its call tells that a child is the same. */
-  private answersKeptCall({ start }: Instance): boolean {
+  private answersKeptCall({ start }: LoadedInstance): boolean {
     const parent = this.parentOf(start);
     const task = start.parent && parent?.instance.tasks.get(start.parent.TaskScheduleId);
     const isCurrent =
@@ -167,7 +174,7 @@ class Restores {
     );
   }
 
-  private async starterOf(instance: Instance): Promise<Starter> {
+  private async starterOf(instance: LoadedInstance): Promise<Starter> {
     const line = new Set<string>();
     for (let start: ExecutionStarted | undefined = instance.start; start?.parent;) {
       const id = start.instance.InstanceId;
@@ -189,10 +196,10 @@ class Restores {
 /** The topmost of the family comes first. It writes nothing. */
 export async function restoresOf(
   hub: TaskHub,
-  { switches, stops, copies, stopId }: Done,
+  { switches, stops, copies, stopId }: JournalledChange,
 ): Promise<Restore[]> {
-  const read = (parts: readonly { instanceId: string }[]): Promise<(Instance | undefined)[]> =>
-    forAll(parts, ({ instanceId }) => readInstance(hub, instanceId), instancesAtOnce);
+  const read = (parts: readonly { instanceId: string }[]): Promise<(LoadedInstance | undefined)[]> =>
+    forAll(parts, ({ instanceId }) => loadInstance(hub, instanceId), instancesAtOnce);
   const restores = new Restores(hub);
   const switched = await read(switches);
   for (const [n, change] of switches.entries()) await restores.addSwitched(change, switched[n]);
@@ -204,7 +211,7 @@ export async function restoresOf(
   for (const restore of reopened.flat()) restores.add(restore);
 
   const familyRuns = switched.some((each) => each && (each.progress.isLive || openChildren(each).length > 0));
-  const copied = await read(copies);
-  for (const [n, copy] of copies.entries()) await restores.addCopy(copy, copied[n], familyRuns);
+  const backedUp = await read(copies);
+  for (const [n, copy] of copies.entries()) await restores.addBackup(copy, backedUp[n], familyRuns);
   return [...restores.all.values()];
 }

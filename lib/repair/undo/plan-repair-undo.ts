@@ -1,22 +1,19 @@
-import { isTask } from "../../history/events.js";
-import type { HistoryEvent } from "../../history/events.js";
+import { isTask, type HistoryEvent } from "../../history/events.js";
 import { eventOf } from "../../hub/tables/event-rows.js";
 import { versionOf } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import type { StoredRow } from "../../storage/ports.js";
 import type { FamilyChange, StatusChange } from "../planning/change.js";
-import { isBeingReplaced, readInstance } from "../planning/family.js";
-import type { Instance } from "../planning/family.js";
+import { isBeingReplaced, loadInstance, type LoadedInstance } from "../planning/family.js";
 import type { UndoRequest, Warning } from "../planning/plan.js";
 import * as refuse from "../planning/refusals.js";
-import { truncated } from "./histories-to-restore.js";
-import type { Restore } from "./histories-to-restore.js";
-import { planRestores } from "./plan-undo.js";
 import { listed } from "../planning/summaries.js";
+import { truncated, type Restore } from "./histories-to-restore.js";
+import { planRestores } from "./plan-undo.js";
 
 /** What a repair journals of the rows that it may rewrite. */
-export interface Repaired {
+export interface JournalledRepair {
   readonly executionId?: string;
   readonly repairs: readonly { readonly kind: string; readonly action: string }[];
   readonly originalStatus?: InstanceRow;
@@ -25,21 +22,29 @@ export interface Repaired {
 }
 
 /** The operation that is undone. */
-export interface Past {
+export interface PastOperation {
   readonly id: string;
   readonly instanceId: string;
   readonly createdTime: string;
 }
 
-async function unchanged(hub: TaskHub, { id, instanceId }: Past, executionId?: string): Promise<Instance> {
-  const instance = await readInstance(hub, instanceId);
+async function unchanged(
+  hub: TaskHub,
+  { id, instanceId }: PastOperation,
+  executionId?: string,
+): Promise<LoadedInstance> {
+  const instance = await loadInstance(hub, instanceId);
   if (!instance || isBeingReplaced(instance)) throw refuse.replacedSince(instanceId);
   if (instance.history.sentinel.executionId === executionId) return instance;
   throw refuse.notUndoable(id, "changed an execution that has since been rewound, undone or replaced");
 }
 
 /** The blanked rows come back, so the episode that asked for their tasks again goes, and all after it. */
-function unblanked(hub: TaskHub, instance: Instance, { originalRows }: Repaired): Restore | undefined {
+function unblanked(
+  hub: TaskHub,
+  instance: LoadedInstance,
+  { originalRows }: JournalledRepair,
+): Restore | undefined {
   const { events } = instance.history;
   const originals = new Map<number, { row: StoredRow; event: HistoryEvent }>();
   const lostTaskIds = new Set<number>();
@@ -66,8 +71,8 @@ function unblanked(hub: TaskHub, instance: Instance, { originalRows }: Repaired)
 }
 
 function statusUndo(
-  instance: Instance,
-  past: Past,
+  instance: LoadedInstance,
+  past: PastOperation,
   to: InstanceRow | undefined,
   { force }: UndoRequest,
 ): FamilyChange {
@@ -96,7 +101,7 @@ function statusUndo(
 /** Takes back an undo that only changed a status row. It writes nothing. */
 export async function planStatusUndo(
   hub: TaskHub,
-  past: Past,
+  past: PastOperation,
   { executionId, from }: StatusChange,
   request: UndoRequest,
 ): Promise<FamilyChange> {
@@ -106,8 +111,8 @@ export async function planStatusUndo(
 /** Puts back the History rows that a repair blanked, or else the status row that it rewrote. It writes nothing. */
 export async function planRepairUndo(
   hub: TaskHub,
-  past: Past,
-  repaired: Repaired,
+  past: PastOperation,
+  repaired: JournalledRepair,
   request: UndoRequest,
 ): Promise<FamilyChange> {
   const { repairs, originalRows, originalStatus, executionId } = repaired;

@@ -13,8 +13,8 @@ import { versionOf } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { blankToReissue, rerunOf } from "../planning/blank-rows.js";
 import { movedTo, restarted, type FamilyChange } from "../planning/change.js";
-import { Draft } from "../planning/change-builder.js";
-import { childOf, instancesAtOnce, type Caller, type Instance } from "../planning/family.js";
+import { ChangeBuilder } from "../planning/change-builder.js";
+import { childOf, instancesAtOnce, type ParentTasks, type LoadedInstance } from "../planning/family.js";
 import type { UndoRequest } from "../planning/plan.js";
 import {
   isAwaitedChild,
@@ -22,8 +22,8 @@ import {
   isIn,
   openChildren,
   tasksOf,
-  type Task,
-  type Tasks,
+  type HistoryTask,
+  type HistoryTasks,
 } from "../planning/tasks.js";
 import { summarize, listed } from "../planning/summaries.js";
 import type { Restore } from "./histories-to-restore.js";
@@ -32,7 +32,7 @@ function startIn({ events }: Restore): ExecutionStarted | undefined {
   return events.find((event) => event.type === "ExecutionStarted");
 }
 
-function callerIn(restore: Restore): ParentInstance | undefined {
+function parentIn(restore: Restore): ParentInstance | undefined {
   return startIn(restore)?.parent;
 }
 
@@ -44,18 +44,18 @@ function newRows({ instance, since }: Restore): number[] {
 
 /** Puts the journalled rows back under fresh execution ids, and sets going whatever was live. */
 class FamilyUndo {
-  private readonly draft: Draft;
+  private readonly builder: ChangeBuilder;
   private readonly restores: ReadonlyMap<string, Restore>;
-  private readonly tasks = new Map<Restore, Tasks>();
+  private readonly tasks = new Map<Restore, HistoryTasks>();
 
   constructor(
     private readonly hub: TaskHub,
     restores: readonly Restore[],
     private readonly request: UndoRequest,
   ) {
-    this.draft = new Draft(hub);
+    this.builder = new ChangeBuilder(hub);
     this.restores = new Map(restores.map((restore) => [restore.instance.id, restore]));
-    for (const id of this.restores.keys()) this.draft.claim(id);
+    for (const id of this.restores.keys()) this.builder.claim(id);
   }
 
   async plan(firstId: string): Promise<FamilyChange> {
@@ -65,24 +65,26 @@ class FamilyUndo {
       if (!this.request.force) this.warnOfNewResults(restore);
       await this.restore(restore);
     }
-    return this.draft.finish(firstId, this.request);
+    return this.builder.finish(firstId, this.request);
   }
 
   private warnOfNewResults(restore: Restore): void {
     const { id, history, tasks } = restore.instance;
-    const news = summarize(history.events, tasks, newRows(restore));
-    const names = listed(news.map(({ type, name }) => (name === undefined ? type : `${type} of ${name}`)));
+    const recorded = summarize(history.events, tasks, newRows(restore));
+    const names = listed(
+      recorded.map(({ type, name }) => (name === undefined ? type : `${type} of ${name}`)),
+    );
     if (restore.since === 0 && !restore.startedAnew) {
-      this.draft.warn(id, [
+      this.builder.warn(id, [
         "needs-force",
         `Instance "${id}" has since been rewound, undone or continued as new.`,
       ]);
-    } else if (news.length > 0) {
-      this.draft.warn(id, ["needs-force", `Instance "${id}" has since recorded: ${names}.`]);
+    } else if (recorded.length > 0) {
+      this.builder.warn(id, ["needs-force", `Instance "${id}" has since recorded: ${names}.`]);
     }
   }
 
-  private warnOfReplacedChildren({ id, tasks }: Instance, restored: readonly HistoryEvent[]): void {
+  private warnOfReplacedChildren({ id, tasks }: LoadedInstance, restored: readonly HistoryEvent[]): void {
     const earlier = new Set(
       restored.map((event) => event.type === "SubOrchestrationInstanceCreated" && event.instanceId),
     );
@@ -93,22 +95,22 @@ class FamilyUndo {
       .filter((childId) => !this.restores.has(childId));
     if (replaced.length === 0) return;
     const message = `The journal has no earlier history for these children, which keep the ones that they have now: ${listed(replaced)}.`;
-    this.draft.warn(id, ["child-replaced", message]);
+    this.builder.warn(id, ["child-replaced", message]);
   }
 
   private warnOfParent(top: Restore): void {
-    const parentId = callerIn(top)?.OrchestrationInstance.InstanceId;
+    const parentId = parentIn(top)?.OrchestrationInstance.InstanceId;
     if (parentId === undefined || top.instance.progress.isLive) return;
     const message = `Its parent "${parentId}" was not part of the operation, and keeps whatever it has heard since.`;
-    this.draft.warn(top.instance.id, ["parent-not-undone", message]);
+    this.builder.warn(top.instance.id, ["parent-not-undone", message]);
   }
 
   /**
    * Where a restored child reports if its parent is restored with the call that it answers. One that answers
    * none must not name the new execution: it would pass for the child that is started with its old task id.
    */
-  private movedCallerOf(child: Restore): ParentInstance | undefined {
-    const caller = callerIn(child);
+  private newParentOf(child: Restore): ParentInstance | undefined {
+    const caller = parentIn(child);
     const parent = caller && this.restores.get(caller.OrchestrationInstance.InstanceId);
     const task = parent && this.tasksIn(parent).get(caller.TaskScheduleId);
     if (!task || !isChild(task) || task.event.instanceId !== child.instance.id) return undefined;
@@ -124,19 +126,19 @@ class FamilyUndo {
     return answers ? movedTo(caller, parent.executionId, caller.TaskScheduleId) : undefined;
   }
 
-  private tasksIn(restore: Restore): Tasks {
+  private tasksIn(restore: Restore): HistoryTasks {
     const tasks = this.tasks.get(restore) ?? tasksOf(restore.events, "linked");
     this.tasks.set(restore, tasks);
     return tasks;
   }
 
   private async restore(restore: Restore): Promise<void> {
-    const { hub, draft } = this;
+    const { hub, builder: draft } = this;
     const { instance, executionId, customStatus } = restore;
     const { id, history } = instance;
     const { start: original = instance.start, isLive } = Progress.of(restore.events);
     await draft.checkEntities(instance, isLive ? restore.events : []);
-    const caller = this.movedCallerOf(restore) ?? (restore.startedAnew ? original : instance.start).parent;
+    const caller = this.newParentOf(restore) ?? (restore.startedAnew ? original : instance.start).parent;
     const start = restarted(original, executionId, caller);
     const events = restore.events.map((event) => (event === original ? start : event));
 
@@ -146,8 +148,8 @@ class FamilyUndo {
     );
     const tasks = this.tasksIn(restore);
     this.warnOfReplacedChildren(instance, events);
-    const lost = await this.retie(restore, { id, start: original, tasks });
-    const owed = [...tasks.values()].filter(
+    const lost = await this.relinkChildren(restore, { id, start: original, tasks });
+    const toReissue = [...tasks.values()].filter(
       (task) =>
         isLive &&
         !restore.lostTaskIds?.has(task.event.taskId) &&
@@ -155,7 +157,7 @@ class FamilyUndo {
     );
     // The new execution id drops whatever was in flight. Only our own rows hold the input of an activity.
     const resent: TaskEvent[] = [];
-    for (const { event, index } of owed) {
+    for (const { event, index } of toReissue) {
       const hasInput = event.type === "TaskScheduled" && hub.kind === "own" && Boolean(event.input);
       if (hasInput || event.type === "TimerCreated") resent.push(event);
       else events[index] = blankToReissue(event);
@@ -172,7 +174,7 @@ class FamilyUndo {
         },
         discarded: summarize(history.events, instance.tasks, newRows(restore)),
         kept: [],
-        rerun: owed.map(({ event }) => rerunOf(event)),
+        rerun: toReissue.map(({ event }) => rerunOf(event)),
         replayed: false,
       },
       {
@@ -181,16 +183,19 @@ class FamilyUndo {
         events,
         executionId,
         customStatus,
-        letters: isLive ? draft.letters(start, resent) : [],
+        letters: isLive ? draft.resumeMessages(start, resent) : [],
         now: draft.now,
       },
     );
   }
 
   /** Points the children that were open at the new execution. Gives those that are no longer there. */
-  private async retie({ instance, executionId, lostTaskIds }: Restore, original: Caller): Promise<Set<Task>> {
-    const lost = new Set<Task>();
-    const retie = async (task: Task<ChildCreated>): Promise<void> => {
+  private async relinkChildren(
+    { instance, executionId, lostTaskIds }: Restore,
+    original: ParentTasks,
+  ): Promise<Set<HistoryTask>> {
+    const lost = new Set<HistoryTask>();
+    const relinkChildren = async (task: HistoryTask<ChildCreated>): Promise<void> => {
       const { instanceId, taskId } = task.event;
       const current = isIn(instance.history.events, task) ? instance.tasks.get(taskId) : undefined;
       const restored = this.restores.get(instanceId);
@@ -200,7 +205,7 @@ class FamilyUndo {
           ? childOf(this.hub, instance, current)
           : childOf(this.hub, original, task)));
       const parent = child?.start.parent;
-      const caller = restored ? this.movedCallerOf(restored) : parent;
+      const caller = restored ? this.newParentOf(restored) : parent;
       // The history that comes back may be of an earlier attempt under the same id.
       if (
         parent &&
@@ -208,14 +213,14 @@ class FamilyUndo {
         (!restored ||
           (caller.TaskScheduleId === taskId && caller.OrchestrationInstance.ExecutionId === executionId))
       ) {
-        this.draft.tie({ instanceId, parent, to: movedTo(caller, executionId, taskId) });
+        this.builder.relink({ instanceId, parent, to: movedTo(caller, executionId, taskId) });
         return;
       }
       lost.add(task);
-      if (!child && current && !current.result) this.draft.forestall(instance, task.event);
+      if (!child && current && !current.result) this.builder.preventStart(instance, task.event);
     };
     const open = openChildren(original).filter(({ event }) => !lostTaskIds?.has(event.taskId));
-    await forAll(open, retie, instancesAtOnce);
+    await forAll(open, relinkChildren, instancesAtOnce);
     return lost;
   }
 }

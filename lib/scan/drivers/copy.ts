@@ -1,8 +1,8 @@
 import { isTransient } from "../../util/errors.js";
 import { packTransactions } from "../../storage/limits.js";
 import type { Row, Table, Write } from "../../storage/ports.js";
+import { stepMustWait } from "../ledger/quotas.js";
 import type { SystemStep } from "./driver.js";
-import { notNow } from "../ledger/quotas.js";
 
 const writesAtOnce = 8;
 
@@ -27,7 +27,7 @@ export async function copyRows(rows: readonly Row[], destination: Table, step: S
     const outcomes = await Promise.allSettled(
       batches.slice(first, first + writesAtOnce).map(async (writes, n) => {
         await (turn = turn.then(() => {
-          if (first + n > 0 && step.overdue) throw notNow("The step has had its time.");
+          if (first + n > 0 && step.overdue) throw stepMustWait("The step has had its time.");
           return step.spend();
         }));
         await (writes.length === 1 ? destination.write(writes[0] as Write) : destination.transact(writes));

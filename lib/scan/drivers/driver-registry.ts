@@ -1,5 +1,5 @@
-import type { ScanDriver } from "./driver.js";
 import { columnsSchema, driverNameSchema } from "../types.js";
+import type { ScanDriver } from "./driver.js";
 
 export const builtInDrivers = ["count", "copy"];
 

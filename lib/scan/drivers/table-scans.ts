@@ -4,10 +4,10 @@ import { RespoolError } from "../../util/errors.js";
 import { plainOf } from "../../util/json.js";
 import { MissingResourceError } from "../../storage/errors.js";
 import type { Storage, Table } from "../../storage/ports.js";
-import { copyRows } from "./copy.js";
-import type { ScanStep, SystemDriver, SystemStep, TableAccess } from "./driver.js";
 import { firstRows } from "../ledger/rows.js";
 import { type ScanRequest, type SystemScanRequest, tableNameSchema } from "../types.js";
+import { copyRows } from "./copy.js";
+import type { ScanStep, SystemDriver, SystemStep, TableAccess } from "./driver.js";
 import { builtInDrivers, type DriverRegistry } from "./driver-registry.js";
 import { plainRow } from "./plain-rows.js";
 

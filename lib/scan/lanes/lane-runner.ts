@@ -2,23 +2,32 @@ import { isTransient, messageOf } from "../../util/errors.js";
 import type { Runtime } from "../../util/runtime.js";
 import { type OpenScan, StepOutput } from "../steps/step-context.js";
 import type { Committed, Ledger } from "../ledger/ledger.js";
-import type { ScanMessage, ScanQueue } from "./scan-queue.js";
 import {
   addTallies,
-  type Board,
-  type Change,
+  type LedgerView,
+  type LedgerChange,
   type Head,
   idle,
   type Lane,
-  type Step,
+  type LedgerStep,
 } from "../ledger/model.js";
-import { backOffMs, hasLapsed, heartbeatMs, momentOf, planAssignment, planEnd } from "./scheduling.js";
-import { planRecovery, planSetback, splitRoom } from "./scheduling.js";
 import { runStep } from "../steps/run-step.js";
 import { scanLimits } from "../types.js";
+import type { ScanMessage, ScanQueue } from "./scan-queue.js";
+import {
+  backOffMs,
+  heartbeatExpired,
+  heartbeatMs,
+  planContextOf,
+  planAssignment,
+  planEnd,
+  planRecovery,
+  planFailedAttempt,
+  splitBudget,
+} from "./scheduling.js";
 
 /** After this a shift starts nothing more, and each lane goes on by a message that any process may get. */
-const shiftMs = 15_000;
+const runMs = 15_000;
 const triesInProcess = 4;
 
 export interface LaneRunnerParts {
@@ -33,7 +42,7 @@ interface Running {
   lane: Lane;
   readonly startedAt: number;
   giveUp?: (error: Error) => void;
-  beat?: Promise<void>;
+  heartbeat?: Promise<void>;
 }
 
 /**
@@ -52,12 +61,12 @@ export class LaneRunner {
     private readonly message: ScanMessage,
   ) {
     this.runtime = parts.ledger.store.runtime;
-    this.endsAt = this.now() + shiftMs;
+    this.endsAt = this.now() + runMs;
   }
 
   async work(redelivered: boolean): Promise<void> {
-    this.spawn(this.arrive(redelivered));
-    this.keepBeating().catch((error: unknown) => this.errors.push(error));
+    this.spawn(this.begin(redelivered));
+    this.sendHeartbeats().catch((error: unknown) => this.errors.push(error));
     while (this.tasks.size > 0) await Promise.all(this.tasks);
     if (this.errors.length === 0) return;
     const [error] = [...this.errors.filter((other) => !isTransient(other)), ...this.errors];
@@ -67,7 +76,7 @@ export class LaneRunner {
     const waits = (this.message.waits ?? 0) + 1;
     const seconds = backOffMs(waits, this.runtime.random()) / 1000;
     this.runtime.log.warn(`Scan ${this.message.scan} waits for storage: ${messageOf(error)}`);
-    await this.patiently(() => this.parts.queue.send({ ...this.message, waits }, seconds)).catch(
+    await this.withRetries(() => this.parts.queue.send({ ...this.message, waits }, seconds)).catch(
       (sendError: unknown) => {
         // The ledger holds all that is owed, and the timer will find it.
         if (!isTransient(sendError)) throw sendError;
@@ -76,32 +85,32 @@ export class LaneRunner {
   }
 
   /** A message that comes again means that its earlier shift is gone, perhaps with messages unsent. */
-  private async arrive(redelivered: boolean): Promise<void> {
+  private async begin(redelivered: boolean): Promise<void> {
     const { call, waits } = this.message;
     while (redelivered || waits !== undefined) {
-      const board = await this.read();
-      if (!board) return;
-      const lost = board.lanes.filter((lane) => lane.state === "working" && lane.call === call);
-      const recovery = planRecovery(board, lost, !redelivered, momentOf(this.runtime));
+      const view = await this.read();
+      if (!view) return;
+      const lost = view.lanes.filter((lane) => lane.state === "working" && lane.call === call);
+      const recovery = planRecovery(view, lost, !redelivered, planContextOf(this.runtime));
       if (lost.length > 0 && !(await this.commit(recovery))) continue;
-      await this.send(board.lanes.filter((lane) => lane.call !== call));
+      await this.send(view.lanes.filter((lane) => lane.call !== call));
       break;
     }
-    await this.look((lane) => lane.state !== "working" && lane.call === call);
+    await this.schedule((lane) => lane.state !== "working" && lane.call === call);
   }
 
-  private async look(isOwn: (lane: Lane) => boolean): Promise<void> {
+  private async schedule(isOwn: (lane: Lane) => boolean): Promise<void> {
     for (let conflicts = 0; ;) {
-      const board = await this.read();
-      if (!board) return;
-      const at = momentOf(this.runtime);
-      const own = board.lanes.find(isOwn);
-      const lapsed = board.lanes.filter((lane) => lane !== own && hasLapsed(lane, at.now));
+      const view = await this.read();
+      if (!view) return;
+      const at = planContextOf(this.runtime);
+      const own = view.lanes.find(isOwn);
+      const expired = view.lanes.filter((lane) => lane !== own && heartbeatExpired(lane, at.now));
       const call = at.now < this.endsAt ? this.message.call : undefined;
       const change =
-        lapsed.length > 0
-          ? planRecovery(board, lapsed, false, at)
-          : (planEnd(board, at.now) ?? planAssignment(board, { own, call }, at));
+        expired.length > 0
+          ? planRecovery(view, expired, false, at)
+          : (planEnd(view, at.now) ?? planAssignment(view, { own, call }, at));
 
       const done = change.lanes.length > 0 ? await this.commit(change) : { lanes: [] };
       if (!done) {
@@ -109,45 +118,49 @@ export class LaneRunner {
         continue;
       }
       if (change.head) return this.parts.ended();
-      if (lapsed.length > 0) continue;
+      if (expired.length > 0) continue;
 
       const kept = own?.step && !change.lanes.some((lane) => lane.index === own.index) ? [own] : [];
       const started = [...kept, ...done.lanes].filter((lane) => lane.state === "working");
-      const lanes = board.lanes.map((lane) => done.lanes.find(({ index }) => index === lane.index) ?? lane);
-      for (const lane of started) this.spawn(this.turn(lane, { ...board, lanes }));
+      const lanes = view.lanes.map((lane) => done.lanes.find(({ index }) => index === lane.index) ?? lane);
+      for (const lane of started) this.spawn(this.runLane(lane, { ...view, lanes }));
       await this.send(done.lanes);
       if (started.length > 0 || change.lanes.length === 0) return;
     }
   }
 
-  private async turn(lane: Lane, board: Board): Promise<void> {
+  private async runLane(lane: Lane, view: LedgerView): Promise<void> {
     const running: Running = { lane, startedAt: this.now() };
     const output = new StepOutput();
     this.running.add(running);
-    const close = await this.attempt(running, board, output);
+    const close = await this.attempt(running, view, output);
     this.running.delete(running);
-    await running.beat;
+    await running.heartbeat;
 
     const tally = addTallies([running.lane.tally, { requests: output.requests }]);
     const done = await this.commit(close({ ...running.lane, tally }));
     await this.send(done?.lanes ?? []);
     // Not awaited, so that a long run of steps builds no chain of promises.
-    this.spawn(this.look((other) => other.holder === lane.holder));
+    this.spawn(this.schedule((other) => other.holder === lane.holder));
   }
 
-  private async attempt(running: Running, board: Board, output: StepOutput): Promise<(lane: Lane) => Change> {
-    const step = running.lane.step as Step;
+  private async attempt(
+    running: Running,
+    view: LedgerView,
+    output: StepOutput,
+  ): Promise<(lane: Lane) => LedgerChange> {
+    const step = running.lane.step as LedgerStep;
     try {
-      const scan = await this.parts.open(board.head);
+      const scan = await this.parts.open(view.head);
       return await new Promise((resolve, reject) => {
         running.giveUp = reject;
-        runStep(scan, step, splitRoom(board), output).then(resolve, reject);
+        runStep(scan, step, splitBudget(view), output).then(resolve, reject);
       });
     } catch (error) {
-      const at = momentOf(this.runtime);
+      const at = planContextOf(this.runtime);
       if (!isTransient(error)) {
-        this.runtime.log.warn(`Step ${step.id} of scan ${board.head.id} threw: ${messageOf(error)}`);
-        return (lane) => planSetback(lane, step, board.head.round, messageOf(error), at);
+        this.runtime.log.warn(`Step ${step.id} of scan ${view.head.id} threw: ${messageOf(error)}`);
+        return (lane) => planFailedAttempt(lane, step, view.head.round, messageOf(error), at);
       }
       // The step keeps its lane while it waits, so a throttled scan as a whole slows down.
       const waiting = { ...step, waits: step.waits + 1 };
@@ -158,7 +171,7 @@ export class LaneRunner {
     }
   }
 
-  private async keepBeating(): Promise<void> {
+  private async sendHeartbeats(): Promise<void> {
     while (this.tasks.size > 0) {
       await this.runtime.sleep(1000);
       for (const running of this.running) {
@@ -166,16 +179,16 @@ export class LaneRunner {
           running.giveUp?.(new Error(`The step did not return within ${scanLimits.stepSeconds} seconds.`));
         }
         if (this.now() - running.lane.at < heartbeatMs) continue;
-        running.beat ??= this.beat(running).finally(() => (running.beat = undefined));
+        running.heartbeat ??= this.heartbeat(running).finally(() => (running.heartbeat = undefined));
       }
     }
   }
 
-  private async beat(running: Running): Promise<void> {
+  private async heartbeat(running: Running): Promise<void> {
     try {
       const done = await this.commit({ lanes: [running.lane] });
       // After a conflict the lane is either lost, or was written by an earlier beat that seemed to fail.
-      const lanes = done?.lanes ?? (await this.parts.ledger.board())?.lanes;
+      const lanes = done?.lanes ?? (await this.parts.ledger.view())?.lanes;
       const lane = lanes?.find(({ holder }) => holder === running.lane.holder);
       if (lane) running.lane = lane;
       else this.running.delete(running);
@@ -185,23 +198,23 @@ export class LaneRunner {
   }
 
   /** Nothing once the scan has ended. */
-  private async read(): Promise<Board | undefined> {
-    const board = await this.patiently(() => this.parts.ledger.board());
-    return board?.head.state === "running" ? board : undefined;
+  private async read(): Promise<LedgerView | undefined> {
+    const view = await this.withRetries(() => this.parts.ledger.view());
+    return view?.head.state === "running" ? view : undefined;
   }
 
-  private commit(change: Change): Promise<Committed | undefined> {
+  private commit(change: LedgerChange): Promise<Committed | undefined> {
     const id = this.runtime.newId();
-    return this.patiently(() => this.parts.ledger.commit({ id, change }));
+    return this.withRetries(() => this.parts.ledger.commit({ id, change }));
   }
 
   private send(lanes: readonly Lane[]): Promise<unknown> {
     const { queue } = this.parts;
-    return Promise.all(lanes.map((lane) => this.patiently(() => queue.call(this.message.scan, [lane]))));
+    return Promise.all(lanes.map((lane) => this.withRetries(() => queue.sendFor(this.message.scan, [lane]))));
   }
 
   /** A brief fault should not make a finished step run again. */
-  private async patiently<T>(request: () => Promise<T>): Promise<T> {
+  private async withRetries<T>(request: () => Promise<T>): Promise<T> {
     for (let tries = 1; ; tries++) {
       try {
         return await request();

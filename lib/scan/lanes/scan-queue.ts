@@ -27,7 +27,7 @@ function jsonIn(text: string): unknown {
   }
 }
 
-export function parseMessage(body: unknown): ScanMessage {
+export function parseScanMessage(body: unknown): ScanMessage {
   const message = typeof body === "string" ? jsonIn(body) : body;
   const parsed = messageSchema.safeParse(message);
   if (parsed.success) return parsed.data;
@@ -63,7 +63,7 @@ export class ScanQueue {
   }
 
   /** Sends the message of each of these lanes that waits for one. */
-  async call(scan: string, lanes: readonly Lane[]): Promise<void> {
+  async sendFor(scan: string, lanes: readonly Lane[]): Promise<void> {
     const now = this.runtime.now().getTime();
     await Promise.all(
       lanes
@@ -73,12 +73,12 @@ export class ScanQueue {
   }
 
   /** Has someone look at the ledger, for no lane in particular. */
-  async nudge(scan: string): Promise<void> {
+  async requestCheck(scan: string): Promise<void> {
     await this.send({ scan, call: this.runtime.newId() });
   }
 }
 
-export async function lengthOf(queue: Queue): Promise<number> {
+export async function queueLength(queue: Queue): Promise<number> {
   try {
     return await queue.approximateCount();
   } catch (error) {

@@ -1,23 +1,31 @@
 /** Pure decisions about lanes. */
 import type { Runtime } from "../../util/runtime.js";
-import { addTallies, type Board, type Change, idle, type Lane, type Step, totalOf } from "../ledger/model.js";
+import {
+  addTallies,
+  type LedgerView,
+  type LedgerChange,
+  idle,
+  type Lane,
+  type LedgerStep,
+  totalOf,
+} from "../ledger/model.js";
 import { scanLimits } from "../types.js";
 
 export const heartbeatMs = 10_000;
 /** A worker that is silent, or a message that is late, for this long is taken for lost. */
-export const patienceMs = 45_000;
+export const lostAfterMs = 45_000;
 const longestAlarmMs = 3_600_000;
 
-export interface Moment extends Pick<Runtime, "newId" | "random"> {
+export interface PlanContext extends Pick<Runtime, "newId" | "random"> {
   readonly now: number;
 }
 
-export function momentOf(runtime: Runtime): Moment {
+export function planContextOf(runtime: Runtime): PlanContext {
   return { now: runtime.now().getTime(), newId: () => runtime.newId(), random: () => runtime.random() };
 }
 
-export function hasLapsed(lane: Lane, now: number): boolean {
-  return lane.state === "working" && now - lane.at > patienceMs;
+export function heartbeatExpired(lane: Lane, now: number): boolean {
+  return lane.state === "working" && now - lane.at > lostAfterMs;
 }
 
 export function isFree(lane: Lane): boolean {
@@ -28,18 +36,24 @@ export function backOffMs(waits: number, random: number): number {
   return Math.min(2 ** (waits - 1), 30) * 1000 * (1 + random / 2);
 }
 
-export function returned(step: Step, dueAt: number): Step {
+export function requeued(step: LedgerStep, dueAt: number): LedgerStep {
   return { ...step, dueAt, returns: step.returns + 1, waits: 0 };
 }
 
 /** The lane's step threw or died: it is tried again later, or has failed. The lane is left empty. */
-export function planSetback(lane: Lane, step: Step, round: number, error: string, at: Moment): Change {
+export function planFailedAttempt(
+  lane: Lane,
+  step: LedgerStep,
+  round: number,
+  error: string,
+  at: PlanContext,
+): LedgerChange {
   const attempts = step.attempts + 1;
   const emptied = { ...lane, step: undefined };
   if (attempts < scanLimits.attempts) {
     // Spread out, so that steps which died with another's process do not meet that step again.
     const dueAt = at.now + 2 ** attempts * 500 * (0.25 + at.random());
-    return { lanes: [emptied], open: [{ ...returned(step, dueAt), attempts }] };
+    return { lanes: [emptied], open: [{ ...requeued(step, dueAt), attempts }] };
   }
   const failure = { stepId: step.id, step: step.label, error: error.slice(0, 1000), attempts };
   return {
@@ -49,11 +63,22 @@ export function planSetback(lane: Lane, step: Step, round: number, error: string
 }
 
 /** Frees lanes whose workers are gone. Those that gave up on storage did nothing wrong. */
-export function planRecovery(board: Board, lost: readonly Lane[], blameless: boolean, at: Moment): Change {
-  const changes = lost.map((lane): Change => {
+export function planRecovery(
+  view: LedgerView,
+  lost: readonly Lane[],
+  gaveUpOnStorage: boolean,
+  at: PlanContext,
+): LedgerChange {
+  const changes = lost.map((lane): LedgerChange => {
     if (!lane.step) return { lanes: [lane] };
-    if (blameless) return { lanes: [lane], open: [returned(lane.step, at.now)] };
-    return planSetback(lane, lane.step, board.head.round, "The process stopped while it ran this step.", at);
+    if (gaveUpOnStorage) return { lanes: [lane], open: [requeued(lane.step, at.now)] };
+    return planFailedAttempt(
+      lane,
+      lane.step,
+      view.head.round,
+      "The process stopped while it ran this step.",
+      at,
+    );
   });
   return {
     lanes: changes.flatMap((change) => change.lanes).map(idle),
@@ -62,14 +87,14 @@ export function planRecovery(board: Board, lost: readonly Lane[], blameless: boo
   };
 }
 
-/** Writes every lane, so that it commits only if no step has moved since the board was read. */
-export function planEnd(board: Board, now: number): Change | undefined {
-  if (board.open.length > 0 || board.lanes.some((lane) => lane.step)) return undefined;
-  const state = totalOf(board).failed > 0 ? "failed" : "completed";
-  return { head: { ...board.head, state, endedAt: now }, lanes: board.lanes.map(idle) };
+/** Writes every lane, so that it commits only if no step has moved since the view was read. */
+export function planEnd(view: LedgerView, now: number): LedgerChange | undefined {
+  if (view.open.length > 0 || view.lanes.some((lane) => lane.step)) return undefined;
+  const state = totalOf(view).failed > 0 ? "failed" : "completed";
+  return { head: { ...view.head, state, endedAt: now }, lanes: view.lanes.map(idle) };
 }
 
-export interface Looker {
+export interface LaneRequest {
   /** The lane that it holds, or that its message was sent for. */
   readonly own?: Lane;
   /** The call to work under. Without one, its time is up, and it hands work on by message. */
@@ -77,15 +102,15 @@ export interface Looker {
 }
 
 /** Gives due steps to the free lanes, sets an alarm for the next one, and lets go of an unneeded lane. */
-export function planAssignment(board: Board, { own, call }: Looker, at: Moment): Change {
+export function planAssignment(view: LedgerView, { own, call }: LaneRequest, at: PlanContext): LedgerChange {
   const lanes: Lane[] = [];
-  const start = (lane: Lane, step: Step): Lane =>
+  const start = (lane: Lane, step: LedgerStep): Lane =>
     call === undefined
       ? { ...idle(lane), step, state: "called", call: at.newId(), dueAt: at.now }
       : { ...idle(lane), step, state: "working", call, holder: at.newId() };
 
   if (own?.step && (own.state !== "working" || call === undefined)) lanes.push(start(own, own.step));
-  const others = board.lanes.filter((lane) => lane !== own);
+  const others = view.lanes.filter((lane) => lane !== own);
   const free = [
     ...(own && !own.step ? [idle(own)] : []),
     ...others.filter((lane) => lane.state === "idle"),
@@ -93,12 +118,12 @@ export function planAssignment(board: Board, { own, call }: Looker, at: Moment):
   ];
 
   // Workers that look at the same moment should reach for different steps.
-  const due = board.open.filter((step) => step.dueAt <= at.now);
+  const due = view.open.filter((step) => step.dueAt <= at.now);
   const first = Math.floor(at.random() * due.length);
   const take = [...due.slice(first), ...due.slice(0, first)].slice(0, free.length);
   for (const step of take) lanes.push(start(free.shift() as Lane, step));
 
-  const next = board.open.find((step) => step.dueAt > at.now);
+  const next = view.open.find((step) => step.dueAt > at.now);
   const dueAt = Math.min(next?.dueAt ?? Infinity, at.now + longestAlarmMs);
   if (next && free[0] && !free.some((lane) => lane.state === "alarm" && (lane.dueAt ?? 0) <= dueAt)) {
     lanes.push({ ...idle(free[0]), state: "alarm", call: at.newId(), dueAt });
@@ -107,7 +132,7 @@ export function planAssignment(board: Board, { own, call }: Looker, at: Moment):
   return { lanes, take };
 }
 
-export interface SplitRoom {
+export interface SplitBudget {
   /** Lanes that new ranges could have. */
   readonly lanes: number;
   /** Probes and new ranges that may be spent. */
@@ -118,13 +143,13 @@ export interface SplitRoom {
  * One range's share of the free lanes, and of an allowance that grows with the pages read. However badly
  * the keys are guessed, splitting so adds a bounded share to the queries of a serial scan.
  */
-export function splitRoom(board: Board): SplitRoom {
-  if (board.head.strategy === "serial") return { lanes: 0, queries: 0 };
-  const { pages, extra } = totalOf(board);
-  const ranges = Math.max(1, board.lanes.filter((lane) => lane.step?.kind === "range").length);
-  const allowance = board.lanes.length + 16 + 0.4 * pages - extra;
+export function splitBudget(view: LedgerView): SplitBudget {
+  if (view.head.strategy === "serial") return { lanes: 0, queries: 0 };
+  const { pages, extra } = totalOf(view);
+  const ranges = Math.max(1, view.lanes.filter((lane) => lane.step?.kind === "range").length);
+  const allowance = view.lanes.length + 16 + 0.4 * pages - extra;
   return {
-    lanes: Math.ceil(board.lanes.filter(isFree).length / ranges),
+    lanes: Math.ceil(view.lanes.filter(isFree).length / ranges),
     queries: Math.ceil(allowance / ranges),
   };
 }

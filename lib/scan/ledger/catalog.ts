@@ -7,16 +7,16 @@ import { badToken, firstRows, padded, recordIn, recordRow, rowsBetween } from ".
 const partitionKey = "catalog";
 const newestFirst = (time: number): string => padded(10 ** 15 - 1 - time);
 
-export type Entry = Pick<Head, "id" | "createdAt" | "round">;
+export type CatalogEntry = Pick<Head, "id" | "createdAt" | "round">;
 
-export interface Chore extends Entry {
+export interface DueEntry extends CatalogEntry {
   readonly kind: "running" | "expired";
   readonly row: StoredRow;
   readonly writtenAt: number;
 }
 
-const createdKey = (scan: Entry): string => `created-${newestFirst(scan.createdAt)}-${scan.id}`;
-const runningKey = (scan: Entry): string => `running-${scan.id}-${scan.createdAt}-${scan.round}`;
+const createdKey = (scan: CatalogEntry): string => `created-${newestFirst(scan.createdAt)}-${scan.id}`;
+const runningKey = (scan: CatalogEntry): string => `running-${scan.id}-${scan.createdAt}-${scan.round}`;
 
 /**
  * Finds scans without reading their ledgers. An entry is written before the ledger changes and removed
@@ -25,13 +25,13 @@ const runningKey = (scan: Entry): string => `running-${scan.id}-${scan.createdAt
 export class Catalog {
   constructor(private readonly table: Table) {}
 
-  async enter({ id, createdAt, round }: Entry, writtenAt: number): Promise<void> {
+  async add({ id, createdAt, round }: CatalogEntry, writtenAt: number): Promise<void> {
     const scan = { id, createdAt, round, writtenAt };
     const rows = [createdKey(scan), runningKey(scan)].map((key) => recordRow(partitionKey, key, scan));
     await this.table.transact(rows.map((row) => ({ kind: "upsert", row })));
   }
 
-  async retire({ id, createdAt, round }: Entry, endedAt: number): Promise<void> {
+  async markEnded({ id, createdAt, round }: CatalogEntry, endedAt: number): Promise<void> {
     const scan = { id, createdAt, round, writtenAt: endedAt };
     const row = recordRow(partitionKey, `ended-${newestFirst(endedAt)}-${id}-${round}`, scan);
     await this.table.write({ kind: "upsert", row });
@@ -39,27 +39,30 @@ export class Catalog {
   }
 
   /** Scans that ended long ago sort just before the running ones, so one query finds both. */
-  async *chores(endedBefore: number): AsyncGenerator<Chore> {
+  async *dueForMaintenance(endedBefore: number): AsyncGenerator<DueEntry> {
     const where = rowsBetween(partitionKey, `ended-${newestFirst(endedBefore)}`, "running.");
     for await (const row of eachRow(this.table, { where })) {
       const kind = row.rowKey.startsWith("running-") ? "running" : "expired";
-      yield { ...(recordIn(row) as Entry & { writtenAt: number }), kind, row };
+      yield { ...(recordIn(row) as CatalogEntry & { writtenAt: number }), kind, row };
     }
   }
 
-  async drop(chore: Chore, { unlist }: { unlist: boolean }): Promise<void> {
-    if (unlist) await this.table.delete({ partitionKey, rowKey: createdKey(chore) });
-    await this.table.delete(chore.row, chore.row.etag);
+  async drop(entry: DueEntry, { unlist }: { unlist: boolean }): Promise<void> {
+    if (unlist) await this.table.delete({ partitionKey, rowKey: createdKey(entry) });
+    await this.table.delete(entry.row, entry.row.etag);
   }
 
-  async newest(top: number, token = "created-"): Promise<{ entries: Entry[]; continuationToken?: string }> {
+  async newest(
+    top: number,
+    token = "created-",
+  ): Promise<{ entries: CatalogEntry[]; continuationToken?: string }> {
     if (!/^created-[\w-]{0,96}$/.test(token)) throw badToken();
     const rows = await firstRows(
       this.table,
       { where: rowsBetween(partitionKey, token, "created.") },
       top + 1,
     );
-    const entries = rows.slice(0, top).map((row) => recordIn(row) as Entry);
+    const entries = rows.slice(0, top).map((row) => recordIn(row) as CatalogEntry);
     return { entries, continuationToken: rows[top]?.rowKey };
   }
 

@@ -6,12 +6,20 @@ import { WriteConflictError } from "../../storage/errors.js";
 import { limits } from "../../storage/limits.js";
 import type { Container, Row, StoredRow, Table, TransactionWrite } from "../../storage/ports.js";
 import { equals } from "../../storage/rows.js";
-import { type Board, type Body, type Change, type FailedStep, formatVersion } from "./model.js";
-import type { Head, Lane, Step } from "./model.js";
-import { firstRows, padded, recordIn, recordRow, rowsBetween } from "./rows.js";
 import { scanLimits } from "../types.js";
+import {
+  type LedgerView,
+  type StoredValue,
+  type LedgerChange,
+  type FailedStep,
+  formatVersion,
+  type Head,
+  type Lane,
+  type LedgerStep,
+} from "./model.js";
+import { firstRows, padded, recordIn, recordRow, rowsBetween } from "./rows.js";
 
-/** Keeps a read of the board small. */
+/** Keeps a read of the view small. */
 const inlineCharacters = 4000;
 /** With the fewest lanes or the most, this leaves more open rows than there are lanes to fill. */
 const boardRows = 2 * scanLimits.parallelism + 2;
@@ -31,10 +39,10 @@ export interface Committed {
 /** A change with its id, so that it can be sent again when its fate is unknown. */
 export interface Commit {
   readonly id: string;
-  readonly change: Change;
+  readonly change: LedgerChange;
 }
 
-const openKey = (step: Step): string => `open-${padded(step.dueAt)}-${step.id}-${step.returns}`;
+const openKey = (step: LedgerStep): string => `open-${padded(step.dueAt)}-${step.id}-${step.returns}`;
 const failedKey = ({ round, step }: FailedStep): string => `failed-${padded(round)}-${step.id}`;
 const withEtag = (row: StoredRow): unknown => ({ ...(recordIn(row) as object), etag: row.etag });
 
@@ -55,7 +63,7 @@ export class Ledger {
   }
 
   /** The keys put the head and the lanes before the open rows, so they are read first. */
-  async board(): Promise<Board | undefined> {
+  async view(): Promise<LedgerView | undefined> {
     const where = rowsBetween(this.partition, "head", "open.");
     const [first, ...rows] = await firstRows(this.store.table, { where }, boardRows);
     const head = first?.rowKey === "head" ? (withEtag(first) as Head) : undefined;
@@ -63,7 +71,7 @@ export class Ledger {
     return {
       head,
       lanes: rows.filter((row) => row.rowKey.startsWith("lane-")).map((row) => withEtag(row) as Lane),
-      open: rows.filter((row) => row.rowKey.startsWith("open-")).map((row) => recordIn(row) as Step),
+      open: rows.filter((row) => row.rowKey.startsWith("open-")).map((row) => recordIn(row) as LedgerStep),
     };
   }
 
@@ -82,7 +90,7 @@ export class Ledger {
         ...lanes.map((lane) => this.guarded(`lane-${String(lane.index).padStart(2, "0")}`, lane)),
         ...(head ? [this.guarded("head", head)] : []),
         ...(change.take ?? []).map((step) => this.removal(openKey(step))),
-        ...(change.forgive ?? []).map((failed) => this.removal(failedKey(failed))),
+        ...(change.clearFailed ?? []).map((failed) => this.removal(failedKey(failed))),
         ...(change.open ?? []).map((step) => this.insertion(openKey(step), step)),
         ...(change.fail ?? []).map((failed) => this.insertion(failedKey(failed), failed)),
         ...(change.results ?? []).map((body, n) =>
@@ -95,18 +103,18 @@ export class Ledger {
       };
     } catch (error) {
       if (!(error instanceof WriteConflictError)) throw error;
-      const board = await this.board();
-      const ours = board?.lanes.filter((lane) => lane.commit === id) ?? [];
-      return board?.head.commit === id || ours.length > 0 ? { head: board?.head, lanes: ours } : undefined;
+      const view = await this.view();
+      const ours = view?.lanes.filter((lane) => lane.commit === id) ?? [];
+      return view?.head.commit === id || ours.length > 0 ? { head: view?.head, lanes: ours } : undefined;
     }
   }
 
-  async apply(change: Change): Promise<Committed | undefined> {
+  async apply(change: LedgerChange): Promise<Committed | undefined> {
     return this.commit({ id: this.store.runtime.newId(), change });
   }
 
   /** A blob has a name of its own, and means nothing until a committed row names it. */
-  async put<T>(value: T): Promise<Body<T>> {
+  async put<T>(value: T): Promise<StoredValue<T>> {
     const stored = { format: formatVersion, value };
     const json = stringifyExact(stored);
     // A row is parsed and written again as the scan goes on, so it holds only what that leaves unchanged.
@@ -116,7 +124,7 @@ export class Ledger {
     return { blob };
   }
 
-  async get<T>(body: Body<T>): Promise<T> {
+  async get<T>(body: StoredValue<T>): Promise<T> {
     if (!("blob" in body)) return structuredClone(body.value);
     const bytes = await this.store.container.get(body.blob);
     if (!bytes) {

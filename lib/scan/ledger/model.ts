@@ -16,7 +16,7 @@ import type { Labels, ScanFailure } from "../types.js";
 export const formatVersion = 1;
 
 /** A JSON value: in its row when small and plain, otherwise in a blob. */
-export type Body<T> = { readonly value: T } | { readonly blob: string };
+export type StoredValue<T> = { readonly value: T } | { readonly blob: string };
 
 export interface RangeWork {
   readonly kind: "range";
@@ -27,19 +27,19 @@ export interface RangeWork {
   readonly handledThrough?: RowKeys;
 }
 
-export type Work =
+export type StepWork =
   | RangeWork
   | { readonly kind: "followUp"; readonly item: unknown }
   | { readonly kind: "results"; readonly of: string; readonly continuationToken?: string }
   /** More steps than fit in their parent's transaction. */
-  | { readonly kind: "pack"; readonly steps: readonly Step[] }
+  | { readonly kind: "pack"; readonly steps: readonly LedgerStep[] }
   /** Opens the steps that failed before this round. */
   | { readonly kind: "retry"; readonly round: number };
 
-export interface Step {
+export interface LedgerStep {
   readonly id: string;
-  readonly kind: Work["kind"];
-  readonly work: Body<Work>;
+  readonly kind: StepWork["kind"];
+  readonly work: StoredValue<StepWork>;
   /** For people. */
   readonly label: string;
   readonly dueAt: number;
@@ -53,7 +53,7 @@ export interface Step {
 
 export interface FailedStep {
   readonly round: number;
-  readonly step: Step;
+  readonly step: LedgerStep;
   readonly failure: ScanFailure;
 }
 
@@ -79,7 +79,7 @@ export interface Lane {
   readonly call?: string;
   /** Names the worker. */
   readonly holder?: string;
-  readonly step?: Step;
+  readonly step?: LedgerStep;
   /** When its message should arrive. */
   readonly dueAt?: number;
   /** The last write, which for a working lane is its heartbeat. */
@@ -96,7 +96,7 @@ export interface Head {
   readonly state: "running" | "completed" | "failed" | "cancelled";
   readonly driver: string;
   readonly system: boolean;
-  readonly parameters: Body<unknown>;
+  readonly parameters: StoredValue<unknown>;
   /** Tells a repeated request from another under the same id. */
   readonly fingerprint: string;
   readonly labels: Labels;
@@ -112,22 +112,22 @@ export interface Head {
   readonly expired?: boolean;
 }
 
-export interface Board {
+export interface LedgerView {
   readonly head: Head;
   readonly lanes: readonly Lane[];
   /** The open steps that are due first. */
-  readonly open: readonly Step[];
+  readonly open: readonly LedgerStep[];
 }
 
 /** One transaction. */
-export interface Change {
+export interface LedgerChange {
   readonly head?: Head;
   readonly lanes: readonly Lane[];
-  readonly take?: readonly Step[];
-  readonly open?: readonly Step[];
+  readonly take?: readonly LedgerStep[];
+  readonly open?: readonly LedgerStep[];
   readonly fail?: readonly FailedStep[];
-  readonly forgive?: readonly FailedStep[];
-  readonly results?: readonly Body<unknown[]>[];
+  readonly clearFailed?: readonly FailedStep[];
+  readonly results?: readonly StoredValue<unknown[]>[];
 }
 
 export function addTallies(tallies: readonly Tally[]): Required<Tally> {
@@ -143,7 +143,7 @@ export function addTallies(tallies: readonly Tally[]): Required<Tally> {
   };
 }
 
-export function totalOf({ head, lanes }: Board): Required<Tally> {
+export function totalOf({ head, lanes }: LedgerView): Required<Tally> {
   return addTallies([
     { opened: head.opened, progressAt: head.createdAt },
     ...lanes.map((lane) => lane.tally),

@@ -16,7 +16,7 @@ interface Reservation {
   left: number;
 }
 
-export function notNow(reason: string): RespoolError {
+export function stepMustWait(reason: string): RespoolError {
   return new RespoolError("unavailable", "scan-waits", reason, "Nothing: the step waits.");
 }
 
@@ -26,17 +26,17 @@ export class Quotas {
   /** Steps in one process take turns, so that only processes contend for a row. */
   private readonly inTurn = pLimit(1);
 
-  private lookedAt = 0;
+  private checkedAt = 0;
   /** As last seen. */
   cancelled = false;
 
   constructor(private readonly ledger: Ledger) {}
 
   /** For a long step. It costs a process at most one request a second, and a quick step none. */
-  async noticeCancel(stepStartedAt: number): Promise<void> {
+  async checkCancelled(stepStartedAt: number): Promise<void> {
     const now = this.ledger.store.runtime.now().getTime();
-    if (now - Math.max(stepStartedAt, this.lookedAt) < 1000) return;
-    this.lookedAt = now;
+    if (now - Math.max(stepStartedAt, this.checkedAt) < 1000) return;
+    this.checkedAt = now;
     if ((await this.ledger.head())?.state === "cancelled") this.cancelled = true;
   }
 
@@ -80,7 +80,7 @@ export class Quotas {
     const { runtime, table } = this.ledger.store;
     const freeFrom = await this.read(rowKey);
     const now = runtime.now().getTime();
-    if (freeFrom.value - now > longestWaitMs) throw notNow("The scan is at its rate limit.");
+    if (freeFrom.value - now > longestWaitMs) throw stepMustWait("The scan is at its rate limit.");
     const reservation = {
       nextAt: Math.max(now, freeFrom.value),
       left: Math.ceil(perSecond * reservationSeconds),

@@ -1,11 +1,14 @@
-import type { Ledger } from "./ledger.js";
-import type { Body } from "./model.js";
-import { badToken, firstRows, recordIn, rowsBetween } from "./rows.js";
 import { type ResultPage, scanLimits } from "../types.js";
+import type { Ledger } from "./ledger.js";
+import type { StoredValue } from "./model.js";
+import { badToken, firstRows, recordIn, rowsBetween } from "./rows.js";
 
 /** One row holds a step's results, or a few rows when they are large. */
-export async function storeResults(ledger: Ledger, results: readonly string[]): Promise<Body<unknown[]>[]> {
-  const bodies: Body<unknown[]>[] = [];
+export async function storeResults(
+  ledger: Ledger,
+  results: readonly string[],
+): Promise<StoredValue<unknown[]>[]> {
+  const bodies: StoredValue<unknown[]>[] = [];
   let chunk: unknown[] = [];
   let characters = 0;
   for (const [n, json] of results.entries()) {
@@ -32,7 +35,7 @@ export async function readResults(ledger: Ledger, top: number, token?: string): 
   const isFull = (): boolean => results.length >= top || characters >= scanLimits.itemCharacters;
   for (const [n, row] of rows.entries()) {
     if (isFull() || n === most) return { results, continuationToken: `${row.rowKey}.0` };
-    const chunk = await ledger.get(recordIn(row) as Body<unknown[]>);
+    const chunk = await ledger.get(recordIn(row) as StoredValue<unknown[]>);
     for (let place = row.rowKey === firstKey ? Number(offset) : 0; place < chunk.length; place++) {
       if (isFull()) return { results, continuationToken: `${row.rowKey}.${place}` };
       results.push(chunk[place]);

@@ -16,7 +16,7 @@ export interface KeyRange {
   readonly likelyEnd?: string;
 }
 
-export function conditionsOf({ partition, from, after, before }: KeyRange): Condition[] {
+export function rangeConditions({ partition, from, after, before }: KeyRange): Condition[] {
   const column = partition === undefined ? "PartitionKey" : "RowKey";
   const conditions = partition === undefined ? [] : [equals("PartitionKey", partition)];
   if (from) conditions.push({ column, is: "ge", value: from });
@@ -36,7 +36,7 @@ export function isAfter(row: RowKeys, other: RowKeys): boolean {
 }
 
 /** Half of a surrogate pair cannot be put in a filter. */
-export function isWhole(key: string): boolean {
+export function isWellFormed(key: string): boolean {
   return !/\p{Surrogate}/u.test(key);
 }
 
@@ -64,14 +64,14 @@ export function endOfPrefix(prefix: string): string | undefined {
 }
 
 /** An absent end is beyond every key. */
-export function earlier(a: string | undefined, b: string | undefined): string | undefined {
+export function lowerKey(a: string | undefined, b: string | undefined): string | undefined {
   return a === undefined || (b !== undefined && b < a) ? b : a;
 }
 
 /** Nothing if the prefix and the bounds leave no key. */
 export function rangeOf({ prefix = "", lowerBound = "", upperBound }: KeyBounds): KeyRange | undefined {
   const from = prefix > lowerBound ? prefix : lowerBound;
-  const before = earlier(endOfPrefix(prefix), upperBound);
+  const before = lowerKey(endOfPrefix(prefix), upperBound);
   return before !== undefined && before <= from ? undefined : { from, before };
 }
 

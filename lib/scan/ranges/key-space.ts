@@ -3,7 +3,7 @@ import { charactersOf } from "./key-range.js";
 /** Places past the first that varies. Four tell the keys of a page apart well enough. */
 const depth = 4;
 const fewKeys = 32;
-const families = ["0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
+const characterClasses = ["0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
 
 /** In characters. */
 export function sharedLength(a: string, b: string): number {
@@ -17,7 +17,9 @@ function guessAlphabet(seen: string): string[] {
   if (/^[\d_-]*$/.test(seen)) return charactersOf("0123456789");
   if (/^[\da-f_-]*$/.test(seen)) return charactersOf("0123456789abcdef");
   if (/^[\dA-F_-]*$/.test(seen)) return charactersOf("0123456789ABCDEF");
-  return families.map(charactersOf).flatMap((family) => (family.some((c) => seen.includes(c)) ? family : []));
+  return characterClasses
+    .map(charactersOf)
+    .flatMap((characters) => (characters.some((c) => seen.includes(c)) ? characters : []));
 }
 
 /**

@@ -3,9 +3,9 @@
  * how far they go. The pieces always cover the whole rest, so a wrong guess costs time and never a row.
  */
 import type { RowKeys } from "../../storage/ports.js";
+import type { SplitBudget } from "../lanes/scheduling.js";
 import { KeySpace, sharedLength } from "./key-space.js";
-import { charactersOf, earlier, endOfPrefix, isWhole, keyIn, type KeyRange } from "./key-range.js";
-import type { SplitRoom } from "../lanes/scheduling.js";
+import { charactersOf, lowerKey, endOfPrefix, isWellFormed, keyIn, type KeyRange } from "./key-range.js";
 
 /** Each piece ends in a short page, so smaller ones would waste too many queries. */
 const pagesInPiece = 2.5;
@@ -26,12 +26,13 @@ export interface Split {
 export async function splitRange(
   range: KeyRange,
   rows: readonly RowKeys[],
-  room: SplitRoom,
+  budget: SplitBudget,
   probe: Probe,
 ): Promise<Split | undefined> {
   const last = rows.at(-1);
-  const most = 1 + Math.min(room.lanes, room.queries);
-  if (!last || most < 2 || !rows.every((row) => isWhole(row.partitionKey) && isWhole(row.rowKey))) return;
+  const most = 1 + Math.min(budget.lanes, budget.queries);
+  if (!last || most < 2 || !rows.every((row) => isWellFormed(row.partitionKey) && isWellFormed(row.rowKey)))
+    return;
   const { before, likelyEnd } = range;
   const restOfPartition = { partition: last.partitionKey, after: last.rowKey };
   const rowKeys = rows.map((row) => row.rowKey);
@@ -52,7 +53,7 @@ export async function splitRange(
   const later = { after: last.partitionKey, before, likelyEnd };
   const next = await probe(later);
   const pieces =
-    next && isWhole(next.partitionKey)
+    next && isWellFormed(next.partitionKey)
       ? [restOfPartition, ...(await divide(later, [...partitions, next.partitionKey], most - 1, probe))]
       : [...(await divide(restOfPartition, rowKeys, most, probe)), later];
   return { kept: rows.length, pieces };
@@ -74,7 +75,7 @@ async function divide(
   const piecesUpTo = (end: bigint): number =>
     Math.min(most, Math.floor(Number(((end - start) * 100n) / page) / 100 / pagesInPiece));
 
-  const limit = earlier(rest.before, (rest.likelyEnd ?? "") > last ? rest.likelyEnd : undefined);
+  const limit = lowerKey(rest.before, (rest.likelyEnd ?? "") > last ? rest.likelyEnd : undefined);
   if (
     limit !== undefined &&
     space.fits(limit, sharedLength(first, last)) &&
@@ -89,7 +90,7 @@ async function divide(
   };
 
   const reach = await climb(space, first, last, firstFrom);
-  let end = numberOf(earlier(reach.end, limit));
+  let end = numberOf(lowerKey(reach.end, limit));
   // Counters and dates stop anywhere under their prefix. Keys that fill it pass the first of these probes.
   let known = space.numberOf(reach.known);
   for (let n = 0; n < mostHalvings && (end - known) * 6n > end - start && piecesUpTo(end) > 2; n++) {
@@ -104,7 +105,7 @@ async function divide(
     space.keyOf(start + ((end - start) * BigInt(n + 1)) / BigInt(count)),
   );
   if (reach.others !== undefined) points.push(reach.others);
-  return cut(rest, last, points, earlier(reach.end, end < space.end ? space.keyOf(end) : undefined));
+  return cut(rest, last, points, lowerKey(reach.end, end < space.end ? space.keyOf(end) : undefined));
 }
 
 /** The geometric mean: a carry, as from 0999 to 1000, can make `far` too large by many powers of ten. */

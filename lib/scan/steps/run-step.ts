@@ -2,35 +2,43 @@
 import pLimit from "p-limit";
 import { unreachable } from "../../util/errors.js";
 import { limits } from "../../storage/limits.js";
-import { type OpenScan, stepContext, type StepOutput } from "./step-context.js";
 import type { SystemStep } from "../drivers/driver.js";
-import { conditionsOf, describeRange, isAfter } from "../ranges/key-range.js";
+import { rangeConditions, describeRange, isAfter } from "../ranges/key-range.js";
 import { Ledger } from "../ledger/ledger.js";
-import { addTallies, type Change, type FailedStep, type Lane, type RangeWork } from "../ledger/model.js";
-import type { Step, Tally, Work } from "../ledger/model.js";
+import {
+  addTallies,
+  type LedgerChange,
+  type FailedStep,
+  type Lane,
+  type RangeWork,
+  type LedgerStep,
+  type Tally,
+  type StepWork,
+} from "../ledger/model.js";
 import { readResults, storeResults } from "../ledger/results.js";
-import { returned, type SplitRoom } from "../lanes/scheduling.js";
+import { requeued, type SplitBudget } from "../lanes/scheduling.js";
 import { splitRange } from "../ranges/split.js";
+import { type OpenScan, stepContext, type StepOutput } from "./step-context.js";
 
 /** Leaves room in a transaction for the lane and for results. */
 const stepsInTransaction = 64;
 const stepsInRetry = 48;
 
 export interface NewWork {
-  readonly work: Work;
+  readonly work: StepWork;
   readonly dueAt: number;
 }
 
 interface Outcome {
   /** The first carries on where this step stopped. */
-  readonly next?: readonly Work[];
+  readonly next?: readonly StepWork[];
   /** Steps that were counted when they were made. */
-  readonly reopened?: readonly Step[];
-  readonly forgive?: readonly FailedStep[];
+  readonly reopened?: readonly LedgerStep[];
+  readonly clearFailed?: readonly FailedStep[];
   readonly tally?: Tally;
 }
 
-function labelOf(work: Work): string {
+function labelOf(work: StepWork): string {
   switch (work.kind) {
     case "range":
       return `${work.source}: ${describeRange(work.range)}`;
@@ -47,7 +55,7 @@ function labelOf(work: Work): string {
   }
 }
 
-export async function newStep(ledger: Ledger, { work, dueAt }: NewWork): Promise<Step> {
+export async function newStep(ledger: Ledger, { work, dueAt }: NewWork): Promise<LedgerStep> {
   const id = ledger.store.runtime.newId();
   const label = labelOf(work).slice(0, 300);
   return {
@@ -67,7 +75,7 @@ export async function newSteps(
   ledger: Ledger,
   works: readonly NewWork[],
   most: number,
-): Promise<{ steps: Step[]; count: number }> {
+): Promise<{ steps: LedgerStep[]; count: number }> {
   const steps = await pLimit(8).map(works, (work) => newStep(ledger, work));
   if (steps.length <= most) return { steps, count: steps.length };
   const packs: NewWork[] = [];
@@ -89,7 +97,7 @@ function lacking(scan: OpenScan, method: string): Error {
 async function readPage(
   scan: OpenScan,
   work: RangeWork,
-  room: SplitRoom,
+  budget: SplitBudget,
   step: SystemStep,
 ): Promise<Outcome> {
   const { driver } = scan;
@@ -97,17 +105,17 @@ async function readPage(
   const { table, where = [], select } = await driver.open(work.source, scan.parameters);
   const { range, continuation, handledThrough } = work;
   await step.spend();
-  const page = await table.query({ where: [...conditionsOf(range), ...where], select, continuation });
+  const page = await table.query({ where: [...rangeConditions(range), ...where], select, continuation });
   const unseen = handledThrough ? page.rows.filter((row) => isAfter(row, handledThrough)) : page.rows;
 
   let probes = 0;
   const split =
     page.continuation === undefined
       ? undefined
-      : await splitRange(range, unseen, room, async (probed) => {
+      : await splitRange(range, unseen, budget, async (probed) => {
           probes++;
           await step.spend();
-          return (await table.query({ where: conditionsOf(probed), select: [], top: 1 })).rows[0];
+          return (await table.query({ where: rangeConditions(probed), select: [], top: 1 })).rows[0];
         });
 
   const rows = unseen.slice(0, split?.kept);
@@ -122,7 +130,7 @@ async function readPage(
     };
   }
   if (page.continuation === undefined) return { tally: { rows: rows.length } };
-  const next: Work[] = split?.pieces.map((piece) => ({
+  const next: StepWork[] = split?.pieces.map((piece) => ({
     kind: "range",
     source: work.source,
     range: piece,
@@ -130,11 +138,16 @@ async function readPage(
   return { next, tally: { rows: rows.length, pages: 1, extra: probes + next.length - 1 } };
 }
 
-async function perform(scan: OpenScan, work: Work, room: SplitRoom, step: SystemStep): Promise<Outcome> {
+async function perform(
+  scan: OpenScan,
+  work: StepWork,
+  budget: SplitBudget,
+  step: SystemStep,
+): Promise<Outcome> {
   const { ledger, driver } = scan;
   switch (work.kind) {
     case "range":
-      return readPage(scan, work, room, step);
+      return readPage(scan, work, budget, step);
     case "followUp":
       if (!driver.followUp) throw lacking(scan, "followUp");
       await driver.followUp(work.item, step);
@@ -149,7 +162,7 @@ async function perform(scan: OpenScan, work: Work, room: SplitRoom, step: System
         work.continuationToken,
       );
       // Asked after the read: the results of a scan that is being removed may be incomplete.
-      if (!(await earlier.board())) throw new Error(`The results of scan ${work.of} are no longer kept.`);
+      if (!(await earlier.view())) throw new Error(`The results of scan ${work.of} are no longer kept.`);
       if (results.length > 0) await driver.earlierResults(results, step);
       const next = continuationToken === undefined ? [] : [{ ...work, continuationToken }];
       return { next, tally: { rows: results.length } };
@@ -157,11 +170,11 @@ async function perform(scan: OpenScan, work: Work, room: SplitRoom, step: System
     case "pack":
       return { reopened: work.steps };
     case "retry": {
-      const forgive = await ledger.failed(work.round, stepsInRetry);
+      const clearFailed = await ledger.failed(work.round, stepsInRetry);
       const now = ledger.store.runtime.now().getTime();
-      const reopened = forgive.map((failed) => ({ ...returned(failed.step, now), attempts: 0 }));
-      const next = forgive.length === stepsInRetry ? [work] : [];
-      return { next, reopened, forgive, tally: { failed: -forgive.length } };
+      const reopened = clearFailed.map((failed) => ({ ...requeued(failed.step, now), attempts: 0 }));
+      const next = clearFailed.length === stepsInRetry ? [work] : [];
+      return { next, reopened, clearFailed, tally: { failed: -clearFailed.length } };
     }
     default:
       return unreachable(work);
@@ -171,16 +184,16 @@ async function perform(scan: OpenScan, work: Work, room: SplitRoom, step: System
 /** Gives the closing transaction as a function of the lane, whose ETag changes with each heartbeat. */
 export async function runStep(
   scan: OpenScan,
-  step: Step,
-  room: SplitRoom,
+  step: LedgerStep,
+  budget: SplitBudget,
   output: StepOutput,
-): Promise<(lane: Lane) => Change> {
+): Promise<(lane: Lane) => LedgerChange> {
   const { ledger } = scan;
   const work = await ledger.get(step.work);
   const context = stepContext(scan, step.id, work.kind === "range" ? work.source : undefined, output);
-  const outcome = await perform(scan, work, room, context).finally(() => (output.ended = true));
+  const outcome = await perform(scan, work, budget, context).finally(() => (output.ended = true));
   const now = ledger.store.runtime.now().getTime();
-  const followUp = (json: string): Work => ({ kind: "followUp", item: JSON.parse(json) });
+  const followUp = (json: string): StepWork => ({ kind: "followUp", item: JSON.parse(json) });
 
   const works = [
     ...output.deferred.map(({ json, delayMs }) => ({ work: followUp(json), dueAt: now + delayMs })),
@@ -195,7 +208,7 @@ export async function runStep(
   const again = work.kind === "followUp" ? output.again : undefined;
   if (again) {
     const body = again.json === undefined ? step.work : await ledger.put(followUp(again.json));
-    open.push({ ...returned(step, now + again.delayMs), work: body, attempts: 0 });
+    open.push({ ...requeued(step, now + again.delayMs), work: body, attempts: 0 });
   }
   const results = await storeResults(ledger, output.results);
   const tally: Tally = {
@@ -209,7 +222,7 @@ export async function runStep(
   return (lane) => ({
     lanes: [{ ...lane, step: next, tally: addTallies([lane.tally, tally]) }],
     open,
-    forgive: outcome.forgive,
+    clearFailed: outcome.clearFailed,
     results,
   });
 }

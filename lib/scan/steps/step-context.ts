@@ -2,7 +2,7 @@ import { messageOf, RespoolError } from "../../util/errors.js";
 import type { Storage } from "../../storage/ports.js";
 import type { SystemDriver, SystemStep } from "../drivers/driver.js";
 import type { Ledger } from "../ledger/ledger.js";
-import { notNow, type Quotas } from "../ledger/quotas.js";
+import { stepMustWait, type Quotas } from "../ledger/quotas.js";
 import { scanLimits } from "../types.js";
 
 const stepMs = 20_000;
@@ -38,7 +38,7 @@ function tooLarge(message: string): RespoolError {
 }
 
 /** Taken at once, so that a driver may go on changing the value. */
-export function jsonOf(value: unknown, what: string): string {
+export function itemJson(value: unknown, what: string): string {
   let json: string;
   try {
     json = JSON.stringify([value], (_, part: unknown) => (typeof part === "bigint" ? String(part) : part));
@@ -89,7 +89,7 @@ export function stepContext(
       runtime.log.error(`${what} of scan ${ledger.id} came after its step had returned, and is lost.`);
       return;
     }
-    const json = jsonOf(value, what);
+    const json = itemJson(value, what);
     const { itemsInStep, charactersInStep } = scanLimits;
     const items = output.deferred.length + output.results.length;
     if (items >= itemsInStep || output.characters + json.length > charactersInStep) {
@@ -106,7 +106,7 @@ export function stepContext(
       if (scan.maxRequestsPerSecond !== undefined) await quotas.pace("requests", scan.maxRequestsPerSecond);
       output.requests++;
     }
-    await quotas.noticeCancel(startedAt);
+    await quotas.checkCancelled(startedAt);
   }
 
   return {
@@ -127,13 +127,13 @@ export function stepContext(
       output.counters.set(name, (output.counters.get(name) ?? 0) + amount);
     },
     again(seconds, item) {
-      const json = item === undefined ? undefined : jsonOf(item, "A follow-up");
+      const json = item === undefined ? undefined : itemJson(item, "A follow-up");
       output.again = { delayMs: delayMs(seconds), json };
     },
     claim: (key, most) => quotas.claim(key, most),
     async pace(perSecond) {
       await quotas.pace("driver", perSecond);
-      if ((await ledger.head())?.state !== "running") throw notNow("The scan was cancelled.");
+      if ((await ledger.head())?.state !== "running") throw stepMustWait("The scan was cancelled.");
     },
     spend,
     metered: (storage): Storage => ({

@@ -40,72 +40,72 @@ async function started(steps: Step[], kind: "own" | "attached" = "attached") {
     await world.run(1000);
   };
   /** What it is told, or "allowed". */
-  const verdict = (fields: Partial<RewindRequest> = {}, id = "top") =>
+  const answer = (fields: Partial<RewindRequest> = {}, id = "top") =>
     operations.planRewind(hub, id, { reason: "test", to: "end", force: true, ...fields }).then(
       () => "allowed",
       ({ code, message, remedy }) => `${code}: ${message.split(". ")[0]}. ${remedy.split(". ")[0]}`,
     );
-  return { world, signal, verdict, ...rig.direct };
+  return { world, signal, answer, ...rig.direct };
 }
 
 const running = (id: string) =>
   expect.stringMatching(`^events-at-risk: Instance "${id}" is Running. Suspend "${id}"`);
 
 test("a running instance must be suspended, and its activity answered", async () => {
-  const { world, signal, verdict } = await started(["slow", "event"]);
-  expect([await verdict(), await verdict({ sendersStopped: true })]).toEqual([running("top"), "allowed"]);
+  const { world, signal, answer } = await started(["slow", "event"]);
+  expect([await answer(), await answer({ sendersStopped: true })]).toEqual([running("top"), "allowed"]);
   await signal("ExecutionSuspended");
-  expect(await verdict()).toMatch(/the activity work. Wait until its history has that answer/);
+  expect(await answer()).toMatch(/the activity work. Wait until its history has that answer/);
   await world.run(4 * minute);
-  expect(await verdict()).toBe("allowed");
+  expect(await answer()).toBe("allowed");
 });
 
 test("Respool's own hub needs none of that", async () => {
-  expect(await (await started(["slow"], "own")).verdict()).toBe("allowed");
+  expect(await (await started(["slow"], "own")).answer()).toBe("allowed");
 });
 
 test("a terminated instance waits until its activity has left the queues", async () => {
-  const { world, signal, verdict } = await started(["slow"]);
+  const { world, signal, answer } = await started(["slow"]);
   await signal("ExecutionTerminated");
-  expect(await verdict()).toMatch(/the activity work. Wait until 2030-01-02T00:00/);
+  expect(await answer()).toMatch(/the activity work. Wait until 2030-01-02T00:00/);
   await world.run(4 * minute);
-  expect(await verdict()).toBe("allowed");
+  expect(await answer()).toBe("allowed");
 });
 
 test("a failed instance waits for its cancelled timer, and for workers that are behind", async () => {
-  const { world, hub, verdict } = await started(["timer", "fail"]);
-  expect(await verdict()).toMatch(/a timer. Wait until 2030-01-01T00:10/);
+  const { world, hub, answer } = await started(["timer", "fail"]);
+  expect(await answer()).toMatch(/a timer. Wait until 2030-01-01T00:10/);
   world.clock.now += 20 * minute;
-  expect(await verdict()).toContain(`caught up with the queue ${hub.names.control(0)}`);
+  expect(await answer()).toContain(`caught up with the queue ${hub.names.control(0)}`);
   await world.run(minute);
-  expect(await verdict()).toBe("allowed");
+  expect(await answer()).toBe("allowed");
 });
 
 test("a child that could report to the old execution must be suspended too", async () => {
-  const { signal, verdict } = await started([{ child: ["event"] }]);
+  const { signal, answer } = await started([{ child: ["event"] }]);
   await signal("ExecutionSuspended");
-  expect([await verdict(), await verdict({ to: "start" })]).toEqual([running("child"), running("child")]);
+  expect([await answer(), await answer({ to: "start" })]).toEqual([running("child"), running("child")]);
   await signal("ExecutionSuspended", "child");
-  expect([await verdict(), await verdict({ to: "start" })]).toEqual(["allowed", "allowed"]);
+  expect([await answer(), await answer({ to: "start" })]).toEqual(["allowed", "allowed"]);
 });
 
 test("so must an ancestor that is rewound with its child", async () => {
-  const { verdict } = await started([{ child: [1] }, "event"]);
-  expect(await verdict({}, "child")).toEqual(running("top"));
+  const { answer } = await started([{ child: [1] }, "event"]);
+  expect(await answer({}, "child")).toEqual(running("top"));
 });
 
 test("the old timer of a child counts if the child may be started again under its id", async () => {
-  const { verdict } = await started([{ child: ["timer"] }, "fail"]);
-  expect([await verdict(), await verdict({ to: "start" })]).toEqual([
+  const { answer } = await started([{ child: ["timer"] }, "fail"]);
+  expect([await answer(), await answer({ to: "start" })]).toEqual([
     "allowed",
     expect.stringContaining('"child" may still get a message from a timer'),
   ]);
 });
 
 test("a suspended history of more than one page is refused", async () => {
-  const { signal, verdict } = await started([250, "event"]);
+  const { signal, answer } = await started([250, "event"]);
   await signal("ExecutionSuspended");
-  expect(await verdict()).toContain("more than one request to read");
+  expect(await answer()).toContain("more than one request to read");
 });
 
 test("an undo is held to the same rule", async () => {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import type { HistoryEvent } from "../../../lib/history/events.js";
 import { cutHistory } from "../../../lib/repair/rewind/cut-history.js";
-import { foreseenCalls, remarksOn } from "../../../lib/repair/rewind/warnings.js";
-import { entityTies } from "../../../lib/repair/planning/entities.js";
+import { foreseenCalls, warningsFor } from "../../../lib/repair/rewind/warnings.js";
+import { entityUse } from "../../../lib/repair/planning/entities.js";
 import { choosePoint } from "../../../lib/repair/rewind/choose-point.js";
 import { tasksOf } from "../../../lib/repair/planning/tasks.js";
 import {
@@ -44,7 +44,7 @@ function cut(
     ...made,
     left: made.events.map(label).filter((text) => !/^(Orchestrator|Generic|ExecutionStarted)/.test(text)),
     calls: foreseenCalls(events, made).map(({ name }) => name),
-    warnings: remarksOn(request, made).map(([code]) => code),
+    warnings: warningsFor(request, made).map(([code]) => code),
   };
 }
 
@@ -150,7 +150,7 @@ test("an entity's reply is never kept, and an open call or a lock is seen", () =
     [raise("CALL-1"), toEntity(3, "release", { id: "lock-1" })],
   );
   expect(cut(events, "EventSent 0", { keepEvents: true }).left).toEqual([]);
-  expect([3, 8, 11, 12].map((length) => entityTies(events.slice(0, length)))).toEqual([
+  expect([3, 8, 11, 12].map((length) => entityUse(events.slice(0, length)))).toEqual([
     {},
     { call: "@counter@a", lock: "@counter@a" },
     { lock: "@counter@a" },

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import type { InstanceRow } from "../../../lib/hub/tables/instances.js";
 import { kindsOf, sweepScan, type SweepParameters } from "../../../lib/repair/sweep/scope.js";
-import { contradicts, isSuspect, tracesOf } from "../../../lib/repair/sweep/candidates.js";
+import { contradicts, isCandidate, fragmentsOf } from "../../../lib/repair/sweep/candidates.js";
 import { cutoff, justNow, nextWeek } from "../diagnosis/make-evidence.js";
 import { longAgo } from "../diagnosis/histories.js";
 
@@ -31,15 +31,15 @@ describe("history is read in full", () => {
     ({ executionId: "x", writtenAt: longAgo, ...fields }) as InstanceRow;
 
   test("for a live instance that is older than the grace, or an ended one that the filter asks for", () => {
-    expect(isSuspect(row({ runtimeStatus: "Running" }), {}, cutoff)).toBe(true);
+    expect(isCandidate(row({ runtimeStatus: "Running" }), {}, cutoff)).toBe(true);
     const busy = { runtimeStatus: "Running", writtenAt: justNow } as const;
-    expect(isSuspect(row({ ...busy, createdTime: justNow }), {}, cutoff)).toBe(false);
-    expect(isSuspect(row({ ...busy, createdTime: longAgo }), {}, cutoff)).toBe(true);
-    expect(isSuspect(row({ runtimeStatus: "Pending", scheduledStartTime: nextWeek }), {}, cutoff)).toBe(
+    expect(isCandidate(row({ ...busy, createdTime: justNow }), {}, cutoff)).toBe(false);
+    expect(isCandidate(row({ ...busy, createdTime: longAgo }), {}, cutoff)).toBe(true);
+    expect(isCandidate(row({ runtimeStatus: "Pending", scheduledStartTime: nextWeek }), {}, cutoff)).toBe(
       false,
     );
-    expect(isSuspect(row({ runtimeStatus: "Failed" }), {}, cutoff)).toBe(false);
-    expect(isSuspect(row({ runtimeStatus: "Failed" }), { runtimeStatus: ["Failed"] }, cutoff)).toBe(true);
+    expect(isCandidate(row({ runtimeStatus: "Failed" }), {}, cutoff)).toBe(false);
+    expect(isCandidate(row({ runtimeStatus: "Failed" }), { runtimeStatus: ["Failed"] }, cutoff)).toBe(true);
   });
 
   const ending = (ExecutionId: string, OrchestrationStatus: string) => [
@@ -57,7 +57,7 @@ describe("history is read in full", () => {
   ])("for a Completed row over %s: %j → %s", ([, rows, expected]) => {
     const neighbour = { partitionKey: "0", rowKey: "0", cells: ending("x", "Completed")[1] };
     const page = [neighbour, ...rows.map(([rowKey, cells]) => ({ partitionKey: "a", rowKey, cells }))];
-    const trace = tracesOf(page as never).get("a")!;
+    const trace = fragmentsOf(page as never).get("a")!;
     expect(contradicts(trace, row({ runtimeStatus: "Completed" }))).toBe(expected);
     expect(contradicts(trace, undefined)).toBe(true);
     expect(contradicts(trace, row({ runtimeStatus: "Running" }))).toBe(false);

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isWhole, rangeOf } from "../../../lib/scan/ranges/key-range.js";
+import { isWellFormed, rangeOf } from "../../../lib/scan/ranges/key-range.js";
 import { KeySpace } from "../../../lib/scan/ranges/key-space.js";
 import { awkwardCharacters } from "./key-shapes.js";
 
@@ -14,7 +14,7 @@ test("a range holds exactly the keys with the prefix, from the lower bound and b
       const wanted = found.startsWith(prefix) && found >= (lowerBound ?? "") && !(found >= upperBound!);
       expect(range !== undefined && found >= range.from! && !(found >= range.before!)).toBe(wanted);
     }
-    expect(isWhole(range?.before ?? "")).toBe(true);
+    expect(isWellFormed(range?.before ?? "")).toBe(true);
   });
   fc.assert(property, { seed: 1, numRuns: 2000 });
 });

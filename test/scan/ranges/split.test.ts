@@ -1,14 +1,14 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { conditionsOf, isWhole, type KeyRange } from "../../../lib/scan/ranges/key-range.js";
+import { rangeConditions, isWellFormed, type KeyRange } from "../../../lib/scan/ranges/key-range.js";
 import { splitRange } from "../../../lib/scan/ranges/split.js";
 import type { RowKeys } from "../../../lib/storage/ports.js";
 import { awkwardCharacters, inKeyOrder, keyShapes } from "./key-shapes.js";
 
 function within(rows: RowKeys[], range: KeyRange): RowKeys[] {
-  const tests = conditionsOf(range).map((condition) => {
+  const tests = rangeConditions(range).map((condition) => {
     const { column, is, value } = condition as { column: string; is: string; value: string };
-    expect(isWhole(value)).toBe(true);
+    expect(isWellFormed(value)).toBe(true);
     return (row: RowKeys) => {
       const key = column === "RowKey" ? row.rowKey : row.partitionKey;
       return { eq: key === value, ge: key >= value, gt: key > value, lt: key < value }[is];

@@ -19,13 +19,13 @@ export interface ChildHistory {
   readonly writtenAt: string;
 }
 
-export interface Child {
+export interface OpenChild {
   readonly task: OpenTask & { readonly event: ChildCreated };
   readonly found?: ChildHistory;
 }
 
 /** History rows that no worker can run. */
-export interface Wreck {
+export interface BrokenHistory {
   readonly fault: string;
   readonly sentinelEtag?: string;
   readonly writtenAt: string;
@@ -52,21 +52,23 @@ export interface Evidence extends Cutoffs {
   /** Read before History, so it is never the newer of the two. */
   readonly row?: InstanceRow;
   readonly history?: History;
-  readonly wreck?: Wreck;
+  readonly brokenHistory?: BrokenHistory;
   readonly progress: Progress;
   /** The row as History has it. */
   readonly projected?: InstanceState;
   readonly missingBlobs: readonly MissingBlob[];
   /** Open children from before the cutoff that are not plainly running. */
-  readonly children: readonly Child[];
+  readonly children: readonly OpenChild[];
   /** What the orchestrator does with this history, where this app has its code and the code fits. */
-  readonly replay?: Pick<Replayed, "awaitedEvents" | "finished" | "stalled"> & { readonly owesWork: boolean };
+  readonly replay?: Pick<Replayed, "awaitedEvents" | "finished" | "stalled"> & {
+    readonly hasUnrecordedWork: boolean;
+  };
   /** Blobs under this id. Listed only where there is no row and no history. */
   readonly strayBlobs: readonly StrayBlob[];
 }
 
 /** Whether every one of these times is past the grace. */
-export function settled(
+export function isPastGrace(
   { cutoff }: Pick<Evidence, "cutoff">,
   ...times: (string | Date | undefined)[]
 ): boolean {
@@ -89,6 +91,6 @@ export function awaitedTasks(progress: Progress): OpenTask[] {
   );
 }
 
-export function isChild(task: OpenTask): task is Child["task"] {
+export function isOpenChild(task: OpenTask): task is OpenChild["task"] {
   return task.event.type === "SubOrchestrationInstanceCreated";
 }

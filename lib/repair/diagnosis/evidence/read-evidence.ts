@@ -13,9 +13,18 @@ import { MissingBlobError } from "../../../hub/payloads.js";
 import { onlyGrew } from "../../../hub/tables/sentinel.js";
 import type { BlobEntry } from "../../../storage/ports.js";
 import { eachRow, equals } from "../../../storage/rows.js";
-import { awaitedTasks, isChild, settled, writtenAt } from "./evidence.js";
-import type { Child, Cutoffs, Evidence, MissingBlob, StrayBlob } from "./evidence.js";
 import { ownerOfBlob } from "../findings/orphans.js";
+import {
+  awaitedTasks,
+  isOpenChild,
+  isPastGrace,
+  writtenAt,
+  type OpenChild,
+  type Cutoffs,
+  type Evidence,
+  type MissingBlob,
+  type StrayBlob,
+} from "./evidence.js";
 import { notRunning } from "./running-children.js";
 
 /** Of one instance at one look, oldest first. The rest get their turn as these are repaired. */
@@ -31,7 +40,10 @@ export interface EvidenceOptions extends Cutoffs {
   readonly alwaysReplay?: boolean;
 }
 
-async function readHistory(hub: TaskHub, instanceId: string): Promise<Pick<Evidence, "history" | "wreck">> {
+async function readHistory(
+  hub: TaskHub,
+  instanceId: string,
+): Promise<Pick<Evidence, "history" | "brokenHistory">> {
   let fault = noSentinel;
   try {
     const history = await hub.histories.read(instanceId);
@@ -52,7 +64,7 @@ async function readHistory(hub: TaskHub, instanceId: string): Promise<Pick<Evide
   if (newest === undefined) return {};
   // The instance started between the two reads.
   if (sentinelEtag !== undefined && fault === noSentinel) return readHistory(hub, instanceId);
-  return { wreck: { fault, sentinelEtag, writtenAt: newest } };
+  return { brokenHistory: { fault, sentinelEtag, writtenAt: newest } };
 }
 
 async function projectionFor(
@@ -105,13 +117,13 @@ async function strayBlobsOf(hub: TaskHub, instanceId: string): Promise<StrayBlob
   return folders
     .flat()
     .filter(({ name }) => ownerOfBlob(name) === instanceId)
-    .map(({ name, modifiedAt }) => ({ name, modifiedAt, recent: !settled({ cutoff }, modifiedAt) }));
+    .map(({ name, modifiedAt }) => ({ name, modifiedAt, recent: !isPastGrace({ cutoff }, modifiedAt) }));
 }
 
 /** Nothing for a child that has a fault of its own to be put right first. */
-async function childOf(hub: TaskHub, task: Child["task"]): Promise<Child | undefined> {
-  const { history, wreck } = await readHistory(hub, task.event.instanceId);
-  if (wreck || history?.sentinel.complete === false) return undefined;
+async function childOf(hub: TaskHub, task: OpenChild["task"]): Promise<OpenChild | undefined> {
+  const { history, brokenHistory } = await readHistory(hub, task.event.instanceId);
+  if (brokenHistory || history?.sentinel.complete === false) return undefined;
   const { start, ending } = Progress.of(history?.events ?? []);
   return { task, found: history && start && { start, ending, writtenAt: history.sentinel.writtenAt } };
 }
@@ -121,12 +133,12 @@ async function childrenOf(
   history: History,
   progress: Progress,
   cutoffs: Cutoffs,
-): Promise<Child[]> {
+): Promise<OpenChild[]> {
   const old = awaitedTasks(progress)
-    .filter(isChild)
-    .filter((task) => settled(cutoffs, writtenAt(history, task)));
-  const suspects = await notRunning(hub, old, mostChildHistories);
-  const children = (await forAll(suspects, (task) => childOf(hub, task), 8)).filter((c) => c !== undefined);
+    .filter(isOpenChild)
+    .filter((task) => isPastGrace(cutoffs, writtenAt(history, task)));
+  const candidates = await notRunning(hub, old, mostChildHistories);
+  const children = (await forAll(candidates, (task) => childOf(hub, task), 8)).filter((c) => c !== undefined);
   if (children.length === 0) return [];
   if ((await hub.histories.sentinel(history.instanceId))?.etag === history.sentinel.etag) return children;
   // A child that ended while the others were read may have been heard since.
@@ -149,8 +161,13 @@ async function replayOf(
   });
   const run = events && replayHistory(registry, events);
   if (!run || run.mismatch !== undefined) return undefined;
-  const owesWork = run.unrecorded.length > 0 || (run.finished && progress.open.size === 0);
-  return { awaitedEvents: run.awaitedEvents, finished: run.finished, stalled: run.stalled, owesWork };
+  const hasUnrecordedWork = run.unrecorded.length > 0 || (run.finished && progress.open.size === 0);
+  return {
+    awaitedEvents: run.awaitedEvents,
+    finished: run.finished,
+    stalled: run.stalled,
+    hasUnrecordedWork,
+  };
 }
 
 /** Whether there may be a fault that only a replay shows. */
@@ -170,11 +187,11 @@ export async function readEvidence(
 ): Promise<Evidence> {
   const { registry, cutoff, statusCutoff } = options;
   const row = await hub.instances.get(instanceId);
-  const { history, wreck } = await readHistory(hub, instanceId);
+  const { history, brokenHistory } = await readHistory(hub, instanceId);
   const progress = Progress.of(history?.events ?? []);
-  const read = { instanceId, hubKind: hub.kind, cutoff, statusCutoff, row, history, wreck, progress };
+  const read = { instanceId, hubKind: hub.kind, cutoff, statusCutoff, row, history, brokenHistory, progress };
   if (!history) {
-    const strayBlobs = row || wreck ? [] : await strayBlobsOf(hub, instanceId);
+    const strayBlobs = row || brokenHistory ? [] : await strayBlobsOf(hub, instanceId);
     return { ...read, missingBlobs: [], children: [], strayBlobs };
   }
 

@@ -4,7 +4,7 @@ import type { TaskHub } from "../../../hub/hub.js";
 import type { InstanceRow } from "../../../hub/tables/instances.js";
 import type { Condition } from "../../../storage/ports.js";
 import { eachRow } from "../../../storage/rows.js";
-import type { Child } from "./evidence.js";
+import type { OpenChild } from "./evidence.js";
 
 /** A child with no id of its own is named by its parent's execution id and its task id. */
 const derivedId = /^([0-9a-f]{32}):\d+$/;
@@ -30,18 +30,18 @@ async function runningUnder(hub: TaskHub, executionId: string): Promise<Set<stri
 /** The first `most` children whose Instances row does not say that they run. A wide fan-out is read by the page. */
 export async function notRunning(
   hub: TaskHub,
-  tasks: readonly Child["task"][],
+  tasks: readonly OpenChild["task"][],
   most: number,
-): Promise<Child["task"][]> {
+): Promise<OpenChild["task"][]> {
   const ranges = new Map<string, Promise<Set<string>>>();
-  async function runs({ event: { instanceId } }: Child["task"]): Promise<boolean> {
+  async function runs({ event: { instanceId } }: OpenChild["task"]): Promise<boolean> {
     const executionId = tasks.length >= leastForQuery ? derivedId.exec(instanceId)?.[1] : undefined;
     if (executionId === undefined) return isRunning(await hub.instances.get(instanceId));
     const range = ranges.get(executionId) ?? runningUnder(hub, executionId);
     ranges.set(executionId, range);
     return (await range).has(instanceId);
   }
-  const found: Child["task"][] = [];
+  const found: OpenChild["task"][] = [];
   for (let from = 0; from < tasks.length && found.length < most; from += most) {
     const batch = tasks.slice(from, from + most);
     const running = await forAll(batch, runs);

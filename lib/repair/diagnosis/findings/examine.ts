@@ -1,9 +1,8 @@
 import { awaitsStart } from "../../../history/projection.js";
 import { purgeHold } from "../../../hub/tables/sentinel.js";
-import { settled } from "../evidence/evidence.js";
-import type { Evidence } from "../evidence/evidence.js";
+import { isPastGrace, type Evidence } from "../evidence/evidence.js";
 import type { Fault } from "./finding.js";
-import { held, leftovers, purgeCutShort } from "./orphans.js";
+import { held, orphanFaults, purgeCutShort } from "./orphans.js";
 import { lostStart, lostWork } from "./lost-work.js";
 import { waitsForNothing } from "./waits-for-nothing.js";
 import { unfinishedStep, halfWritten } from "./half-written.js";
@@ -15,11 +14,11 @@ export function examine(evidence: Evidence): Fault[] {
   const { row, history, projected, progress, missingBlobs } = evidence;
   const heldBy = history?.sentinel.checkpoint?.heldBy;
   if (history && heldBy !== undefined) {
-    if (!settled(evidence, history.sentinel.writtenAt)) return [];
+    if (!isPastGrace(evidence, history.sentinel.writtenAt)) return [];
     return [heldBy === purgeHold ? purgeCutShort(evidence, history) : held(evidence, history, heldBy)];
   }
   if (row && awaitsStart(row, projected)) return lostStart(evidence, row);
-  if (!history || !projected) return leftovers(evidence);
+  if (!history || !projected) return orphanFaults(evidence);
 
   const status = statusFaults(evidence, history, projected);
   // A history that cannot be loaded explains every result that it lacks.
@@ -28,7 +27,7 @@ export function examine(evidence: Evidence): Fault[] {
   const unfinished = unfinishedStep(evidence, history);
   if (unfinished === undefined)
     return [...status, ...waitsForNothing(evidence, history), ...lostWork(evidence)];
-  return settled(evidence, history.sentinel.writtenAt)
+  return isPastGrace(evidence, history.sentinel.writtenAt)
     ? [...status, halfWritten(evidence, history, unfinished), ...lostWork(evidence)]
     : status;
 }

@@ -31,7 +31,7 @@ export interface Diagnosis {
   readonly moreWaits?: number;
 }
 
-export type Treatment =
+export type Fix =
   | { readonly action: "rewrite-status" | "send-start" | "wake" | "finish-purge" }
   /** `reschedule` blanks the tasks' rows, so that the orchestrator asks again with the real inputs. */
   | {
@@ -43,13 +43,13 @@ export type Treatment =
 export interface Fault {
   readonly finding: Finding;
   /** Left out where only a person can decide. */
-  readonly treatment?: Treatment;
+  readonly fix?: Fix;
   /** Where the message that seems lost would be if it were only late. */
   readonly mayWaitIn?: { readonly controlQueuesOf: readonly string[]; readonly activityQueue?: boolean };
 }
 
 /** A fault, and the findings about the hub that account for it. With any, it is not reported or repaired. */
-export interface WeighedFault extends Fault {
+export interface ExplainedFault extends Fault {
   readonly explainedBy: readonly Finding[];
 }
 

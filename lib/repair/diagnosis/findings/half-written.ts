@@ -1,5 +1,5 @@
 import type { History } from "../../../hub/tables/histories.js";
-import { type Evidence, awaitedTasks, isChild } from "../evidence/evidence.js";
+import { type Evidence, awaitedTasks, isOpenChild } from "../evidence/evidence.js";
 import type { Fault } from "./finding.js";
 
 export function unfinishedStep(
@@ -9,7 +9,7 @@ export function unfinishedStep(
   if (!history.sentinel.complete) return "A checkpoint stopped between two of its batches";
   if (hubKind === "attached") {
     // The official rewind leaves a parent for its child's result to wake.
-    if (awaitedTasks(progress).some(isChild)) return undefined;
+    if (awaitedTasks(progress).some(isOpenChild)) return undefined;
     const episode = history.events.findLastIndex((event) => event.type === "OrchestratorStarted");
     // The official rewind blanks the ending and keeps its id. Waking the instance adds an episode.
     const rewound = history.rows
@@ -20,7 +20,7 @@ export function unfinishedStep(
   if (!progress.lastEpisode.closed || history.sentinel.checkpoint?.backlog !== undefined) {
     return "A step stopped between two of its commits";
   }
-  return replay?.owesWork && !progress.suspension
+  return replay?.hasUnrecordedWork && !progress.suspension
     ? "The orchestrator's next step was never recorded"
     : undefined;
 }
@@ -35,7 +35,7 @@ export function halfWritten({ instanceId }: Evidence, { sentinel, events }: Hist
       evidence: { executionId: sentinel.executionId, rows: events.length, writtenAt: sentinel.writtenAt },
       remedy: "Repair it: a wake-up makes the orchestrator carry on from the rows that were written.",
     },
-    treatment: { action: "wake" },
+    fix: { action: "wake" },
     mayWaitIn: { controlQueuesOf: [instanceId] },
   };
 }

@@ -5,9 +5,9 @@ import type { Runtime } from "../../../util/runtime.js";
 import type { TaskHub } from "../../../hub/hub.js";
 import { partitionOf } from "../../../hub/names.js";
 import { readPartitions } from "../../../hub/queues/partitions.js";
-import { lengthOf } from "../../../scan/lanes/scan-queue.js";
+import { queueLength } from "../../../scan/lanes/scan-queue.js";
 import type { Queue, QueuedMessage } from "../../../storage/ports.js";
-import type { Fault, Finding, WeighedFault } from "./finding.js";
+import type { Fault, Finding, ExplainedFault } from "./finding.js";
 
 export interface QueueEvidence {
   readonly name: string;
@@ -59,7 +59,7 @@ export async function readHubEvidence(hub: TaskHub, cutoff: number): Promise<Hub
   const control = Array.from({ length: partitionCount ?? mostPartitions }, (_, n) => names.control(n));
   const queues = await forAll([...control, names.activities], async (name) => {
     const queue = storage.queue(name);
-    const approximateMessages = await lengthOf(queue);
+    const approximateMessages = await queueLength(queue);
     const visible = approximateMessages > 0 ? await waitingIn(queue, runtime, cutoff) : [];
     const unowned = partitions.some((partition) => partition.queue === name && !partition.owned);
     return { name, approximateMessages, visible, unowned };
@@ -138,10 +138,10 @@ function explanationsOf({ mayWaitIn }: Fault, hub: HubEvidence): Finding[] {
 }
 
 /** The hub is read only if it could account for one of the faults. */
-export async function weigh(
+export async function explainByHub(
   faults: readonly Fault[],
   readHub: () => Promise<HubEvidence>,
-): Promise<WeighedFault[]> {
+): Promise<ExplainedFault[]> {
   const hub = faults.some((fault) => fault.mayWaitIn) ? await readHub() : undefined;
   return faults.map((fault) => ({ ...fault, explainedBy: hub ? explanationsOf(fault, hub) : [] }));
 }

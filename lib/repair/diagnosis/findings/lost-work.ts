@@ -2,11 +2,9 @@
 import { dueTimeOf } from "../../../history/events.js";
 import type { OpenTask } from "../../../history/progress.js";
 import type { InstanceRow } from "../../../hub/tables/instances.js";
-import { awaitedTasks, settled, writtenAt } from "../evidence/evidence.js";
-import type { Child, Evidence } from "../evidence/evidence.js";
-import { andMore, mostListed } from "./finding.js";
-import type { Fault } from "./finding.js";
+import { awaitedTasks, isPastGrace, writtenAt, type OpenChild, type Evidence } from "../evidence/evidence.js";
 import { waitOf } from "../waiting.js";
+import { andMore, mostListed, type Fault } from "./finding.js";
 
 function listed(tasks: readonly OpenTask[]): Record<string, unknown> {
   const first = tasks.slice(0, mostListed).map((task) => ({ ...waitOf(task), index: task.index }));
@@ -17,7 +15,7 @@ const idsOf = (tasks: readonly OpenTask[]): number[] => tasks.map(({ event }) =>
 
 export function lostStart(evidence: Evidence, row: InstanceRow): Fault[] {
   const { instanceId, name, executionId, createdTime, scheduledStartTime } = row;
-  if (!settled(evidence, row.writtenAt, scheduledStartTime)) return [];
+  if (!isPastGrace(evidence, row.writtenAt, scheduledStartTime)) return [];
   return [
     {
       finding: {
@@ -28,7 +26,7 @@ export function lostStart(evidence: Evidence, row: InstanceRow): Fault[] {
         evidence: { name, executionId, createdTime, scheduledStartTime },
         remedy: "Repair it: the start is sent again from the Instances row. A duplicate is ignored.",
       },
-      treatment: { action: "send-start" },
+      fix: { action: "send-start" },
       mayWaitIn: { controlQueuesOf: [instanceId] },
     },
   ];
@@ -36,13 +34,13 @@ export function lostStart(evidence: Evidence, row: InstanceRow): Fault[] {
 
 export function lostWork(evidence: Evidence): Fault[] {
   const { history, progress, children } = evidence;
-  const old = awaitedTasks(progress).filter((task) => settled(evidence, writtenAt(history, task)));
+  const old = awaitedTasks(progress).filter((task) => isPastGrace(evidence, writtenAt(history, task)));
   const activities = old.filter(({ event }) => event.type === "TaskScheduled");
   const timers = old.filter(
-    ({ event }) => event.type === "TimerCreated" && settled(evidence, dueTimeOf(event)),
+    ({ event }) => event.type === "TimerCreated" && isPastGrace(evidence, dueTimeOf(event)),
   );
   const silent = children.filter(
-    (child) => isOurs(evidence, child) && child.found?.ending && settled(evidence, child.found.writtenAt),
+    (child) => isOurs(evidence, child) && child.found?.ending && isPastGrace(evidence, child.found.writtenAt),
   );
   const unstarted = children.filter((child) => !isOurs(evidence, child));
   return [
@@ -53,12 +51,12 @@ export function lostWork(evidence: Evidence): Fault[] {
   ].filter((fault) => fault !== undefined);
 }
 
-function namesThisExecution({ history }: Evidence, { found }: Child): boolean {
+function namesThisExecution({ history }: Evidence, { found }: OpenChild): boolean {
   return found?.start.parent?.OrchestrationInstance.ExecutionId === history?.sentinel.executionId;
 }
 
 /** A child that was kept by a rewind may still name the old execution, but it started after its task did. */
-function isOurs(evidence: Evidence, child: Child): boolean {
+function isOurs(evidence: Evidence, child: OpenChild): boolean {
   const { start } = child.found ?? {};
   const { event } = child.task;
   return (
@@ -80,7 +78,7 @@ function lostTasks({ instanceId, hubKind }: Evidence, tasks: readonly OpenTask[]
       evidence: listed(tasks),
       remedy: "Make sure that it is not just slow, then repair it: the activity runs again.",
     },
-    treatment: { action: hubKind === "own" ? "send-tasks" : "reschedule", taskIds: idsOf(tasks) },
+    fix: { action: hubKind === "own" ? "send-tasks" : "reschedule", taskIds: idsOf(tasks) },
     mayWaitIn: { controlQueuesOf: [instanceId], activityQueue: true },
   };
 }
@@ -96,12 +94,12 @@ function overdueTimers({ instanceId }: Evidence, tasks: readonly OpenTask[]): Fa
       evidence: listed(tasks),
       remedy: "Repair it: the timer fires at once. A duplicate is ignored.",
     },
-    treatment: { action: "send-tasks", taskIds: idsOf(tasks) },
+    fix: { action: "send-tasks", taskIds: idsOf(tasks) },
     mayWaitIn: { controlQueuesOf: [instanceId] },
   };
 }
 
-function lostChildResults(evidence: Evidence, children: readonly Child[]): Fault | undefined {
+function lostChildResults(evidence: Evidence, children: readonly OpenChild[]): Fault | undefined {
   const [first] = children;
   if (!first?.found?.ending) return undefined;
   const { instanceId } = evidence;
@@ -116,12 +114,15 @@ function lostChildResults(evidence: Evidence, children: readonly Child[]): Fault
       evidence: listed(tasks),
       remedy: "Repair it: the child's stored result is sent to the parent, and the child does not run again.",
     },
-    treatment: { action: "send-child-results", taskIds: idsOf(tasks) },
+    fix: { action: "send-child-results", taskIds: idsOf(tasks) },
     mayWaitIn: { controlQueuesOf: [instanceId] },
   };
 }
 
-function lostChildStarts({ instanceId, hubKind }: Evidence, children: readonly Child[]): Fault | undefined {
+function lostChildStarts(
+  { instanceId, hubKind }: Evidence,
+  children: readonly OpenChild[],
+): Fault | undefined {
   const [first] = children;
   if (!first) return undefined;
   const tasks = children.map((child) => child.task);
@@ -140,7 +141,7 @@ function lostChildStarts({ instanceId, hubKind }: Evidence, children: readonly C
           ? "Repair it: the child's start is sent again. If the child was purged, rewind this instance instead."
           : "Another live instance has the child's id. Repair this one when that has ended.",
     },
-    treatment: free.length > 0 ? { action, taskIds: idsOf(free) } : undefined,
+    fix: free.length > 0 ? { action, taskIds: idsOf(free) } : undefined,
     mayWaitIn: { controlQueuesOf: tasks.map(({ event }) => event.instanceId) },
   };
 }

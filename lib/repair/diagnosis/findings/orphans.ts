@@ -2,10 +2,8 @@
 import { hasEnded } from "../../../history/events.js";
 import type { History } from "../../../hub/tables/histories.js";
 import { instanceIdOf } from "../../../hub/names.js";
-import { settled } from "../evidence/evidence.js";
-import type { Evidence, StrayBlob, Wreck } from "../evidence/evidence.js";
-import { andMore, mostListed } from "./finding.js";
-import type { Fault } from "./finding.js";
+import { isPastGrace, type Evidence, type StrayBlob, type BrokenHistory } from "../evidence/evidence.js";
+import { andMore, mostListed, type Fault } from "./finding.js";
 
 const messageBlob = /\/message-[^/]*$/;
 
@@ -27,7 +25,7 @@ export function purgeCutShort({ instanceId, row }: Evidence, { sentinel }: Histo
       evidence: { executionId: sentinel.executionId, purgeStartedAt: sentinel.writtenAt },
       remedy: "Purge it again, or repair orphan-history: either deletes the rest.",
     },
-    treatment: { action: "finish-purge" },
+    fix: { action: "finish-purge" },
   };
 }
 
@@ -44,19 +42,19 @@ export function held({ instanceId }: Evidence, { sentinel }: History, operationI
   };
 }
 
-export function leftovers(evidence: Evidence): Fault[] {
-  const { instanceId, row, wreck, strayBlobs } = evidence;
+export function orphanFaults(evidence: Evidence): Fault[] {
+  const { instanceId, row, brokenHistory, strayBlobs } = evidence;
   // Behind a row that has ended, no work is in flight.
   const cutoff = row && hasEnded(row.runtimeStatus) ? evidence.statusCutoff : evidence.cutoff;
-  if (!settled({ cutoff }, row?.writtenAt, wreck?.writtenAt)) return [];
-  if (!row && wreck) return [orphanRows(instanceId, wreck)];
+  if (!isPastGrace({ cutoff }, row?.writtenAt, brokenHistory?.writtenAt)) return [];
+  if (!row && brokenHistory) return [orphanRows(instanceId, brokenHistory)];
   if (!row) {
-    const quiet = strayBlobs.every((blob) => settled(evidence, blob.modifiedAt));
+    const quiet = strayBlobs.every((blob) => isPastGrace(evidence, blob.modifiedAt));
     return strayBlobs.length > 0 && quiet ? [orphanBlobs(instanceId, strayBlobs)] : [];
   }
   // An instance that was terminated before it started has a row and nothing else.
-  if (!wreck && row.runtimeStatus === "Terminated") return [];
-  const fault = wreck?.fault ?? "There is no history.";
+  if (!brokenHistory && row.runtimeStatus === "Terminated") return [];
+  const fault = brokenHistory?.fault ?? "There is no history.";
   return [
     {
       finding: {
@@ -71,7 +69,7 @@ export function leftovers(evidence: Evidence): Fault[] {
   ];
 }
 
-function orphanRows(instanceId: string, { fault, sentinelEtag, writtenAt }: Wreck): Fault {
+function orphanRows(instanceId: string, { fault, sentinelEtag, writtenAt }: BrokenHistory): Fault {
   return {
     finding: {
       kind: "orphan-history",
@@ -81,7 +79,7 @@ function orphanRows(instanceId: string, { fault, sentinelEtag, writtenAt }: Wrec
       evidence: { fault, writtenAt },
       remedy: "Repair orphan-history, which deletes the rows and their blobs.",
     },
-    treatment: { action: "finish-purge" },
+    fix: { action: "finish-purge" },
   };
 }
 
@@ -98,7 +96,7 @@ function orphanBlobs(instanceId: string, strays: readonly StrayBlob[]): Fault {
       evidence: { count: blobs.length, blobs: blobs.slice(0, mostListed) },
       remedy: "Repair orphan-blobs, which deletes them.",
     },
-    treatment: { action: "delete-blobs", blobs },
+    fix: { action: "delete-blobs", blobs },
     mayWaitIn: mayBeQueued ? { controlQueuesOf: [instanceId] } : undefined,
   };
 }

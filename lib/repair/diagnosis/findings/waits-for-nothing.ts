@@ -1,8 +1,7 @@
 import type { History } from "../../../hub/tables/histories.js";
-import { settled } from "../evidence/evidence.js";
-import type { Evidence } from "../evidence/evidence.js";
-import type { Fault } from "./finding.js";
+import { isPastGrace, type Evidence } from "../evidence/evidence.js";
 import { waitingFor } from "../waiting.js";
+import type { Fault } from "./finding.js";
 
 /**
  * A running instance that no message is going to move as it should. Only its code can show this: History does not
@@ -10,7 +9,7 @@ import { waitingFor } from "../waiting.js";
  */
 export function waitsForNothing(evidence: Evidence, { sentinel, events }: History): Fault[] {
   const { instanceId, hubKind, progress, replay } = evidence;
-  if (!replay || replay.finished || replay.owesWork || progress.suspension) return [];
+  if (!replay || replay.finished || replay.hasUnrecordedWork || progress.suspension) return [];
   const { executionId, writtenAt } = sentinel;
   const finding = {
     kind: "waits-for-nothing",
@@ -24,7 +23,7 @@ export function waitsForNothing(evidence: Evidence, { sentinel, events }: Histor
 
   if (hubKind === "attached") {
     // The code that runs there is another app's, and may only share its name and first steps with ours.
-    if (!idle || !settled(evidence, writtenAt)) return [];
+    if (!idle || !isPastGrace(evidence, writtenAt)) return [];
     const remedy =
       "The official runtime never resumes it. Terminate it, change the code to combine only open tasks, and rewind it to the end.";
     return [{ finding: { ...finding, certainty: "suspected", remedy } }];
@@ -32,5 +31,5 @@ export function waitsForNothing(evidence: Evidence, { sentinel, events }: Histor
   if (!idle && !replay.stalled) return [];
   // No grace: the rows show this for sure, and a needless wake-up does no harm.
   const remedy = "Repair it: a wake-up makes the orchestrator go on from the results that it has.";
-  return [{ finding: { ...finding, certainty: "certain", remedy }, treatment: { action: "wake" } }];
+  return [{ finding: { ...finding, certainty: "certain", remedy }, fix: { action: "wake" } }];
 }

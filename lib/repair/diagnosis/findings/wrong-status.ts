@@ -3,7 +3,7 @@ import { hasEnded } from "../../../history/events.js";
 import { type InstanceState, awaitsStart, agrees } from "../../../history/projection.js";
 import type { History } from "../../../hub/tables/histories.js";
 import type { InstanceRow } from "../../../hub/tables/instances.js";
-import { type Evidence, settled } from "../evidence/evidence.js";
+import { type Evidence, isPastGrace } from "../evidence/evidence.js";
 import type { Fault } from "./finding.js";
 
 export function statusFaults(evidence: Evidence, history: History, projected: InstanceState): Fault[] {
@@ -12,7 +12,7 @@ export function statusFaults(evidence: Evidence, history: History, projected: In
   // The rest of a checkpoint may change the status, unless the ending is already there.
   if (!complete && progress.isLive) return [];
   const cutoff = complete && (row || evidence.hubKind === "own") ? evidence.statusCutoff : evidence.cutoff;
-  if (!settled({ cutoff }, writtenAt, row?.writtenAt)) return [];
+  if (!isPastGrace({ cutoff }, writtenAt, row?.writtenAt)) return [];
   if (!row) return [missingStatus(evidence, history, projected)];
   // A start that was terminated before it ran leaves an older history under its id.
   const neverRan =
@@ -41,7 +41,7 @@ function staleStatus(row: InstanceRow, history: History, projected: InstanceStat
       evidence: { instances: side(row, row.writtenAt), history: side(projected, history.sentinel.writtenAt) },
       remedy: "Repair it, or force a replay: either writes the row from History, and no activity runs.",
     },
-    treatment: { action: "rewrite-status" },
+    fix: { action: "rewrite-status" },
   };
 }
 
@@ -55,13 +55,13 @@ function missingStatus({ instanceId, hubKind }: Evidence, history: History, proj
       "If it was being purged, repair orphan-history, which deletes it. To keep it, force a replay, which writes the row.";
     return {
       finding: { kind: "orphan-history", instanceId, certainty: "suspected", message, evidence, remedy },
-      treatment: { action: "finish-purge" },
+      fix: { action: "finish-purge" },
     };
   }
   const certainty = hubKind === "own" ? "certain" : "suspected";
   const remedy = "Repair it, or force a replay: either writes the row from History.";
   return {
     finding: { kind: "missing-status", instanceId, certainty, message, evidence, remedy },
-    treatment: { action: "rewrite-status" },
+    fix: { action: "rewrite-status" },
   };
 }

@@ -12,15 +12,15 @@ import type { TaskHub } from "../../../hub/hub.js";
 import { WriteConflictError } from "../../../storage/errors.js";
 import { reportAgain } from "../../planning/child-reports.js";
 import type { Evidence } from "../evidence/evidence.js";
-import type { Treatment } from "../findings/finding.js";
+import type { Fix } from "../findings/finding.js";
 
-/** Each treatment is prescribed only where the evidence has what it needs. */
+/** Each fix is prescribed only where the evidence has what it needs. */
 function needed<T>(value: T | undefined): T {
   if (value === undefined) throw new Error("A repair was prescribed without the evidence that it needs.");
   return value;
 }
 
-export function tasksOf({ progress }: Evidence, taskIds: readonly number[]): OpenTask[] {
+export function openTasksOf({ progress }: Evidence, taskIds: readonly number[]): OpenTask[] {
   return taskIds.map((taskId) => needed(progress.open.get(taskId)));
 }
 
@@ -45,7 +45,7 @@ async function sendStart(hub: TaskHub, evidence: Evidence): Promise<void> {
 async function sendTasks(hub: TaskHub, evidence: Evidence, taskIds: readonly number[]): Promise<void> {
   const { executionId } = needed(evidence.history).sentinel;
   const start = needed(evidence.progress.start);
-  await forAll(tasksOf(evidence, taskIds), async ({ event }) => {
+  await forAll(openTasksOf(evidence, taskIds), async ({ event }) => {
     await hub.queues.sendAll([
       taskMessage(hub.runtime.newId(), start, executionId, await hub.payloads.load(event)),
     ]);
@@ -76,7 +76,7 @@ export async function wake(hub: TaskHub, { instanceId, history }: Evidence): Pro
 async function reschedule(hub: TaskHub, evidence: Evidence, taskIds: readonly number[]): Promise<void> {
   const { instanceId } = evidence;
   let { sentinel } = needed(evidence.history);
-  const writes = tasksOf(evidence, taskIds).map(({ index, event }) => {
+  const writes = openTasksOf(evidence, taskIds).map(({ index, event }) => {
     const data = `Repaired: ${event.type} ${event.taskId}`;
     const blank = { type: "GenericEvent", timestamp: event.timestamp, data } as const;
     return { kind: "upsert", row: eventRow(instanceId, sentinel.executionId, index, blank) } as const;
@@ -89,37 +89,40 @@ async function reschedule(hub: TaskHub, evidence: Evidence, taskIds: readonly nu
 }
 
 async function finishPurge(hub: TaskHub, evidence: Evidence, removeJournals: RemoveJournals): Promise<void> {
-  const { instanceId, row, history, wreck } = evidence;
-  const expected = { rowEtag: row?.etag, sentinelEtag: history?.sentinel.etag ?? wreck?.sentinelEtag };
+  const { instanceId, row, history, brokenHistory } = evidence;
+  const expected = {
+    rowEtag: row?.etag,
+    sentinelEtag: history?.sentinel.etag ?? brokenHistory?.sentinelEtag,
+  };
   const outcome = await purgeRemains(hub, instanceId, removeJournals, expected);
   if (outcome !== "purged" && outcome !== "absent") throw new WriteConflictError(hub.names.history);
 }
 
 /** Every write is guarded by an ETag of the evidence. Throws `WriteConflictError` if the instance has moved. */
-export async function treat(
+export async function applyFix(
   hub: TaskHub,
   evidence: Evidence,
-  treatment: Treatment,
+  fix: Fix,
   removeJournals: RemoveJournals,
 ): Promise<void> {
-  switch (treatment.action) {
+  switch (fix.action) {
     case "rewrite-status":
       return rewriteStatus(hub, evidence);
     case "send-start":
       return sendStart(hub, evidence);
     case "send-tasks":
-      return sendTasks(hub, evidence, treatment.taskIds);
+      return sendTasks(hub, evidence, fix.taskIds);
     case "send-child-results":
-      return sendChildResults(hub, evidence, treatment.taskIds);
+      return sendChildResults(hub, evidence, fix.taskIds);
     case "reschedule":
-      return reschedule(hub, evidence, treatment.taskIds);
+      return reschedule(hub, evidence, fix.taskIds);
     case "wake":
       return wake(hub, evidence);
     case "delete-blobs":
-      return hub.payloads.remove(treatment.blobs);
+      return hub.payloads.remove(fix.blobs);
     case "finish-purge":
       return finishPurge(hub, evidence, removeJournals);
     default:
-      return unreachable(treatment);
+      return unreachable(fix);
   }
 }

@@ -1,6 +1,5 @@
 import type { FindingKind } from "../../../api/finding-kinds.js";
-import { deletingKinds } from "../findings/finding.js";
-import type { Finding, Treatment, WeighedFault } from "../findings/finding.js";
+import { deletingKinds, type Finding, type Fix, type ExplainedFault } from "../findings/finding.js";
 
 export interface RepairRule {
   /** By default, every kind whose repair deletes nothing. */
@@ -9,7 +8,7 @@ export interface RepairRule {
   readonly certainOnly?: boolean;
 }
 
-export type PlannedRepair = Pick<Finding, "kind" | "certainty" | "message"> & Treatment;
+export type PlannedRepair = Pick<Finding, "kind" | "certainty" | "message"> & Fix;
 
 export interface RepairPlan {
   readonly instanceId: string;
@@ -19,12 +18,12 @@ export interface RepairPlan {
 }
 
 export function reasonToSkip(
-  { finding, treatment, explainedBy }: WeighedFault,
+  { finding, fix, explainedBy }: ExplainedFault,
   rule: RepairRule,
 ): string | undefined {
   const { kind, certainty, remedy } = finding;
   if (explainedBy[0]) return explainedBy[0].message;
-  if (!treatment) return `It has no automatic repair. ${remedy}`;
+  if (!fix) return `It has no automatic repair. ${remedy}`;
   if (rule.kinds && !rule.kinds.includes(kind)) return "Its kind was not asked for.";
   if (!rule.kinds && deletingKinds.includes(kind))
     return "Its repair deletes data, so its kind must be named.";
@@ -35,7 +34,7 @@ export function reasonToSkip(
 
 export function planRepair(
   instanceId: string,
-  faults: readonly WeighedFault[],
+  faults: readonly ExplainedFault[],
   rule: RepairRule,
 ): RepairPlan {
   const repairs: PlannedRepair[] = [];
@@ -44,7 +43,7 @@ export function planRepair(
     const { kind, certainty, message } = fault.finding;
     const reason = reasonToSkip(fault, rule);
     if (reason !== undefined) skipped.push({ kind, reason });
-    else if (fault.treatment) repairs.push({ kind, certainty, message, ...fault.treatment });
+    else if (fault.fix) repairs.push({ kind, certainty, message, ...fault.fix });
   }
   return { instanceId, repairs, skipped };
 }
@@ -69,11 +68,9 @@ export function stillNeeded(planned: PlannedRepair, now: RepairPlan): PlannedRep
 }
 
 /** Blanking rows changes the sentinel that the evidence holds, so it is done once, and last. */
-export function inOrder(treatments: readonly Treatment[]): Treatment[] {
-  const taskIds = treatments.flatMap((treatment) =>
-    treatment.action === "reschedule" ? treatment.taskIds : [],
-  );
-  if (taskIds.length === 0) return [...treatments];
-  const others = treatments.filter(({ action }) => action !== "reschedule" && action !== "wake");
+export function inOrder(fixes: readonly Fix[]): Fix[] {
+  const taskIds = fixes.flatMap((fix) => (fix.action === "reschedule" ? fix.taskIds : []));
+  if (taskIds.length === 0) return [...fixes];
+  const others = fixes.filter(({ action }) => action !== "reschedule" && action !== "wake");
   return [...others, { action: "reschedule", taskIds }];
 }

@@ -2,19 +2,25 @@ import { checkFormat } from "../../../util/format-version.js";
 import type { RemoveJournals } from "../../../instances/purge/hold.js";
 import type { Registry } from "../../../engine/registry.js";
 import type { RepairStep } from "../../operations/operation.js";
-import type { Repaired } from "../../undo/plan-repair-undo.js";
+import type { JournalledRepair } from "../../undo/plan-repair-undo.js";
 import type { Cutoffs, Evidence } from "../evidence/evidence.js";
 import { examine } from "../findings/examine.js";
 import { readEvidence } from "../evidence/read-evidence.js";
-import { readHubEvidence, weigh } from "../findings/hub-health.js";
-import { inOrder, planRepair, stillNeeded } from "./plan-repair.js";
-import type { PlannedRepair, RepairPlan, RepairRule } from "./plan-repair.js";
-import { tasksOf, treat, wake } from "./apply-fix.js";
+import { readHubEvidence, explainByHub } from "../findings/hub-health.js";
+import {
+  inOrder,
+  planRepair,
+  stillNeeded,
+  type PlannedRepair,
+  type RepairPlan,
+  type RepairRule,
+} from "./plan-repair.js";
+import { openTasksOf, applyFix, wake } from "./apply-fix.js";
 
 const format = 1;
 
 /** What the journal holds before a repair writes anything. */
-interface RepairData extends Cutoffs, Repaired {
+interface RepairData extends Cutoffs, JournalledRepair {
   readonly format: number;
   readonly rule: RepairRule;
   readonly repairs: readonly PlannedRepair[];
@@ -34,7 +40,7 @@ export function repairData(evidence: Evidence, rule: RepairRule, { repairs }: Re
     ...{ format, cutoff, statusCutoff, rule, repairs },
     executionId: history?.sentinel.executionId,
     originalStatus: repairs.some(({ action }) => action === "rewrite-status") ? row : undefined,
-    originalRows: tasksOf(evidence, blanked).map(({ index }) => ({ index, row: history?.rows[index] })),
+    originalRows: openTasksOf(evidence, blanked).map(({ index }) => ({ index, row: history?.rows[index] })),
   };
 }
 
@@ -51,7 +57,7 @@ export function repairStep(registry: Registry, removeJournals: RemoveJournals): 
     const evidence = await readEvidence(hub, instanceId, { registry, cutoff, statusCutoff, alwaysReplay });
     const { history, progress } = evidence;
     const sameExecution = history?.sentinel.executionId === data.executionId;
-    const faults = await weigh(examine(evidence), () => readHubEvidence(hub, cutoff));
+    const faults = await explainByHub(examine(evidence), () => readHubEvidence(hub, cutoff));
     const now = planRepair(instanceId, faults, data.rule);
     const due = data.repairs.map((planned) => stillNeeded(planned, now));
 
@@ -59,8 +65,8 @@ export function repairStep(registry: Registry, removeJournals: RemoveJournals): 
     const blanked =
       sameExecution && data.originalRows.some(({ index }) => history?.events[index]?.type === "GenericEvent");
     if (blanked && progress.isLive) await wake(hub, evidence);
-    for (const treatment of inOrder(due.filter((repair) => repair !== undefined))) {
-      await treat(hub, evidence, treatment, removeJournals);
+    for (const fix of inOrder(due.filter((repair) => repair !== undefined))) {
+      await applyFix(hub, evidence, fix, removeJournals);
     }
     return {
       repairs: data.repairs.map(({ kind, action }, n) => ({

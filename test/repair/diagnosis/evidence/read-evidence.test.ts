@@ -51,7 +51,7 @@ test.for([
 
   reads = 0;
   expect(await faultsOf(hub, "parent")).toMatchObject([
-    { treatment: { action: "send-child-results", taskIds: [1200] } },
+    { fix: { action: "send-child-results", taskIds: [1200] } },
   ]);
   expect(reads).toBeLessThan(mostReads);
 });
@@ -65,7 +65,7 @@ test("a parent that moves while its children are read keeps the finding of the o
   const result = { type: "SubOrchestrationInstanceCompleted", timestamp: longAgo, taskId: 0 } as const;
   move = () => ((move = undefined), appendToParent(hub, episode(result)));
 
-  expect(await faultsOf(hub, "parent")).toMatchObject([{ treatment: { taskIds: [1] } }]);
+  expect(await faultsOf(hub, "parent")).toMatchObject([{ fix: { taskIds: [1] } }]);
 });
 
 test("a blob that has just been uploaded is only suspected, whatever the grace", async () => {

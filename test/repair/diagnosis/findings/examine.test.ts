@@ -9,9 +9,7 @@ import { evidenceOf, justNow, nextWeek } from "../make-evidence.js";
 import { activity, child, childOf, ended, episode, longAgo, result, started, timer } from "../histories.js";
 
 const verdicts = (evidence: Evidence) =>
-  examine(evidence).map(
-    ({ finding, treatment }) => `${finding.kind} ${finding.certainty} ${treatment?.action ?? "-"}`,
-  );
+  examine(evidence).map(({ finding, fix }) => `${finding.kind} ${finding.certainty} ${fix?.action ?? "-"}`);
 
 const waiting = episode(started("a"));
 const working = episode(started("a"), activity(0));
@@ -26,7 +24,7 @@ const attached = { hubKind: "attached" } as const;
 const noHistory = { history: undefined, projected: undefined, progress: new Progress() };
 const pending = { runtimeStatus: "Pending", executionId: "new", startId: "new" } as const;
 const heldBy = (holder: string) => ({ complete: false, checkpoint: { length: 0, heldBy: holder } });
-const wreck = { fault: "The history has no sentinel row.", writtenAt: longAgo };
+const brokenHistory = { fault: "The history has no sentinel row.", writtenAt: longAgo };
 const blob = (name: string, at = longAgo) => ({ name, modifiedAt: new Date(at) });
 
 function withChild(found, changes = {}) {
@@ -97,13 +95,13 @@ describe("what is healthy is not flagged", () => {
     [
       "work that is owed after a resume",
       evidenceOf(episode(started("a"), { type: "ExecutionSuspended", timestamp: longAgo }), {
-        replay: { awaitedEvents: [], owesWork: true },
+        replay: { awaitedEvents: [], hasUnrecordedWork: true },
       }),
     ],
   ])("%s", ([, evidence]) => expect(verdicts(evidence)).toEqual([]));
 });
 
-describe("each fault has its kind, certainty and treatment", () => {
+describe("each fault has its kind, certainty and fix", () => {
   const stale = "stale-status certain rewrite-status";
   const waitsForNothing = "waits-for-nothing certain wake";
   const missingBlobs = [{ index: 1, type: "TaskScheduled", column: "Input", blob: "a/b" }] as const;
@@ -167,7 +165,7 @@ describe("each fault has its kind, certainty and treatment", () => {
     ],
     [
       "a lost wake-up",
-      evidenceOf(waiting, { replay: { awaitedEvents: [], owesWork: true } }),
+      evidenceOf(waiting, { replay: { awaitedEvents: [], hasUnrecordedWork: true } }),
       "half-written certain wake",
     ],
     ["a fresh stall", evidenceOf(waiting, { ...stalled, writtenAt: justNow }), waitsForNothing],
@@ -182,12 +180,12 @@ describe("each fault has its kind, certainty and treatment", () => {
     ],
   ])("%s", ([, evidence, ...expected]) => expect(verdicts(evidence)).toEqual(expected));
 
-  test("one finding stands for a whole fan-out, and its treatment covers every task", () => {
+  test("one finding stands for a whole fan-out, and its fix covers every task", () => {
     const tasks = Array.from({ length: 300 }, (_, n) => activity(n));
     const [fault, ...others] = examine(evidenceOf(episode(started("a"), ...tasks, result(0))));
     expect(others).toEqual([]);
     expect(fault!.finding.evidence).toMatchObject({ count: 299, tasks: { length: 20 } });
-    expect(fault!.treatment).toMatchObject({ taskIds: tasks.slice(1).map(({ taskId }) => taskId) });
+    expect(fault!.fix).toMatchObject({ taskIds: tasks.slice(1).map(({ taskId }) => taskId) });
   });
 });
 
@@ -214,12 +212,20 @@ describe("what a purge left is never revived", () => {
       evidenceOf(completed, { ...attached, row: null }),
       "orphan-history suspected finish-purge",
     ],
-    ["rows without a sentinel", evidenceOf([], { ...rowless, wreck }), "orphan-history certain finish-purge"],
-    ["a row and broken history", evidenceOf(waiting, { ...noHistory, wreck }), "half-written certain -"],
+    [
+      "rows without a sentinel",
+      evidenceOf([], { ...rowless, brokenHistory }),
+      "orphan-history certain finish-purge",
+    ],
+    [
+      "a row and broken history",
+      evidenceOf(waiting, { ...noHistory, brokenHistory }),
+      "half-written certain -",
+    ],
     ["a Completed row alone", evidenceOf(completed, noHistory), "half-written certain -"],
     [
       "an ended row and broken history, within the grace",
-      evidenceOf(completed, { ...noHistory, wreck, cutoff: 0 }),
+      evidenceOf(completed, { ...noHistory, brokenHistory, cutoff: 0 }),
       "half-written certain -",
     ],
     ["a Running row alone", evidenceOf(waiting, noHistory), "half-written certain -"],
@@ -265,7 +271,7 @@ describe("waitingFor", () => {
       forgotten,
     );
     expect(
-      waitingFor(evidenceOf(events, { replay: { awaitedEvents: ["Approved"], owesWork: false } })),
+      waitingFor(evidenceOf(events, { replay: { awaitedEvents: ["Approved"], hasUnrecordedWork: false } })),
     ).toMatchObject([
       { type: "event", name: "Approved" },
       { type: "activity", name: "charge", taskId: 0 },

@@ -4,7 +4,7 @@ import { partitionOf } from "../../../../lib/hub/names.js";
 import { examine } from "../../../../lib/repair/diagnosis/findings/examine.js";
 import {
   hubFindings,
-  weigh,
+  explainByHub,
   type QueueEvidence,
 } from "../../../../lib/repair/diagnosis/findings/hub-health.js";
 import { inOrder, planRepair, stillNeeded } from "../../../../lib/repair/diagnosis/fixes/plan-repair.js";
@@ -34,7 +34,7 @@ function hubWith(queues: Record<number | string, Partial<QueueEvidence>> = {}) {
 const stuck = evidenceOf(episode(started("a"), activity(0), activity(1), timer(2)), {
   row: { runtimeStatus: "Pending" },
 });
-const weighed = (hub = hubWith(), evidence = stuck) => weigh(examine(evidence), async () => hub);
+const explained = (hub = hubWith(), evidence = stuck) => explainByHub(examine(evidence), async () => hub);
 const kindsIn = (items) => items.map(({ kind }) => kind);
 
 describe("the hub", () => {
@@ -79,19 +79,19 @@ describe("the hub", () => {
       "overdue-timer",
     ],
   ])("with %s, a repair leaves alone what that explains", async ([, queues, ...expected]) => {
-    expect(kindsIn(planRepair("a", await weighed(hubWith(queues)), {}).repairs)).toEqual(expected);
+    expect(kindsIn(planRepair("a", await explained(hubWith(queues)), {}).repairs)).toEqual(expected);
   });
 });
 
 describe("a repair's plan", () => {
   test("holds only the kinds asked for, and says why the others stay", async () => {
-    const plan = planRepair("a", await weighed(), { kinds: ["overdue-timer"] });
+    const plan = planRepair("a", await explained(), { kinds: ["overdue-timer"] });
     expect(plan.repairs).toMatchObject([{ kind: "overdue-timer", taskIds: [2] }]);
     expect(kindsIn(plan.skipped)).toEqual(["stale-status", "lost-task"]);
   });
 
   test("leaves what is only suspected to a person", async () => {
-    const plan = planRepair("a", await weighed(), {
+    const plan = planRepair("a", await explained(), {
       kinds: ["lost-task", "stale-status"],
       certainOnly: true,
     });
@@ -99,7 +99,7 @@ describe("a repair's plan", () => {
   });
 
   test("deletes only where the kind is named", async () => {
-    const orphan = await weighed(
+    const orphan = await explained(
       hubWith(),
       evidenceOf(episode(started("a"), ended()), { hubKind: "attached", row: null }),
     );
@@ -111,9 +111,9 @@ describe("a repair's plan", () => {
   });
 
   test("shrinks at the second look, and never grows", async () => {
-    const { repairs } = planRepair("a", await weighed(), {});
+    const { repairs } = planRepair("a", await explained(), {});
     const later = evidenceOf(episode(started("a"), activity(0), activity(1), result(0), activity(3)));
-    const now = planRepair("a", await weighed(hubWith(), later), {});
+    const now = planRepair("a", await explained(hubWith(), later), {});
     expect(repairs.map((planned) => stillNeeded(planned, now))).toMatchObject([
       undefined,
       { taskIds: [1] },
