@@ -7,7 +7,7 @@ import tseslint from "typescript-eslint";
 const foundation = ["util", "api", "settings", "history", "storage"];
 const mayImport = {
   util: [],
-  api: ["util"],
+  api: ["util", "history"],
   routing: ["util"],
   settings: ["util", "api"],
   history: ["util"],
@@ -20,8 +20,8 @@ const mayImport = {
   http: [...foundation, "hub", "scan", "instances", "engine", "repair", "console"],
   app: [...foundation, "routing", "hub", "scan", "instances", "engine", "repair", "http"],
   local: ["util", "routing", "settings", "storage"],
-  console: ["util", "api"],
-  cli: ["util", "api", "routing", "settings", "local"],
+  console: ["util", "api", "history"],
+  cli: ["util", "api", "history", "routing", "settings", "local"],
 };
 
 function only(allowed, own) {

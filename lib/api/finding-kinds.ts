@@ -1,4 +1,4 @@
-/** What a diagnosis or a sweep can find. The last two are about a whole hub. */
+/** What a diagnosis or a sweep can find. */
 export const findingKinds = [
   "stale-status",
   "missing-status",
@@ -16,3 +16,9 @@ export const findingKinds = [
 ] as const;
 
 export type FindingKind = (typeof findingKinds)[number];
+
+/** They are about a whole hub, and not one instance. */
+export const hubKinds: readonly FindingKind[] = ["queue-backlog", "partition-unowned"];
+
+/** Their repair deletes data, so it runs only where the kind is named. */
+export const deletingKinds: readonly FindingKind[] = ["orphan-history", "orphan-blobs"];

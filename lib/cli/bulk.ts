@@ -1,13 +1,14 @@
 // Rewinds and undos of many instances: a dry run as a scan, the question, then the real scan.
+import type { BulkOutcome } from "../api/replies/rewinds.js";
+import type { ScanStatus } from "../api/replies/scans.js";
 import { badUsage, exitCodes, type ExitCode } from "./failure.js";
 import { bulkFilterOf, bulkFilterOptions } from "./filter.js";
 import { exitOf, finishScan, followScan, showScan } from "./jobs.js";
-import type { BulkOutcome, Scan } from "./replies.js";
 import { resultsOf, scanPath, showFirst, tuningOf, tuningOptions } from "./scans.js";
 import type { Session } from "./session.js";
 import { counted, totals } from "./text.js";
 
-type Bulk = Scan & { readonly outcomes: readonly BulkOutcome[] };
+type Bulk = ScanStatus & { readonly outcomes: readonly BulkOutcome[] };
 
 const choosingOptions = { ...bulkFilterOptions, "--max-instances <n>": "rewind at most this many families" };
 
@@ -23,14 +24,14 @@ const isLeft = ({ outcome }: BulkOutcome): boolean => outcome === "skipped" || o
 /** To reach the cap that was asked for is no finding. */
 const isTrouble = (each: BulkOutcome): boolean => isLeft(each) && each.code !== "over-limit";
 
-const rank = ({ outcome }: BulkOutcome): number => ({ failed: 0, skipped: 2 })[outcome] ?? 1;
+const rank = ({ outcome }: BulkOutcome): number => (outcome === "failed" ? 0 : outcome === "skipped" ? 2 : 1);
 
 /** The app's messages name the API's fields. */
 function inFlags(message: string | undefined): string | undefined {
   return message?.replace("filter.runtimeStatus", "--status").replace("maxInstances", "--max-instances");
 }
 
-async function ended(session: Session, started: Scan): Promise<Bulk> {
+async function ended(session: Session, started: ScanStatus): Promise<Bulk> {
   const scan = await followScan(session, started);
   return { ...scan, outcomes: await resultsOf<BulkOutcome>(session, scan.id) };
 }
@@ -70,8 +71,8 @@ function finish({ terminal }: Session, bulk: Bulk): ExitCode {
 async function carryOut(
   session: Session,
   verb: "Rewind" | "Undo",
-  dryRun: Scan,
-  start: () => Promise<Scan>,
+  dryRun: ScanStatus,
+  start: () => Promise<ScanStatus>,
 ): Promise<ExitCode | undefined> {
   const { flags, terminal } = session;
   const plan = await ended(session, dryRun);
@@ -92,7 +93,7 @@ async function carryOut(
   return finish(session, whole);
 }
 
-async function dryRunOf(session: Session, request: object): Promise<Scan> {
+async function dryRunOf(session: Session, request: object): Promise<ScanStatus> {
   const { client, flags } = session;
   const earlier = flags.text("--from-scan");
   if (earlier !== undefined) {
@@ -123,7 +124,7 @@ export async function rewindMany(session: Session, fields: object): Promise<Exit
 }
 
 export async function undoMany(session: Session, id: string, request: object): Promise<ExitCode | undefined> {
-  const undo = (dryRun: boolean): Promise<Scan> =>
+  const undo = (dryRun: boolean): Promise<ScanStatus> =>
     session.client.post(`${scanPath(id)}/undo`, { ...request, dryRun });
   return carryOut(session, "Undo", await undo(true), () => undo(false));
 }

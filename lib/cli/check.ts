@@ -1,8 +1,13 @@
+import { hubKinds } from "../api/finding-kinds.js";
+import type { Finding } from "../api/replies/diagnosis.js";
+import type { Health, HubHealth } from "../api/replies/health.js";
+import type { Operation } from "../api/replies/operations.js";
+import type { ParkedMessage } from "../api/replies/poison.js";
+import type { ScanStatus } from "../api/replies/scans.js";
 import { isLoopback } from "./address.js";
 import { Client } from "./client.js";
 import type { CommandSpec } from "./command.js";
 import { exitCodes, RequestError } from "./failure.js";
-import type { Finding, Health, Operation, ParkedMessage, Scan } from "./replies.js";
 import { resultsOf } from "./scans.js";
 import type { Session } from "./session.js";
 import { counted, moment } from "./text.js";
@@ -49,8 +54,10 @@ async function accessChecks({ client, runtime }: Session): Promise<Check[]> {
 
 /** A sweep for the kinds that concern a whole hub reads no instance, and ends only if queue triggers run. */
 async function workProblems(session: Session, hub: string, wait: number): Promise<string[]> {
-  const request = { kinds: ["queue-backlog", "partition-unowned"] };
-  const { id, state, failures } = await session.client.forHub(hub).post<Scan>("sweeps", request, { wait });
+  const request = { kinds: hubKinds };
+  const { id, state, failures } = await session.client
+    .forHub(hub)
+    .post<ScanStatus>("sweeps", request, { wait });
   if (state === "failed") return failures.map(({ error }) => error);
   if (state !== "completed") {
     return [
@@ -73,7 +80,7 @@ async function overdueOperations({ client, runtime }: Session, hub: string): Pro
     );
 }
 
-async function hubChecks(session: Session, hub: Health["hubs"][number], wait: number): Promise<Check[]> {
+async function hubChecks(session: Session, hub: HubHealth, wait: number): Promise<Check[]> {
   const { taskHub, kind, writable, error } = hub;
   if (error)
     return [{ check: `${taskHub}: storage`, outcome: "problem", detail: `${error.message} ${error.remedy}` }];
@@ -92,7 +99,7 @@ async function leftoverChecks({ client }: Session): Promise<Check[]> {
   const own = client.forHub(undefined);
   return [
     ...(await judge("scans", "None is stalled.", async () => {
-      const { scans } = await own.get<{ scans: Scan[] }>("scans");
+      const { scans } = await own.get<{ scans: ScanStatus[] }>("scans");
       return scans
         .filter(({ state }) => state === "stalled")
         .map(({ id, lastProgressTime }) => `Scan ${id} has stalled since ${moment(lastProgressTime)}.`);

@@ -1,7 +1,7 @@
+import { runtimeStatuses } from "../history/events.js";
 import type { Query } from "./client.js";
 import { readUserFile } from "./files.js";
 import type { Flags } from "./flags.js";
-import { statuses } from "./replies.js";
 import type { Session } from "./session.js";
 import { counted } from "./text.js";
 
@@ -23,7 +23,7 @@ export const bulkFilterOptions = {
 
 export function filterOf(flags: Flags): Query {
   return {
-    runtimeStatus: flags.choices("--status", statuses)?.join(","),
+    runtimeStatus: flags.choices("--status", runtimeStatuses)?.join(","),
     name: flags.text("--name"),
     instanceIdPrefix: flags.text("--prefix"),
     errorContains: flags.text("--error"),

@@ -1,26 +1,32 @@
 // The commands that look at instances.
+import type { Diagnosis, Finding, SweepResult } from "../api/replies/diagnosis.js";
+import type { Health } from "../api/replies/health.js";
+import type { InstanceStatus, ShownEvent } from "../api/replies/instances.js";
 import { instancePath, type Client, type Query } from "./client.js";
 import { graceOption, limitOption, watchOption, type CommandSpec } from "./command.js";
 import { exitCodes } from "./failure.js";
 import { filterOf, filterOptions } from "./filter.js";
 import { exitOf, firstOf, followInstance, readInstance, showInstance } from "./jobs.js";
-import type { Diagnosis, Health, HistoryEvent, Instance, SweepResult } from "./replies.js";
 import type { Session } from "./session.js";
 import type { Terminal } from "./terminal.js";
 import { brief, moment } from "./text.js";
 
 /** The official route gives its next token in a header. */
-export async function* instancePages(client: Client, filter: Query, top = 1000): AsyncGenerator<Instance[]> {
+export async function* instancePages(
+  client: Client,
+  filter: Query,
+  top = 1000,
+): AsyncGenerator<InstanceStatus[]> {
   let continuationToken: string | undefined;
   do {
     const query = { ...filter, showInput: false, top, continuationToken };
-    const { body, headers } = await client.send<Instance[]>("GET", "instances", { query });
+    const { body, headers } = await client.send<InstanceStatus[]>("GET", "instances", { query });
     yield body;
     continuationToken = headers.get("x-ms-continuation-token") ?? undefined;
   } while (continuationToken !== undefined);
 }
 
-export function showInstances(terminal: Terminal, instances: readonly Instance[]): void {
+export function showInstances(terminal: Terminal, instances: readonly InstanceStatus[]): void {
   terminal.table(
     ["INSTANCE", "NAME", "STATUS", "CREATED", "UPDATED", "ERROR"],
     instances.map(({ instanceId, name, runtimeStatus, createdTime, lastUpdatedTime, output }) => [
@@ -30,7 +36,10 @@ export function showInstances(terminal: Terminal, instances: readonly Instance[]
   );
 }
 
-export function showFindings(terminal: Terminal, findings: readonly SweepResult[]): void {
+export function showFindings(
+  terminal: Terminal,
+  findings: readonly (Finding & Partial<SweepResult>)[],
+): void {
   for (const { kind, certainty, instanceId, message, remedy, repair } of findings) {
     terminal.line(`${instanceId === undefined ? "" : `${instanceId}: `}${kind} (${certainty})`);
     terminal.line(`  ${message}`);
@@ -69,7 +78,7 @@ async function sayWhenItStarts({ client, terminal }: Session, id: string): Promi
 /** They mark episodes, and say nothing of what the orchestrator did. */
 const markers = ["OrchestratorStarted", "OrchestratorCompleted"];
 
-function detailOf(event: HistoryEvent): string {
+function detailOf(event: ShownEvent): string {
   const { failure, reason, result, fireAt, input, data, status, instanceId, missingBlob } = event;
   const value = failure?.ErrorMessage ?? reason ?? result ?? fireAt ?? input ?? data;
   const lost = missingBlob === undefined ? undefined : `(lost blob ${brief(missingBlob)})`;
@@ -111,7 +120,7 @@ export const instanceCommands: CommandSpec[] = [
     options: { "--all": "also the rows that mark episodes" },
     async run(session, instanceId) {
       const { client, flags, terminal } = session;
-      const pages = client.pages<HistoryEvent>(`${instancePath}/history`, "events", { instanceId });
+      const pages = client.pages<ShownEvent>(`${instancePath}/history`, "events", { instanceId });
       const events = await firstOf(session, pages, Infinity);
       terminal.result(events, () => {
         if (events.length === 0) terminal.line("It has no history yet.");

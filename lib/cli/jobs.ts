@@ -1,6 +1,9 @@
 // Following long work to its end: operations, scans and instances.
+import type { InstanceStatus } from "../api/replies/instances.js";
+import type { Operation } from "../api/replies/operations.js";
+import type { ScanStatus } from "../api/replies/scans.js";
+import { hasEnded } from "../history/events.js";
 import { exitCodes, type ExitCode } from "./failure.js";
-import { endedStatuses, type Instance, type Operation, type Scan } from "./replies.js";
 import type { Session } from "./session.js";
 import type { Terminal } from "./terminal.js";
 import { brief, counted, moment } from "./text.js";
@@ -34,12 +37,12 @@ export function followOperation(session: Session, first: Operation): Promise<Ope
   });
 }
 
-export function followScan(session: Session, first: Scan): Promise<Scan> {
-  const hasEnded = ({ state }: Scan): boolean => state !== "running" && state !== "stalled";
-  if (!hasEnded(first)) session.terminal.note(`Following scan ${first.id}. Ctrl-C leaves it running.`);
+export function followScan(session: Session, first: ScanStatus): Promise<ScanStatus> {
+  const isOver = ({ state }: ScanStatus): boolean => state !== "running" && state !== "stalled";
+  if (!isOver(first)) session.terminal.note(`Following scan ${first.id}. Ctrl-C leaves it running.`);
   return follow(session, first, {
     read: () => session.client.get(`scans/${first.id}`, poll),
-    hasEnded,
+    hasEnded: isOver,
     progress: ({ state, rows, steps: { open, done, failed } }) => [
       done + failed,
       done + failed + open,
@@ -48,14 +51,14 @@ export function followScan(session: Session, first: Scan): Promise<Scan> {
   });
 }
 
-export function readInstance({ client }: Session, id: string, query = {}): Promise<Instance> {
+export function readInstance({ client }: Session, id: string, query = {}): Promise<InstanceStatus> {
   return client.onInstance("GET", id, "", { query });
 }
 
-export async function followInstance(session: Session, id: string): Promise<Instance> {
+export async function followInstance(session: Session, id: string): Promise<InstanceStatus> {
   return follow(session, await readInstance(session, id), {
     read: () => readInstance(session, id, poll),
-    hasEnded: ({ runtimeStatus }) => endedStatuses.some((status) => status === runtimeStatus),
+    hasEnded: ({ runtimeStatus }) => hasEnded(runtimeStatus),
     progress: ({ runtimeStatus, customStatus }) => [
       0,
       1,
@@ -65,7 +68,7 @@ export async function followInstance(session: Session, id: string): Promise<Inst
 }
 
 /** Under `--no-wait`, the scan as it started. */
-export function settled(session: Session, scan: Scan): Promise<Scan> {
+export function settled(session: Session, scan: ScanStatus): Promise<ScanStatus> {
   return session.flags.has("--no-wait") ? Promise.resolve(scan) : followScan(session, scan);
 }
 
@@ -74,7 +77,7 @@ export function exitOf(state: string): ExitCode {
   return /^(failed|cancell?ed|terminated)$/i.test(state) ? exitCodes.failure : exitCodes.success;
 }
 
-export function showInstance(terminal: Terminal, instance: Instance): void {
+export function showInstance(terminal: Terminal, instance: InstanceStatus): void {
   terminal.fields({
     Instance: instance.instanceId,
     Name: instance.name,
@@ -87,7 +90,7 @@ export function showInstance(terminal: Terminal, instance: Instance): void {
   });
 }
 
-export function showScan(terminal: Terminal, scan: Scan): void {
+export function showScan(terminal: Terminal, scan: ScanStatus): void {
   const { open, done, failed } = scan.steps;
   terminal.fields({
     Scan: scan.id,
@@ -110,7 +113,7 @@ export function showScan(terminal: Terminal, scan: Scan): void {
 }
 
 /** Ends a command that started or changed a scan. */
-export async function finishScan(session: Session, started: Scan): Promise<ExitCode> {
+export async function finishScan(session: Session, started: ScanStatus): Promise<ExitCode> {
   const scan = await settled(session, started);
   session.terminal.result(scan, () => showScan(session.terminal, scan));
   return exitOf(scan.state);

@@ -1,10 +1,10 @@
 // The official management calls. Each shows the instance as it stands before it asks.
+import type { Missed } from "../api/replies/instances.js";
 import type { Request } from "./client.js";
 import { changeOptions, watchOption, type CommandSpec } from "./command.js";
 import { exitCodes, RequestError, type ExitCode } from "./failure.js";
 import { jsonFlag } from "./files.js";
 import { exitOf, followInstance, readInstance, showInstance } from "./jobs.js";
-import type { Missed } from "./replies.js";
 import type { Session } from "./session.js";
 import { brief, moment } from "./text.js";
 

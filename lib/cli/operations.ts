@@ -1,9 +1,11 @@
+import type { RepairPlan } from "../api/replies/diagnosis.js";
+import type { Operation } from "../api/replies/operations.js";
+import type { RewindPlan } from "../api/replies/rewinds.js";
 import { undoMany } from "./bulk.js";
 import { jobOptions, limitOption, type CommandSpec } from "./command.js";
 import { exitCodes, RequestError } from "./failure.js";
 import { exitOf, finishOperation, firstOf } from "./jobs.js";
 import { checkForce, showPlan, showRepairPlan } from "./plans.js";
-import type { Operation, RepairPlan, RewindPlan } from "./replies.js";
 import type { Terminal } from "./terminal.js";
 import { brief, moment } from "./text.js";
 

@@ -1,10 +1,11 @@
+import type { RepairPlan } from "../api/replies/diagnosis.js";
+import type { Rerun, RewindPlan, RowSummary } from "../api/replies/rewinds.js";
 import { badUsage } from "./failure.js";
-import type { PlannedRow, RepairPlan, RewindPlan } from "./replies.js";
 import type { Session } from "./session.js";
 import type { Terminal } from "./terminal.js";
 import { tally } from "./text.js";
 
-function rowsOf(rows: readonly PlannedRow[]): string {
+function rowsOf(rows: readonly (RowSummary | Rerun)[]): string {
   const told = rows.filter(({ type }) => !/^(Orchestrator|Generic)/.test(type));
   return tally(told.map(({ type, name }) => (name && name !== type ? `${type} ${name}` : type)));
 }

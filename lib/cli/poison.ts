@@ -1,8 +1,8 @@
+import type { ParkedMessage, ResendOutcome } from "../api/replies/poison.js";
 import { mostListItems } from "../util/input.js";
 import { changeOptions, limitOption, type CommandSpec } from "./command.js";
 import { badUsage, exitCodes } from "./failure.js";
 import { firstOf } from "./jobs.js";
-import type { ParkedMessage } from "./replies.js";
 import type { Session } from "./session.js";
 import type { Terminal } from "./terminal.js";
 import { brief, counted, moment } from "./text.js";
@@ -66,9 +66,7 @@ export const poisonCommands: CommandSpec[] = [
       const resent: string[] = [];
       while (owed.size > 0) {
         const ids = [...owed].slice(0, mostListItems);
-        const reply = await client
-          .forHub(undefined)
-          .post<{ resent: string[]; more: boolean }>("poison/resend", { ids });
+        const reply = await client.forHub(undefined).post<ResendOutcome>("poison/resend", { ids });
         resent.push(...reply.resent);
         for (const id of reply.more && reply.resent.length > 0 ? reply.resent : ids) owed.delete(id);
       }

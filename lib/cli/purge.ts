@@ -1,3 +1,6 @@
+import type { InstanceStatus, PurgeCount } from "../api/replies/instances.js";
+import type { ScanStatus } from "../api/replies/scans.js";
+import { hasEnded, runtimeStatuses } from "../history/events.js";
 import type { Query } from "./client.js";
 import { jobOptions, type CommandSpec } from "./command.js";
 import { badUsage, exitCodes, type ExitCode } from "./failure.js";
@@ -5,13 +8,13 @@ import { filterOf, filterOptions } from "./filter.js";
 import { instancePages, showInstances } from "./instances.js";
 import { exitOf, settled, showScan } from "./jobs.js";
 import { agreesTo, noteMissed } from "./management.js";
-import { endedStatuses, type Instance, type Missed, type Scan } from "./replies.js";
 import type { Session } from "./session.js";
 import { counted } from "./text.js";
 
-type Purged = Missed & { readonly instancesDeleted: number } & (Scan | { readonly id?: undefined });
+type Purged = PurgeCount & (ScanStatus | { readonly id?: undefined });
 
 const mostShown = 20;
+const endedStatuses = runtimeStatuses.filter(hasEnded);
 
 /** A purge too long for one request goes on as a scan, which counts only its own share. */
 async function finish(session: Session, purged: Purged): Promise<ExitCode> {
@@ -60,7 +63,7 @@ export const purgeCommand: CommandSpec = {
     }
 
     const filter = purgeFilter(session);
-    const first: Instance[] = [];
+    const first: InstanceStatus[] = [];
     let matches = 0;
     for await (const page of instancePages(client, filter)) {
       first.push(...page.slice(0, mostShown - first.length));

@@ -1,9 +1,10 @@
 import { findingKinds } from "../api/finding-kinds.js";
+import type { RepairPlan } from "../api/replies/diagnosis.js";
+import type { ReplayOutcome } from "../api/replies/instances.js";
 import { changeOptions, graceOption, jobOptions, watchOption, type CommandSpec } from "./command.js";
 import { exitCodes } from "./failure.js";
 import { finishOperation } from "./jobs.js";
 import { showRepairPlan } from "./plans.js";
-import type { RepairPlan, Replay } from "./replies.js";
 
 export const repairCommands: CommandSpec[] = [
   {
@@ -12,7 +13,7 @@ export const repairCommands: CommandSpec[] = [
     options: changeOptions,
     async run(session, id) {
       const { client, terminal } = session;
-      const replay = (dryRun: boolean): Promise<Replay> =>
+      const replay = (dryRun: boolean): Promise<ReplayOutcome> =>
         client.onInstance("POST", id, "/replay", { body: { dryRun } });
       let outcome = await replay(true);
       terminal.fields({

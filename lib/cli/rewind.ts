@@ -1,10 +1,10 @@
+import type { RewindPlan } from "../api/replies/rewinds.js";
 import { bulkOptions, rewindMany } from "./bulk.js";
 import { jobOptions, watchOption, type CommandSpec } from "./command.js";
 import { badUsage } from "./failure.js";
 import type { Flags } from "./flags.js";
 import { finishOperation } from "./jobs.js";
 import { checkForce, showPlan } from "./plans.js";
-import type { RewindPlan } from "./replies.js";
 
 function pointOf(flags: Flags): unknown {
   flags.atMostOne("--to", "--to-activity", "--to-time");

@@ -1,10 +1,10 @@
+import type { ScanStatus } from "../api/replies/scans.js";
 import { JsonText } from "../util/json.js";
 import { changeOptions, jobOptions, limitOption, type CommandSpec } from "./command.js";
 import { badUsage, exitCodes } from "./failure.js";
 import { jsonFlag } from "./files.js";
 import type { Flags } from "./flags.js";
 import { exitOf, finishScan, firstOf, followScan, showScan } from "./jobs.js";
-import type { Scan } from "./replies.js";
 import type { Session } from "./session.js";
 import type { Terminal } from "./terminal.js";
 import { brief, jsonLine, moment } from "./text.js";
@@ -33,7 +33,7 @@ const mostShown = 50;
 
 export function showFirst<T>(
   terminal: Terminal,
-  scan: Scan,
+  scan: ScanStatus,
   results: readonly T[],
   show: (first: T[]) => void,
 ): void {
@@ -56,7 +56,7 @@ function driverOf(flags: Flags): { driver: string; parameters: unknown } {
 }
 
 async function agreesOn(session: Session, id: string, question: string): Promise<boolean> {
-  const scan = await session.client.get<Scan>(scanPath(id));
+  const scan = await session.client.get<ScanStatus>(scanPath(id));
   showScan(session.terminal, scan);
   return session.agrees(question, scan);
 }
@@ -99,13 +99,13 @@ export const scanCommands: CommandSpec[] = [
     async run(session, id?: string) {
       const { client, flags, terminal } = session;
       if (id !== undefined) {
-        const now = await client.get<Scan>(scanPath(id));
+        const now = await client.get<ScanStatus>(scanPath(id));
         const scan = flags.has("--watch") ? await followScan(session, now) : now;
         terminal.result(scan, () => showScan(terminal, scan));
         return exitOf(scan.state);
       }
       flags.refuse({ "--watch": "" }, "without a scan's id");
-      const scans = await firstOf(session, client.pages<Scan>("scans", "scans"), flags.limit);
+      const scans = await firstOf(session, client.pages<ScanStatus>("scans", "scans"), flags.limit);
       terminal.result(scans, () => {
         if (scans.length === 0) terminal.line("There is no scan.");
         terminal.table(
@@ -134,7 +134,7 @@ export const scanCommands: CommandSpec[] = [
     options: changeOptions,
     async run(session, id) {
       if (!(await agreesOn(session, id, "Cancel it?"))) return;
-      const scan = await session.client.post<Scan>(`${scanPath(id)}/cancel`);
+      const scan = await session.client.post<ScanStatus>(`${scanPath(id)}/cancel`);
       session.terminal.result(scan, () => session.terminal.line(`The scan is ${scan.state}.`));
       return exitCodes.success;
     },

@@ -1,18 +1,19 @@
 import { findingKinds } from "../api/finding-kinds.js";
+import type { SweepResult } from "../api/replies/diagnosis.js";
+import type { ScanStatus } from "../api/replies/scans.js";
 import { gapsOf } from "../api/sweep-gaps.js";
 import { graceOption, jobOptions, type CommandSpec } from "./command.js";
 import { exitCodes, type ExitCode } from "./failure.js";
 import { bulkFilterOf, bulkFilterOptions } from "./filter.js";
 import { showFindings } from "./instances.js";
 import { exitOf, finishScan, followScan, showScan } from "./jobs.js";
-import type { Scan, SweepResult } from "./replies.js";
 import { resultsOf, showFirst, tuningOf, tuningOptions } from "./scans.js";
 import type { Session } from "./session.js";
 import { counted, tally, totals } from "./text.js";
 
-type Swept = Scan & { readonly findings: SweepResult[] };
+type Swept = ScanStatus & { readonly findings: SweepResult[] };
 
-async function swept(session: Session, started: Scan): Promise<Swept> {
+async function swept(session: Session, started: ScanStatus): Promise<Swept> {
   const { terminal } = session;
   const scan = await followScan(session, started);
   const findings = await resultsOf<SweepResult>(session, scan.id);
@@ -71,7 +72,7 @@ export const sweepCommand: CommandSpec = {
       if (!(await session.agrees(`Repair ${counted(maxRepairs, "instance")}?`, plan)))
         return exitCodes.findings;
     }
-    const scan = await client.post<Scan>("sweeps", { ...request, maxRepairs });
+    const scan = await client.post<ScanStatus>("sweeps", { ...request, maxRepairs });
     return flags.has("--no-wait") ? finishScan(session, scan) : finish(session, await swept(session, scan));
   },
 };

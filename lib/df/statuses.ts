@@ -1,9 +1,9 @@
 /* eslint-disable @typescript-eslint/no-unsafe-class-instance-assignment -- the package declares these classes, and exports none of them */
 import { OrchestrationRuntimeStatus } from "durable-functions";
 import type { DurableOrchestrationStatus, OrchestrationFilter } from "durable-functions";
+import type { InstanceStatus } from "../api/replies/instances.js";
 import { parseChoice } from "../util/input.js";
 import type { InstanceFilter } from "../instances/list/filter.js";
-import type { InstanceStatus } from "../instances/status/status.js";
 import { runtimeStatuses } from "../history/events.js";
 
 /** Payloads stay as they are given: exact for a reply, or after `plainOf` for the user's code. */

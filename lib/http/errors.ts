@@ -1,11 +1,6 @@
-import { z } from "zod";
 import { RespoolError } from "../util/errors.js";
 import type { ErrorKind } from "../util/errors.js";
 import type { Reply } from "./route.js";
-
-export const errorSchema = z
-  .strictObject({ error: z.strictObject({ code: z.string(), message: z.string(), remedy: z.string() }) })
-  .meta({ id: "Error" });
 
 const statusOf: Readonly<Record<ErrorKind, number>> = {
   invalid: 400,

@@ -1,3 +1,5 @@
+import type { ManagementLinks } from "../api/replies/instances.js";
+
 export type LinkQuery = Readonly<Record<string, string | undefined>>;
 
 /** Stands in the path for an id that is given as `?instanceId=`. */
@@ -20,21 +22,6 @@ function instanceLink(base: string, instanceId: string, action: string, query: L
     ? withQuery(`${base}/instances/${encodeURIComponent(instanceId)}${action}`, query)
     : withQuery(`${base}/instances/${idInQuery}${action}`, { instanceId, ...query });
 }
-
-export type ManagementLinks = Readonly<
-  Record<
-    | "id"
-    | "statusQueryGetUri"
-    | "sendEventPostUri"
-    | "terminatePostUri"
-    | "rewindPostUri"
-    | "purgeHistoryDeleteUri"
-    | "restartPostUri"
-    | "suspendPostUri"
-    | "resumePostUri",
-    string
-  >
->;
 
 /** The official links object. `base` ends with the route prefix, as in `https://host/api`. */
 export function managementLinks(base: string, instanceId: string, query: LinkQuery): ManagementLinks {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { errorSchema } from "./errors.js";
+import { errorSchema } from "../api/replies/common.js";
 import { httpLimits } from "./limits.js";
 import type { Route } from "./route.js";
 import { queryShapeOf } from "./serve.js";

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { invalid } from "./errors.js";
 import { choice, fields, flag, isRecord, parseFields, spelled, time, trimmedText, whole } from "./fields.js";
 import { reasonField } from "./reason.js";
-import type { RewindTarget } from "../repair/rewind/options.js";
+import type { RewindTarget } from "../api/rewind-options.js";
 
 const mostRows = 2 ** 31 - 1;
 

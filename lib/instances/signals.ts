@@ -1,3 +1,4 @@
+import type { Missed } from "../api/replies/instances.js";
 import { forAll } from "../util/concurrency.js";
 import { RespoolError } from "../util/errors.js";
 import { derivedId } from "../util/runtime.js";
@@ -9,7 +10,6 @@ import type { TaskHub } from "../hub/hub.js";
 import { Inbox, inboxWakeUp } from "../hub/tables/inbox.js";
 import { checkPayloadSize } from "../hub/payloads.js";
 import { Descendants, liveDescendants, missed } from "./descendants/descendants.js";
-import type { Missed } from "./descendants/descendants.js";
 import { publishStatus } from "./status/publish.js";
 import { unknownInstance } from "./unknown-instance.js";
 

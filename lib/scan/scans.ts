@@ -1,4 +1,6 @@
 import { LRUCache } from "lru-cache";
+import type { Page } from "../api/replies/common.js";
+import type { ScanStatus } from "../api/replies/scans.js";
 import { forAll } from "../util/concurrency.js";
 import { isTransient, messageOf, RespoolError } from "../util/errors.js";
 import { derivedId, type Runtime } from "../util/runtime.js";
@@ -18,15 +20,7 @@ import { describeScan } from "./status.js";
 import { newStep } from "./steps/run-step.js";
 import { TableScans } from "./drivers/table-scans.js";
 import { resendMessages, maintainScans } from "./maintenance.js";
-import type {
-  Paging,
-  ResultPage,
-  ScanPage,
-  ScanRequest,
-  ScanStatus,
-  StartOptions,
-  SystemScanRequest,
-} from "./types.js";
+import type { Paging, ScanRequest, StartOptions, SystemScanRequest } from "./types.js";
 import type { DriverRegistry } from "./drivers/driver-registry.js";
 
 const failuresShown = 10;
@@ -121,7 +115,7 @@ export class Scans {
   }
 
   /** Newest first. */
-  async list({ top = 100, continuationToken }: Paging = {}): Promise<ScanPage> {
+  async list({ top = 100, continuationToken }: Paging = {}): Promise<Page<"scans", ScanStatus>> {
     const page = await this.catalog.newest(Math.min(top, 100), continuationToken);
     const queue = await this.queueState();
     const scans = await forAll(page.entries, async ({ id, createdAt }) => {
@@ -131,7 +125,10 @@ export class Scans {
     return { scans: scans.flat(), continuationToken: page.continuationToken };
   }
 
-  async results(id: string, { top = 1000, continuationToken }: Paging = {}): Promise<ResultPage> {
+  async results(
+    id: string,
+    { top = 1000, continuationToken }: Paging = {},
+  ): Promise<Page<"results", unknown>> {
     await this.view(id);
     return readResults(this.ledger(id), top, continuationToken);
   }

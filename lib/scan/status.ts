@@ -1,6 +1,6 @@
+import type { ScanFailure, ScanStatus } from "../api/replies/scans.js";
 import { type LedgerView, totalOf } from "./ledger/model.js";
 import { lostAfterMs } from "./lanes/scheduling.js";
-import type { ScanFailure, ScanStatus } from "./types.js";
 
 const timeOf = (time: number): string => new Date(time).toISOString();
 

@@ -86,52 +86,8 @@ export interface StartOptions {
   readonly sameAs?: unknown;
 }
 
-export type ScanState = "running" | "stalled" | "completed" | "failed" | "cancelled";
-
-export interface ScanFailure {
-  readonly stepId: string;
-  /** The key range, or the start of the follow-up's JSON. */
-  readonly step: string;
-  readonly error: string;
-  readonly attempts: number;
-}
-
-export interface ScanStatus {
-  readonly id: string;
-  readonly state: ScanState;
-  readonly driver: string;
-  readonly strategy: "parallel" | "serial";
-  readonly maxParallelism: number;
-  readonly maxRequestsPerSecond?: number;
-  readonly rows: number;
-  /** Queries of the scanned tables and what the driver counted. The ledger's own are left out. */
-  readonly requests: number;
-  readonly results: number;
-  readonly counters: Readonly<Record<string, number>>;
-  readonly createdTime: string;
-  readonly lastProgressTime: string;
-  readonly endedTime?: string;
-  readonly steps: { readonly open: number; readonly done: number; readonly failed: number };
-  /** The first few failed steps. */
-  readonly failures: readonly ScanFailure[];
-  /** Of the queue that all scans share. */
-  readonly queue: { readonly approximateMessages: number; readonly poisoned: number };
-  /** The scan's labels: `table` for a table scan, and whatever a system scan was started with. */
-  readonly [label: string]: unknown;
-}
-
 export interface Paging {
   /** From 1 to 1,000. By default 100 scans, or 1,000 results. */
   readonly top?: number;
-  readonly continuationToken?: string;
-}
-
-export interface ScanPage {
-  readonly scans: readonly ScanStatus[];
-  readonly continuationToken?: string;
-}
-
-export interface ResultPage {
-  readonly results: readonly unknown[];
   readonly continuationToken?: string;
 }

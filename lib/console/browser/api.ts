@@ -1,7 +1,7 @@
+import type { Problem } from "../../api/replies/common.js";
 import { parseExact } from "../../util/json.js";
 import { currentHub, queryText } from "./place.js";
 import type { Query } from "./place.js";
-import type { Refusal } from "./shapes.js";
 
 const keyName = "respool-key";
 const base = location.pathname.replace(/console\/?$/i, "");
@@ -9,7 +9,7 @@ const base = location.pathname.replace(/console\/?$/i, "");
 export class ApiError extends Error {
   constructor(
     readonly status: number,
-    readonly refusal: Refusal,
+    readonly refusal: Problem,
     readonly body?: unknown,
   ) {
     super(refusal.message);
@@ -23,7 +23,7 @@ export const key = {
   forget: (): void => sessionStorage.removeItem(keyName),
 };
 
-function refusalFor(status: number): Refusal {
+function refusalFor(status: number): Problem {
   return status === 401
     ? {
         code: "no-key",
@@ -33,7 +33,7 @@ function refusalFor(status: number): Refusal {
     : { code: "http", message: `The app answered with status ${status}.`, remedy: "Try again shortly." };
 }
 
-const notRespool: Refusal = {
+const notRespool: Problem = {
   code: "not-respool",
   message: "A function of the app's own answered, and not Respool.",
   remedy: "The app's start-up log names it. Give it another route.",
@@ -57,7 +57,7 @@ export async function request<T>(
     headers,
   });
   const isJson = response.headers.get("content-type")?.includes("json");
-  const body = (isJson ? parseExact(await response.text()) : {}) as T & { error?: Refusal };
+  const body = (isJson ? parseExact(await response.text()) : {}) as T & { error?: Problem };
   if (!response.ok) throw new ApiError(response.status, body.error ?? refusalFor(response.status), body);
   if (!response.headers.has("x-respool")) throw new ApiError(response.status, notRespool);
   return { body, headers: response.headers };

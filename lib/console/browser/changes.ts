@@ -1,4 +1,7 @@
 // Every change to an instance shows its plan, and asks, in one kind of dialog.
+import type { Finding, RepairPlan, SweepResult } from "../../api/replies/diagnosis.js";
+import type { Operation } from "../../api/replies/operations.js";
+import type { RewindPlan } from "../../api/replies/rewinds.js";
 import { ApiError, ofInstance, post } from "./api.js";
 import { button, fill, h, labelled, select } from "./dom.js";
 import type { Content } from "./dom.js";
@@ -6,7 +9,6 @@ import { currentHub, go } from "./place.js";
 import type { Query } from "./place.js";
 import { showPlan } from "./plans.js";
 import { problem } from "./regions.js";
-import type { Finding, Operation, RepairPlan, RewindPlan } from "./shapes.js";
 
 interface Change {
   readonly title: string;
@@ -128,7 +130,10 @@ export function askUndo({ id, kind, instanceId }: Operation): void {
   });
 }
 
-export function askRepair(instanceId: string, { kind, taskHub = currentHub() }: Finding): void {
+export function askRepair(
+  instanceId: string,
+  { kind, taskHub = currentHub() }: Finding & Partial<SweepResult>,
+): void {
   const [path, query] = ofInstance(instanceId, "repair");
   confirmChange({
     title: `Repair ${instanceId}`,

@@ -1,11 +1,11 @@
+import type { Finding, SweepResult } from "../../api/replies/diagnosis.js";
 import { askRepair } from "./changes.js";
 import { badge, button, h, row, value } from "./dom.js";
 import { instanceLink } from "./place.js";
-import type { Finding } from "./shapes.js";
 
 export const findingHeadings = ["Instance", "Kind", "What is wrong", "Remedy", "Action"];
 
-export function findingRow(finding: Finding): HTMLTableRowElement {
+export function findingRow(finding: Finding & Partial<SweepResult>): HTMLTableRowElement {
   const { instanceId, taskHub, kind, certainty, message, evidence, remedy, repair } = finding;
   const wrong = [message, h("details", {}, h("summary", {}, "Evidence"), value(evidence))];
   const cells = [[h("b", {}, kind), " ", badge(certainty)], wrong, remedy];

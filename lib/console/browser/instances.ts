@@ -1,3 +1,6 @@
+import type { Diagnosis } from "../../api/replies/diagnosis.js";
+import type { InstanceStatus } from "../../api/replies/instances.js";
+import { hasEnded } from "../../history/events.js";
 import { get, ofInstance, request } from "./api.js";
 import { askRewind } from "./changes.js";
 import { badge, button, facts, h, labelled, row, select, table, time, value } from "./dom.js";
@@ -5,9 +8,7 @@ import type { Content } from "./dom.js";
 import { findingHeadings, findingRow } from "./findings.js";
 import { go, instanceLink, link, reload } from "./place.js";
 import { live, loading, paged } from "./regions.js";
-import type { Diagnosis, Instance } from "./shapes.js";
 import { timeline } from "./timeline.js";
-import { hasEnded } from "./words.js";
 
 const statuses = ["Failed", "Running", "Pending", "Suspended", "Terminated", "Completed"];
 const textFilters = {
@@ -46,7 +47,7 @@ export function instancesView(parameters: URLSearchParams): Content {
       ["Instance", "Orchestrator", "Status", "Updated", "Output"],
       "No instance matches.",
       async (continuationToken) => {
-        const { body, headers } = await request<Instance[]>("instances", {
+        const { body, headers } = await request<InstanceStatus[]>("instances", {
           ...filter,
           top: 100,
           showInput: false,
@@ -81,7 +82,7 @@ async function diagnosis(instanceId: string): Promise<Content> {
   ];
 }
 
-async function instancePage(instance: Instance): Promise<Content> {
+async function instancePage(instance: InstanceStatus): Promise<Content> {
   const { instanceId, runtimeStatus } = instance;
   const rewind = (): void => askRewind(instanceId);
   return [
@@ -109,6 +110,6 @@ async function instancePage(instance: Instance): Promise<Content> {
 
 export function instanceView(parameters: URLSearchParams): Content {
   const id = parameters.get("id") ?? "";
-  const read = (): Promise<Instance> => get(...ofInstance(id));
+  const read = (): Promise<InstanceStatus> => get(...ofInstance(id));
   return [h("h1", {}, id), live(read, instancePage, ({ runtimeStatus }) => hasEnded(runtimeStatus))];
 }

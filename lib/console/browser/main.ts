@@ -1,3 +1,4 @@
+import type { HubHealth } from "../../api/replies/health.js";
 import { ApiError, get, key } from "./api.js";
 import { button, fill, h, labelled, select } from "./dom.js";
 import type { Content } from "./dom.js";
@@ -6,7 +7,6 @@ import { operationsView, operationView } from "./operations.js";
 import { currentHub, currentPlace, go, link } from "./place.js";
 import { problem } from "./regions.js";
 import { findingsView, scansView, scanView } from "./scans.js";
-import type { Hub } from "./shapes.js";
 
 const views = new Map<string, (parameters: URLSearchParams, ownHub: string) => Content>([
   ["instances", instancesView],
@@ -53,7 +53,7 @@ function askForKey(refused: boolean): void {
   input.focus();
 }
 
-function show(hubs: readonly Hub[]): void {
+function show(hubs: readonly HubHealth[]): void {
   const { view, parameters } = currentPlace();
   const hub = hubs.find(({ taskHub }) => taskHub.toLowerCase() === currentHub()?.toLowerCase()) ?? hubs[0];
   const names = hubs.map(
@@ -90,11 +90,11 @@ function show(hubs: readonly Hub[]): void {
 }
 
 /** An unhealthy app still lists its hubs, and the others may be fine. */
-async function readHubs(): Promise<Hub[]> {
+async function readHubs(): Promise<HubHealth[]> {
   try {
-    return (await get<{ hubs: Hub[] }>("health", { taskHub: undefined })).hubs;
+    return (await get<{ hubs: HubHealth[] }>("health", { taskHub: undefined })).hubs;
   } catch (error) {
-    const hubs = error instanceof ApiError ? (error.body as { hubs?: Hub[] }).hubs : undefined;
+    const hubs = error instanceof ApiError ? (error.body as { hubs?: HubHealth[] }).hubs : undefined;
     if (hubs) return hubs;
     throw error;
   }

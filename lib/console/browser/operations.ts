@@ -1,3 +1,6 @@
+import type { RepairPlan } from "../../api/replies/diagnosis.js";
+import type { Operation } from "../../api/replies/operations.js";
+import type { RewindPlan } from "../../api/replies/rewinds.js";
 import { get } from "./api.js";
 import { askUndo } from "./changes.js";
 import { badge, button, facts, h, row, time } from "./dom.js";
@@ -5,7 +8,6 @@ import type { Content } from "./dom.js";
 import { instanceLink, link } from "./place.js";
 import { showPlan } from "./plans.js";
 import { live, loading, paged } from "./regions.js";
-import type { Operation } from "./shapes.js";
 
 function undoButton(operation: Operation): Content {
   const { kind, state, instanceId } = operation;
@@ -57,7 +59,7 @@ function operationPage(operation: Operation): Content {
     }),
     error && h("p", { className: "problem" }, `${error.message} ${error.remedy}`),
     undoButton(operation),
-    showPlan(plan),
+    showPlan(plan as RewindPlan | RepairPlan),
   ];
 }
 

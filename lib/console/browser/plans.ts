@@ -1,11 +1,16 @@
+import type { RepairPlan } from "../../api/replies/diagnosis.js";
+import type { RewindPlan, RowSummary } from "../../api/replies/rewinds.js";
 import { h } from "./dom.js";
 import type { Content } from "./dom.js";
 import { eventWords } from "./words.js";
-import type { PlanRow, RepairPlan, RewindPlan } from "./shapes.js";
 
 const mostListed = 50;
 
-function column(title: string, rows: readonly PlanRow[], none: string): HTMLElement {
+function column(
+  title: string,
+  rows: readonly (Pick<RowSummary, "type" | "name"> & { index?: number })[],
+  none: string,
+): HTMLElement {
   const items = rows
     .slice(0, mostListed)
     .map(({ index, type, name }) =>

@@ -1,3 +1,5 @@
+import type { Finding } from "../../api/replies/diagnosis.js";
+import type { ScanStatus } from "../../api/replies/scans.js";
 import { gapsOf } from "../../api/sweep-gaps.js";
 import { get, post } from "./api.js";
 import { badge, facts, h, row, table, time, value } from "./dom.js";
@@ -5,26 +7,25 @@ import type { Content } from "./dom.js";
 import { findingHeadings, findingRow } from "./findings.js";
 import { currentHub, go, link, reload } from "./place.js";
 import { action, live, loading, paged } from "./regions.js";
-import type { Finding, Scan } from "./shapes.js";
 
-const isOver = ({ state }: Scan): boolean => state !== "running" && state !== "stalled";
+const isOver = ({ state }: ScanStatus): boolean => state !== "running" && state !== "stalled";
 const pathOf = (id: string, action = ""): string => `scans/${encodeURIComponent(id)}${action}`;
-const subjectOf = (scan: Scan): string =>
+const subjectOf = (scan: ScanStatus): string =>
   `${scan.table ?? scan.taskHub ?? ""}${scan.dryRun ? " (dry run)" : ""}`;
 
-async function latestScans(): Promise<Scan[]> {
-  return (await get<{ scans: Scan[] }>("scans", { top: 100 })).scans;
+async function latestScans(): Promise<ScanStatus[]> {
+  return (await get<{ scans: ScanStatus[] }>("scans", { top: 100 })).scans;
 }
 
 /** Steps open further steps, so the bar shows the share of those known so far. */
-function progress(scan: Scan): Content {
+function progress(scan: ScanStatus): Content {
   const { open, done, failed } = scan.steps;
   const bar =
     !isOver(scan) && h("progress", { max: open + done + failed, value: done, ariaLabel: "Steps done" });
   return [bar, ` ${scan.rows.toLocaleString("en")} rows; ${done} steps done, ${open} open, ${failed} failed`];
 }
 
-function scanTable(scans: readonly Scan[]): Content {
+function scanTable(scans: readonly ScanStatus[]): Content {
   if (scans.length === 0) return h("p", { className: "quiet" }, "No scan is on record.");
   const rows = scans.map((scan) => {
     const open = Object.assign(link("scan", { id: scan.id }, scan.driver), { id: `scan-${scan.id}` });
@@ -37,7 +38,7 @@ export function scansView(): Content {
   return [h("h1", {}, "Scans"), live(latestScans, scanTable, (scans) => scans.every(isOver))];
 }
 
-function results({ id, driver }: Scan): Promise<Content> {
+function results({ id, driver }: ScanStatus): Promise<Content> {
   const finds = driver === "sweep";
   return paged(
     finds ? findingHeadings : ["Result"],
@@ -53,7 +54,7 @@ function results({ id, driver }: Scan): Promise<Content> {
   );
 }
 
-function scanPage(scan: Scan): Content {
+function scanPage(scan: ScanStatus): Content {
   const control = (label: string, verb: string): Content =>
     action(label, () => post(pathOf(scan.id, verb), {}).then(reload));
   const counts = Object.entries(scan.counters).map(([name, count]) => `${name} ${count}`);
@@ -76,7 +77,7 @@ function scanPage(scan: Scan): Content {
 }
 
 function liveScan(id: string): Content {
-  return live(() => get<Scan>(pathOf(id)), scanPage, isOver);
+  return live(() => get<ScanStatus>(pathOf(id)), scanPage, isOver);
 }
 
 export function scanView(parameters: URLSearchParams): Content {
@@ -87,7 +88,7 @@ export function scanView(parameters: URLSearchParams): Content {
 /** The findings of a hub are those of its latest whole sweep. A narrow one, as `respool check` makes, would hide them. */
 export function findingsView(_: URLSearchParams, ownHub: string): Content {
   const hub = (currentHub() ?? ownHub).toLowerCase();
-  const covers = ({ driver, taskHub = "" }: Scan): boolean =>
+  const covers = ({ driver, taskHub = "" }: ScanStatus): boolean =>
     driver === "sweep" && taskHub.toLowerCase().split(",").includes(hub);
   const latest = async (): Promise<Content> => {
     const sweeps = (await latestScans()).filter(covers);

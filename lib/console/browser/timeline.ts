@@ -1,15 +1,15 @@
+import type { ShownEvent } from "../../api/replies/instances.js";
 import { get, ofInstance } from "./api.js";
 import { askRewind } from "./changes.js";
 import { badge, button, h, row, time, value } from "./dom.js";
 import type { Content } from "./dom.js";
 import { instanceLink } from "./place.js";
 import { loading, paged } from "./regions.js";
-import type { HistoryEvent } from "./shapes.js";
 import { eventWords } from "./words.js";
 
 const markers = ["OrchestratorStarted", "OrchestratorCompleted"];
 
-function detailsOf(event: HistoryEvent): Content {
+function detailsOf(event: ShownEvent): Content {
   const { failure, missingBlob, parent } = event;
   if (missingBlob !== undefined)
     return h("span", { className: "problem" }, `The blob ${missingBlob} is missing.`);
@@ -33,7 +33,7 @@ function childRow(childId: string, id: string): HTMLTableRowElement {
   return h("tr", { className: "child" }, h("td"), h("td", { colSpan: 4 }, details));
 }
 
-function rowsOf(instanceId: string, event: HistoryEvent): HTMLTableRowElement[] {
+function rowsOf(instanceId: string, event: ShownEvent): HTMLTableRowElement[] {
   const { index, type, name, status } = event;
   const id = `row-${index}-${encodeURIComponent(instanceId)}`;
   const blank = type === "GenericEvent";
@@ -52,7 +52,7 @@ export function timeline(instanceId: string): Promise<HTMLElement> {
     ["Row", "Time", "What", "Details", "Action"],
     "It has not started yet.",
     async (continuationToken) => {
-      const page = await get<{ events: HistoryEvent[]; continuationToken?: string }>(path, {
+      const page = await get<{ events: ShownEvent[]; continuationToken?: string }>(path, {
         ...query,
         top: 400,
         continuationToken,

@@ -21,7 +21,3 @@ const words: Readonly<Record<string, string>> = {
 export function eventWords(type: string): string {
   return words[type] ?? type;
 }
-
-export function hasEnded(runtimeStatus: string): boolean {
-  return ["Completed", "Failed", "Terminated", "Canceled"].includes(runtimeStatus);
-}

@@ -1,3 +1,5 @@
+import type { Page } from "../../api/replies/common.js";
+import type { ParkedMessage, ResendOutcome } from "../../api/replies/poison.js";
 import { checkFormat } from "../../util/format-version.js";
 import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
@@ -5,16 +7,6 @@ import { hubFormat, ownNames } from "../../hub/names.js";
 import { unlessLost } from "../../storage/errors.js";
 import type { Condition, StoredRow, Table } from "../../storage/ports.js";
 import { cellsOf, eachRow, equals, forRowsUntil, numberIn, textIn } from "../../storage/rows.js";
-
-export interface ParkedMessage {
-  readonly id: string;
-  readonly queue: string;
-  readonly reason: string;
-  readonly instanceId?: string;
-  readonly parkedTime: string;
-  /** How the body begins, as it stood on the queue: base64, unless someone else wrote it. */
-  readonly body: string;
-}
 
 export interface ParkedFilter {
   readonly queue?: string;
@@ -60,7 +52,7 @@ export class ParkedMessages {
 
   async list(
     query: { readonly queue?: string; readonly top?: number; readonly continuationToken?: string } = {},
-  ): Promise<{ readonly messages: ParkedMessage[]; readonly continuationToken?: string }> {
+  ): Promise<Page<"messages", ParkedMessage>> {
     const { queue, top = 100, continuationToken: continuation } = query;
     const page = await this.table.query({ where: inQueue(queue), top, continuation });
     const messages = page.rows.map((row) => ({
@@ -82,10 +74,7 @@ export class ParkedMessages {
   }
 
   /** Puts messages back on their queues, until the deadline. `more` says that some may be left. */
-  async resend(
-    { queue, ids }: ParkedFilter,
-    deadline: Date,
-  ): Promise<{ readonly resent: string[]; readonly more: boolean }> {
+  async resend({ queue, ids }: ParkedFilter, deadline: Date): Promise<ResendOutcome> {
     const wanted = ids && new Set(ids);
     const resent: string[] = [];
     const query = { where: inQueue(queue), top: 100 };

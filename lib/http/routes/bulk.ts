@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { scanSchema } from "../../api/replies/scans.js";
 import { invalid } from "../errors.js";
 import { fields, numeric, trimmedText, whole } from "../fields.js";
 import { checkedFilter, filterBody } from "../filter.js";
@@ -10,7 +11,7 @@ import { param, route } from "../route.js";
 import type { Call } from "../route.js";
 import { checkWritable } from "../services.js";
 import { checkUndoable, undoFields } from "./operations.js";
-import { scanAccepted, scanSchema, tuningFields } from "./scans.js";
+import { scanAccepted, tuningFields } from "./scans.js";
 
 const perSecond = numeric(z.number().min(0.01).max(10_000)).optional().describe("Families a second.");
 

@@ -1,28 +1,10 @@
-import { z } from "zod";
+import { healthSchema, type HubHealth } from "../../api/replies/health.js";
 import { RespoolError } from "../../util/errors.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { errorSchema } from "../errors.js";
 import { route } from "../route.js";
 import type { Services } from "../services.js";
 
 const patienceSeconds = 15;
-
-const hubHealth = z.strictObject({
-  taskHub: z.string(),
-  kind: z.enum(["own", "attached"]),
-  writable: z.boolean(),
-  reachable: z.boolean(),
-  error: errorSchema.shape.error.optional(),
-});
-
-const healthSchema = z
-  .strictObject({
-    healthy: z.boolean(),
-    hubs: z.array(hubHealth),
-    parked: z.int().optional().describe("Parked messages, counted up to 1,000."),
-    error: errorSchema.shape.error.optional(),
-  })
-  .meta({ id: "Health" });
 
 /** Tables, queues and blobs each have their own address and role, so each is asked. Only reads. */
 async function probe(services: Services, hub: TaskHub): Promise<void> {
@@ -40,7 +22,7 @@ async function giveUp({ runtime }: Services): Promise<never> {
   throw new RespoolError("unavailable", "storage-unavailable", message, "Check the account and the network.");
 }
 
-async function healthOf(services: Services, hub: TaskHub): Promise<z.infer<typeof hubHealth>> {
+async function healthOf(services: Services, hub: TaskHub): Promise<HubHealth> {
   const known = { taskHub: hub.alias, kind: hub.kind, writable: hub.writable };
   try {
     await Promise.race([probe(services, hub), giveUp(services)]);

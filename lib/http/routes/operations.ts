@@ -1,9 +1,10 @@
 import { z } from "zod";
+import { pageSchema } from "../../api/replies/common.js";
+import { operationSchema, type Operation } from "../../api/replies/operations.js";
+import { rewindPlanSchema } from "../../api/replies/rewinds.js";
 import { RespoolError } from "../../util/errors.js";
-import { runtimeStatuses } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { Operation, Origin } from "../../repair/operations/operation.js";
-import { errorSchema } from "../errors.js";
+import type { Origin } from "../../repair/operations/operation.js";
 import { exactText, fields, flag, trimmedText } from "../fields.js";
 import { jobReplies, jobReply, linked, pagingQuery } from "../jobs.js";
 import type { JobCall } from "../jobs.js";
@@ -14,50 +15,9 @@ import { param, route } from "../route.js";
 import type { Call, Reply } from "../route.js";
 import { checkWritable } from "../services.js";
 
-const rowSchema = z.looseObject({ index: z.int(), type: z.string(), name: z.string().optional() });
-
-const planSchema = z
-  .looseObject({
-    instances: z.array(
-      z.looseObject({
-        instanceId: z.string(),
-        name: z.string(),
-        runtimeStatus: z.enum(runtimeStatuses),
-        version: z.string(),
-        point: z.looseObject({ index: z.int(), description: z.string() }),
-        discarded: z.array(rowSchema),
-        kept: z.array(rowSchema),
-        rerun: z.array(z.looseObject({ type: z.enum(["activity", "child", "timer"]), name: z.string() })),
-        replayed: z.boolean(),
-      }),
-    ),
-    warnings: z.array(z.looseObject({ code: z.string(), instanceId: z.string(), message: z.string() })),
-  })
-  .meta({ id: "RewindPlan" });
-
-export const operationSchema = z
-  .looseObject({
-    id: z.string(),
-    statusUri: z.string(),
-    kind: z.enum(["rewind", "undo", "repair"]),
-    taskHub: z.string(),
-    instanceId: z.string(),
-    state: z.enum(["running", "succeeded", "failed"]),
-    reason: z.string(),
-    caller: z.string().optional(),
-    createdTime: z.iso.datetime(),
-    completedTime: z.iso.datetime().optional(),
-    scanId: z.string().optional(),
-    undoes: z.string().optional(),
-    plan: z.unknown().describe("A RewindPlan, or a repair's plan."),
-    result: z.unknown().optional(),
-    error: errorSchema.shape.error.optional(),
-  })
-  .meta({ id: "Operation" });
-
 const plannedReplies = {
   ...jobReplies(operationSchema),
-  200: z.union([operationSchema, z.strictObject({ plan: planSchema })]),
+  200: z.union([operationSchema, z.strictObject({ plan: rewindPlanSchema })]),
 };
 
 /** Starts an operation once, and answers with it. */
@@ -152,9 +112,7 @@ export const operationRoutes = [
       scanId: trimmedText().optional().describe("Only those of this sweep or bulk job."),
       ...pagingQuery,
     },
-    replies: {
-      200: z.strictObject({ operations: z.array(operationSchema), continuationToken: z.string().optional() }),
-    },
+    replies: { 200: pageSchema("operations", operationSchema) },
     async handle(call) {
       const page = await call.services.operations.list(call.hub, call.query);
       const operations = page.operations.map((operation) => linked(call, "operations", operation));

@@ -1,4 +1,5 @@
-import { z } from "zod";
+import { pageSchema } from "../../api/replies/common.js";
+import { parkedSchema, resendSchema } from "../../api/replies/poison.js";
 import { ownNames } from "../../hub/names.js";
 import { parseChoice } from "../../util/input.js";
 import { invalid } from "../errors.js";
@@ -9,15 +10,6 @@ import type { Call } from "../route.js";
 
 const resendSeconds = 60;
 const mostPartitions = 16;
-
-const parkedSchema = z.strictObject({
-  id: z.string(),
-  queue: z.string(),
-  reason: z.string(),
-  instanceId: z.string().optional(),
-  parkedTime: z.string(),
-  body: z.string().describe("How the message begins, as it stood on the queue."),
-});
 
 const queue = trimmedText().optional().describe("Only the messages of this queue.");
 
@@ -43,9 +35,7 @@ export const poisonRoutes = [
     group: "read",
     summary: "Messages that could not be handled, and are parked.",
     query: { queue, ...pagingQuery },
-    replies: {
-      200: z.strictObject({ messages: z.array(parkedSchema), continuationToken: z.string().optional() }),
-    },
+    replies: { 200: pageSchema("messages", parkedSchema) },
     async handle(call) {
       const query = { ...call.query, queue: queueOf(call, call.query.queue) };
       return { status: 200, body: await call.services.engine.parked.list(query) };
@@ -58,12 +48,7 @@ export const poisonRoutes = [
     group: "repair",
     summary: "Puts parked messages back on their queues: by default, all.",
     body: fields({ queue, ids: list(trimmedText()).optional() }, { nulls: false }),
-    replies: {
-      200: z.strictObject({
-        resent: z.array(z.string()),
-        more: z.boolean().describe("The time ran out. Send a new request for the rest."),
-      }),
-    },
+    replies: { 200: resendSchema },
     async handle(call) {
       const { engine, runtime } = call.services;
       const filter = { ...call.body, queue: queueOf(call, call.body.queue) };

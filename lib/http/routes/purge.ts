@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { purgeCountSchema } from "../../api/replies/instances.js";
+import { scanSchema } from "../../api/replies/scans.js";
 import { RespoolError } from "../../util/errors.js";
 import { unknownInstance } from "../../instances/unknown-instance.js";
 import type { PurgeResult } from "../../instances/purge/purge.js";
@@ -6,18 +8,15 @@ import { flag } from "../fields.js";
 import { checkedFilter, filterQuery } from "../filter.js";
 import { jobReplies, jobReply } from "../jobs.js";
 import type { JobCall } from "../jobs.js";
-import { mayRemainField } from "../may-remain.js";
 import { pollingQuery } from "../polling.js";
 import { param, route } from "../route.js";
 import type { Reply } from "../route.js";
 import { checkWritable } from "../services.js";
-import { scanSchema } from "./scans.js";
 
 const purgeQuery = { recursive: flag.optional().describe("Also every descendant."), ...pollingQuery };
 
-const count = z.strictObject({ instancesDeleted: z.int(), ...mayRemainField });
-const takenOver = z.intersection(scanSchema, z.looseObject(count.shape));
-const replies = { ...jobReplies(takenOver), 200: z.union([count, takenOver]) };
+const takenOver = z.intersection(scanSchema, purgeCountSchema.loose());
+const replies = { ...jobReplies(takenOver), 200: z.union([purgeCountSchema, takenOver]) };
 
 /** What is too much for one request goes on as a scan, whose count adds to the request's own. */
 async function purged(

@@ -1,31 +1,12 @@
-import { z } from "zod";
+import { replaySchema, type ReplayOutcome } from "../../api/replies/instances.js";
 import { forceReplay } from "../../engine/replay/forced-replay.js";
-import { runtimeStatuses } from "../../history/events.js";
 import type { InstanceState } from "../../history/projection.js";
 import { fields } from "../fields.js";
 import { dryRun } from "../rewind-fields.js";
 import { param, route } from "../route.js";
 import { checkWritable } from "../services.js";
 
-const rowSchema = z
-  .strictObject({
-    runtimeStatus: z.enum(runtimeStatuses),
-    executionId: z.string(),
-    lastUpdatedTime: z.string(),
-    completedTime: z.string().optional(),
-  })
-  .nullable();
-
-const replaySchema = z.strictObject({
-  changed: z.boolean().describe("Whether the status was wrong. After a dry run it still is."),
-  replayed: z.boolean().describe("Whether this app has the orchestrator, and ran it."),
-  mismatch: z.string().optional().describe("Where the code no longer fits the history."),
-  before: rowSchema,
-  after: rowSchema,
-});
-
-/** Without payloads, which a key for repairs alone should not show. */
-function summaryOf(row: InstanceState | undefined): z.infer<typeof rowSchema> {
+function summaryOf(row: InstanceState | undefined): ReplayOutcome["before"] {
   if (!row) return null;
   const { runtimeStatus, executionId, lastUpdatedTime, completedTime } = row;
   return { runtimeStatus, executionId, lastUpdatedTime, completedTime };
@@ -41,7 +22,7 @@ export const replayRoute = route({
   replies: { 200: replaySchema },
   async handle(call) {
     const { hub, services, body } = call;
-    const replay = async (): Promise<z.infer<typeof replaySchema>> => {
+    const replay = async (): Promise<ReplayOutcome> => {
       const { changed, replayed, mismatch, before, after } = await forceReplay(
         hub,
         services.registry,

@@ -1,4 +1,8 @@
 import { z } from "zod";
+import { pageSchema } from "../../api/replies/common.js";
+import { sweepResultSchema } from "../../api/replies/diagnosis.js";
+import { bulkOutcomeSchema } from "../../api/replies/rewinds.js";
+import { scanSchema } from "../../api/replies/scans.js";
 import { plainOf } from "../../util/json.js";
 import { limits } from "../../storage/limits.js";
 import { columnsSchema, scanLimits, scanRequestSchema, tableNameSchema } from "../../scan/types.js";
@@ -8,28 +12,6 @@ import type { JobCall } from "../jobs.js";
 import { pollingQuery } from "../polling.js";
 import { param, route } from "../route.js";
 import type { Reply, Route } from "../route.js";
-
-export const scanSchema = z
-  .looseObject({
-    id: z.string(),
-    statusUri: z.string(),
-    state: z.enum(["running", "stalled", "completed", "failed", "cancelled"]),
-    driver: z.string(),
-    strategy: z.enum(["parallel", "serial"]),
-    rows: z.int(),
-    requests: z.int(),
-    results: z.int(),
-    counters: z.record(z.string(), z.number()),
-    createdTime: z.iso.datetime(),
-    lastProgressTime: z.iso.datetime(),
-    endedTime: z.iso.datetime().optional(),
-    steps: z.strictObject({ open: z.int(), done: z.int(), failed: z.int() }),
-    failures: z.array(
-      z.strictObject({ stepId: z.string(), step: z.string(), error: z.string(), attempts: z.int() }),
-    ),
-    queue: z.strictObject({ approximateMessages: z.int(), poisoned: z.int() }),
-  })
-  .meta({ id: "Scan" });
 
 /** What every kind of scan takes. */
 export const tuningFields = {
@@ -105,9 +87,7 @@ export const scanRoutes = [
     group: "read",
     summary: "Scans, sweeps and bulk jobs of every hub, newest first.",
     query: pagingQuery,
-    replies: {
-      200: z.strictObject({ scans: z.array(scanSchema), continuationToken: z.string().optional() }),
-    },
+    replies: { 200: pageSchema("scans", scanSchema) },
     async handle(call) {
       const page = await call.services.scans.list(call.query);
       return { status: 200, body: { ...page, scans: page.scans.map((scan) => linked(call, "scans", scan)) } };
@@ -130,9 +110,7 @@ export const scanRoutes = [
     group: "read",
     summary: "What a scan has emitted: findings, one outcome an instance, or a driver's own values.",
     query: pagingQuery,
-    replies: {
-      200: z.strictObject({ results: z.array(z.unknown()), continuationToken: z.string().optional() }),
-    },
+    replies: { 200: pageSchema("results", z.union([sweepResultSchema, bulkOutcomeSchema, z.unknown()])) },
     handle: async (call) => ({
       status: 200,
       body: await call.services.scans.results(param(call, "scanId"), call.query),

@@ -1,9 +1,8 @@
-import { z } from "zod";
+import { missedSchema } from "../../api/replies/instances.js";
 import { checkSuspension, sendSignal } from "../../instances/signals.js";
 import type { SignalRequest } from "../../instances/signals.js";
 import { eitherReason, reasonField } from "../reason.js";
 import { exactText, fields, flag, parseFields } from "../fields.js";
-import { mayRemainField } from "../may-remain.js";
 import { param, route } from "../route.js";
 import type { Call, Reply, Route } from "../route.js";
 import { checkWritable } from "../services.js";
@@ -58,7 +57,7 @@ export const signalRoutes = [
     summary: "Terminates an instance.",
     query: { ...reasonField, recursive: flag.optional().describe("Also every descendant.") },
     body: fields(reasonField),
-    replies: { 202: z.strictObject(mayRemainField) },
+    replies: { 202: missedSchema },
     handle: (call) =>
       sent(call, {
         type: "ExecutionTerminated",

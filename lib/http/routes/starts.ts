@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { linksSchema, statusSchema } from "../../api/replies/instances.js";
 import { restartInstance } from "../../instances/restart.js";
 import { startInstance } from "../../instances/start.js";
 import { hasEnded } from "../../history/events.js";
@@ -12,7 +13,7 @@ import { pollingQuery } from "../polling.js";
 import { param, route } from "../route.js";
 import type { Call, Reply } from "../route.js";
 import { checkWritable } from "../services.js";
-import { endedReply, statusAfter, statusSchema } from "./status.js";
+import { endedReply, statusAfter } from "./status.js";
 
 const seconds = numeric(z.number().min(0).max(httpLimits.timeoutSeconds)).optional();
 const waitingQuery = {
@@ -21,21 +22,6 @@ const waitingQuery = {
   ...pollingQuery,
 };
 type StartCall = Call<Values<typeof waitingQuery>>;
-
-const link = z.string();
-const linksSchema = z
-  .strictObject({
-    id: z.string(),
-    statusQueryGetUri: link,
-    sendEventPostUri: link,
-    terminatePostUri: link,
-    rewindPostUri: link,
-    purgeHistoryDeleteUri: link,
-    restartPostUri: link,
-    suspendPostUri: link,
-    resumePostUri: link,
-  })
-  .meta({ id: "ManagementLinks" });
 
 const replies = {
   200: z.unknown().describe("It ended during the wait: its output if it completed, else its status."),

@@ -1,46 +1,16 @@
 import { z } from "zod";
+import { historySchema, statusSchema, type InstanceStatus } from "../../api/replies/instances.js";
 import { listInstances } from "../../instances/list/list.js";
 import { getHistory } from "../../instances/status/history-page.js";
 import { getStatus } from "../../instances/status/status.js";
-import type { InstanceStatus, StatusOptions } from "../../instances/status/status.js";
-import { hasEnded, runtimeStatuses } from "../../history/events.js";
+import type { StatusOptions } from "../../instances/status/status.js";
+import { hasEnded } from "../../history/events.js";
 import { flag } from "../fields.js";
 import { checkedFilter, filterQuery } from "../filter.js";
 import { pagingQuery } from "../jobs.js";
 import { pollingQuery, pollUntil } from "../polling.js";
 import { param, route } from "../route.js";
 import type { Call, Reply } from "../route.js";
-
-export const statusSchema = z
-  .strictObject({
-    name: z.string(),
-    instanceId: z.string(),
-    version: z.string().optional(),
-    runtimeStatus: z.enum(runtimeStatuses),
-    input: z.unknown(),
-    customStatus: z.unknown(),
-    output: z.unknown(),
-    createdTime: z.iso.datetime(),
-    lastUpdatedTime: z.iso.datetime(),
-    completedTime: z.iso.datetime().optional(),
-    historyEvents: z.array(z.looseObject({ EventType: z.string(), Timestamp: z.string() })).optional(),
-  })
-  .meta({ id: "InstanceStatus" });
-
-const historySchema = z.strictObject({
-  executionId: z.string(),
-  version: z.string().describe("For a rewind's expectedVersion."),
-  events: z.array(
-    z.looseObject({
-      index: z.int(),
-      type: z.string(),
-      timestamp: z.string(),
-      name: z.string().optional(),
-      taskId: z.int().optional(),
-    }),
-  ),
-  continuationToken: z.string().optional(),
-});
 
 const tokenHeader = "x-ms-continuation-token";
 

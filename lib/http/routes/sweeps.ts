@@ -1,5 +1,8 @@
 import { z } from "zod";
 import { findingKinds } from "../../api/finding-kinds.js";
+import { diagnosisSchema, repairPlanSchema } from "../../api/replies/diagnosis.js";
+import { operationSchema } from "../../api/replies/operations.js";
+import { scanSchema } from "../../api/replies/scans.js";
 import { choice, fields, list, whole } from "../fields.js";
 import { checkedFilter, filterBody } from "../filter.js";
 import { jobReplies } from "../jobs.js";
@@ -8,26 +11,8 @@ import { eitherReason, reasonField } from "../reason.js";
 import { dryRun } from "../rewind-fields.js";
 import { param, route } from "../route.js";
 import { checkWritable } from "../services.js";
-import { operationAccepted, operationSchema } from "./operations.js";
-import { scanAccepted, scanSchema, tuningFields } from "./scans.js";
-
-const findingSchema = z
-  .looseObject({
-    kind: z.enum(findingKinds),
-    instanceId: z.string().optional(),
-    certainty: z.enum(["certain", "suspected"]),
-    message: z.string(),
-    evidence: z.record(z.string(), z.unknown()),
-    remedy: z.string(),
-  })
-  .meta({ id: "Finding" });
-
-const diagnosisSchema = z.strictObject({
-  instanceId: z.string(),
-  findings: z.array(findingSchema),
-  waitingFor: z.array(z.looseObject({ type: z.string(), name: z.string().optional() })),
-  moreWaits: z.int().optional(),
-});
+import { operationAccepted } from "./operations.js";
+import { scanAccepted, tuningFields } from "./scans.js";
 
 const kind = choice(findingKinds);
 const graceSeconds = whole(0, 30 * 86_400)
@@ -65,7 +50,7 @@ export const sweepRoutes = [
     }),
     replies: {
       ...jobReplies(operationSchema),
-      200: z.union([operationSchema, z.strictObject({ plan: z.looseObject({}) })]),
+      200: z.union([operationSchema, z.strictObject({ plan: repairPlanSchema })]),
     },
     async handle(call) {
       const { hub, services } = call;

@@ -1,3 +1,4 @@
+import type { MayRemain, Missed } from "../../api/replies/instances.js";
 import { forAll } from "../../util/concurrency.js";
 import { hasEnded } from "../../history/events.js";
 import { ChildIndex } from "../../hub/tables/child-index.js";
@@ -14,17 +15,6 @@ import type { ParentScan } from "./parent-scan.js";
 const mostNamed = 100;
 /** A child that was called just before its parent's history forgot it has its Instances row by then. */
 const settleMilliseconds = 60_000;
-
-/** An instance that a recursive purge or terminate may have missed, or whose children it may have missed. */
-export interface MayRemain {
-  readonly instanceId: string;
-  readonly message: string;
-}
-
-export interface Missed {
-  /** Left out when empty, so that a reply is the official one. */
-  readonly mayRemain?: readonly MayRemain[];
-}
 
 export function missed(mayRemain: readonly MayRemain[]): Missed {
   return mayRemain.length > 0 ? { mayRemain } : {};

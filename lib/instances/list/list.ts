@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { InstanceStatus } from "../../api/replies/instances.js";
 import { forAll } from "../../util/concurrency.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
@@ -9,7 +10,6 @@ import { conditionsOf, keyPrefixOf, selects } from "./filter.js";
 import type { InstanceFilter } from "./filter.js";
 import { cursorOf, pageCharacters, tokenOf } from "../status/reply-values.js";
 import { describeRow } from "../status/status.js";
-import type { InstanceStatus } from "../status/status.js";
 
 /** After this long a page goes out as it is, even empty, with its token. */
 const pageMilliseconds = 20_000;

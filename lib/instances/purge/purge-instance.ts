@@ -1,10 +1,11 @@
+import type { MayRemain } from "../../api/replies/instances.js";
 import { forAll } from "../../util/concurrency.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { PurgeMarks } from "../../hub/tables/purge-marks.js";
 import { Receipts } from "../../hub/tables/receipts.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { Descendants } from "../descendants/descendants.js";
-import type { CalledChild, LastScan, MayRemain } from "../descendants/descendants.js";
+import type { CalledChild, LastScan } from "../descendants/descendants.js";
 import { selects } from "../list/filter.js";
 import type { InstanceFilter } from "../list/filter.js";
 import { dropOvertakenHold } from "./overtaken-hold.js";

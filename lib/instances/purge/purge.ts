@@ -1,10 +1,11 @@
+import type { PurgeCount } from "../../api/replies/instances.js";
+import type { ScanStatus } from "../../api/replies/scans.js";
 import { forAll } from "../../util/concurrency.js";
 import { RespoolError } from "../../util/errors.js";
 import { hasEnded, runtimeStatuses } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { ScanStatus, SystemScanRequest } from "../../scan/types.js";
+import type { SystemScanRequest } from "../../scan/types.js";
 import { missed } from "../descendants/descendants.js";
-import type { Missed } from "../descendants/descendants.js";
 import type { InstanceFilter } from "../list/filter.js";
 import { nextMatches } from "../list/list.js";
 import type { Cursor, RowPage } from "../list/list.js";
@@ -26,10 +27,8 @@ export interface PurgeOptions {
   readonly recursive?: boolean;
 }
 
-export interface PurgeResult extends Missed {
-  /** So far, if there is a scan. */
-  readonly instancesDeleted: number;
-  /** It purges the rest, and counts them as `counters.instancesDeleted`. */
+export interface PurgeResult extends PurgeCount {
+  /** It purges the rest, and counts them apart, as `counters.instancesDeleted`. */
   readonly scan?: ScanStatus;
 }
 

@@ -1,17 +1,15 @@
+import type { DigestEvent } from "../../api/replies/instances.js";
 import { answers, isResult } from "../../history/events.js";
 import type { ChildCreated, HistoryEvent, TaskScheduled } from "../../history/events.js";
 import { layouts } from "../../hub/tables/columns.js";
 import type { Fields } from "../../hub/tables/columns.js";
 import { valueOf } from "./reply-values.js";
 
-/** An event as the official status route shows it, with fields in PascalCase. */
-export type DigestEvent = Readonly<Fields>;
-
 const neverShown =
   /^(EventId|TaskScheduledId|TimerId|Version|Tags|OrchestrationInstance|ParentInstance|Respool.*)$/;
 
-function fieldsOf(event: HistoryEvent, hidden: readonly string[]): Fields {
-  const fields: Fields = { EventType: event.type };
+function fieldsOf(event: HistoryEvent, hidden: readonly string[]): Fields & DigestEvent {
+  const fields: Fields = {};
   for (const { field, name } of layouts[event.type].columns) {
     const value = (event as unknown as Fields)[field];
     if (neverShown.test(name) || hidden.includes(name)) continue;
@@ -19,12 +17,12 @@ function fieldsOf(event: HistoryEvent, hidden: readonly string[]): Fields {
     else if (name === "Name" && event.type === "ExecutionStarted") fields.FunctionName = value;
     else if (value !== undefined) fields[name] = value;
   }
-  return { ...fields, Timestamp: event.timestamp };
+  return { EventType: event.type, ...fields, Timestamp: event.timestamp };
 }
 
 /** Episode markers are left out, and a finished activity or child shows once, as its result. */
 export function digestOf(events: readonly HistoryEvent[], hidden: readonly string[]): DigestEvent[] {
-  const shown = new Map<HistoryEvent, Fields>();
+  const shown = new Map<HistoryEvent, DigestEvent>();
   const calls = new Map<number, TaskScheduled | ChildCreated>();
   for (const event of events) {
     if (event.type === "OrchestratorStarted" || event.type === "OrchestratorCompleted") continue;

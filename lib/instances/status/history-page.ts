@@ -1,7 +1,8 @@
 import { z } from "zod";
+import type { HistoryPage, ShownEvent } from "../../api/replies/instances.js";
 import { RespoolError } from "../../util/errors.js";
 import { isFailure, isSuccess } from "../../history/events.js";
-import type { EventType, HistoryEvent } from "../../history/events.js";
+import type { HistoryEvent } from "../../history/events.js";
 import { layouts } from "../../hub/tables/columns.js";
 import type { Fields } from "../../hub/tables/columns.js";
 import { eventOf } from "../../hub/tables/event-rows.js";
@@ -15,26 +16,6 @@ import { eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
 import { unknownInstance } from "../unknown-instance.js";
 import { argumentOf, cursorOf, pageCharacters, tokenOf, valueOf } from "./reply-values.js";
 import type { Payload } from "./reply-values.js";
-
-/** The event's own fields follow, with `input` and `result` as payloads, which a reply shows as values. */
-export interface ShownEvent extends Readonly<Fields> {
-  readonly index: number;
-  readonly type: EventType;
-  readonly timestamp: string;
-  /** On a result, that of the activity or child. */
-  readonly name?: string;
-  readonly taskId?: number;
-  /** A large value of this event is lost. */
-  readonly missingBlob?: string;
-}
-
-export interface HistoryPage {
-  readonly executionId: string;
-  /** For a rewind's `expectedVersion`. All pages show the history as it stood at the first. */
-  readonly version: string;
-  readonly events: readonly ShownEvent[];
-  readonly continuationToken?: string;
-}
 
 export interface HistoryRequest {
   /** At most this many events; 1,000 by default. */

@@ -1,29 +1,12 @@
+import type { DigestEvent, InstanceStatus } from "../../api/replies/instances.js";
 import { RespoolError } from "../../util/errors.js";
-import type { HistoryEvent, RuntimeStatus } from "../../history/events.js";
+import type { HistoryEvent } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { unknownInstance } from "../unknown-instance.js";
 import { digestOf } from "./history-digest.js";
-import type { DigestEvent } from "./history-digest.js";
 import { loadForShow } from "./history-page.js";
 import { orAddress, pageCharacters, valueOf } from "./reply-values.js";
-import type { Payload } from "./reply-values.js";
-
-/** The official status object. */
-export interface InstanceStatus {
-  readonly name: string;
-  readonly instanceId: string;
-  readonly version?: string;
-  readonly runtimeStatus: RuntimeStatus;
-  readonly input: Payload;
-  readonly customStatus: Payload;
-  readonly output: Payload;
-  readonly createdTime: string;
-  readonly lastUpdatedTime: string;
-  /** Not in the official object. Present once the instance has ended. */
-  readonly completedTime?: string;
-  readonly historyEvents?: readonly DigestEvent[];
-}
 
 export interface StatusOptions {
   readonly showInput?: boolean;

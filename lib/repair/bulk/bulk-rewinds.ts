@@ -1,19 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
+import type { ScanStatus } from "../../api/replies/scans.js";
+import type { RewindFields, RewindRequest, UndoRequest } from "../../api/rewind-options.js";
 import { RespoolError } from "../../util/errors.js";
 import { keyPrefixOf, type InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Scans } from "../../scan/scans.js";
-import type { ScanStatus, ScanTuning, SystemScanRequest } from "../../scan/types.js";
+import type { ScanTuning, SystemScanRequest } from "../../scan/types.js";
 import type { Origin } from "../operations/operation.js";
-import type { UndoRequest } from "../planning/plan.js";
-import type { RewindRequest } from "../rewind/options.js";
-import {
-  rewindDriver,
-  rewindDriverName,
-  type BulkServices,
-  type RewindFields,
-  type RewindParameters,
-} from "./rewind-driver.js";
+import { rewindDriver, rewindDriverName, type BulkServices, type RewindParameters } from "./rewind-driver.js";
 import { undoDriver, undoDriverName, type UndoItem, type UndoParameters } from "./undo-driver.js";
 
 /** Each rewind sends work to the services that have only just come back. */
@@ -65,7 +59,7 @@ function tuningOf({ strategy, maxParallelism, maxRequestsPerSecond }: ScanTuning
 function fieldsOf(request: BulkRewindRequest): RewindFields {
   const { to, force, sendersStopped, keepResults, keepEvents, timers, children } = request;
   const fields = { to, force, sendersStopped, keepResults, keepEvents, timers, children };
-  return JSON.parse(JSON.stringify(fields)) as RewindFields;
+  return JSON.parse(JSON.stringify(fields satisfies Record<keyof RewindFields, unknown>)) as RewindFields;
 }
 
 function checkNarrows(filter: InstanceFilter): void {

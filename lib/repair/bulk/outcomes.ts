@@ -1,6 +1,6 @@
+import type { Operation } from "../../api/replies/operations.js";
+import type { BulkOutcome, InstancePlan, Point, RewindPlan, Warning } from "../../api/replies/rewinds.js";
 import { derivedId } from "../../util/runtime.js";
-import type { Operation } from "../operations/operation.js";
-import type { InstancePlan, RewindPlan, Warning } from "../planning/plan.js";
 import type { Skip } from "./polling.js";
 
 /** A result lists this many tasks and warnings. The instance's own dry run has them all. */
@@ -16,19 +16,9 @@ export interface PlannedFamily {
   readonly digest: string;
 }
 
-export interface BulkOutcome {
-  readonly instanceId: string;
-  readonly outcome: "planned" | "rewound" | "undone" | "skipped" | "failed";
-  readonly operationId?: string;
-  /** In a bulk undo, the rewind that it takes back. */
-  readonly undoes?: string;
-  /** Why it was skipped, or failed. */
-  readonly code?: string;
-  readonly message?: string;
-}
-
-export interface PlannedOutcome extends BulkOutcome, Pick<InstancePlan, "version" | "point" | "rerun"> {
+export interface PlannedOutcome extends BulkOutcome, Pick<InstancePlan, "version" | "rerun"> {
   readonly outcome: "planned";
+  readonly point: Point;
   readonly warnings: readonly Warning[];
   readonly family: PlannedFamily;
 }

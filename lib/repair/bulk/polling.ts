@@ -1,5 +1,6 @@
+import type { Problem } from "../../api/replies/common.js";
+import type { Operation } from "../../api/replies/operations.js";
 import { isTransient, RespoolError } from "../../util/errors.js";
-import type { Operation, OperationError } from "../operations/operation.js";
 
 /** A quarter of the operation's age, so that a long one is not asked about every second. */
 export function pollSeconds({ createdTime }: Operation, now: Date): number {
@@ -8,7 +9,7 @@ export function pollSeconds({ createdTime }: Operation, now: Date): number {
 
 /** Why an instance was left alone. */
 export interface Skip {
-  readonly refusal: Pick<OperationError, "code" | "message">;
+  readonly refusal: Pick<Problem, "code" | "message">;
 }
 
 export function skip(code: string, message: string): Skip {

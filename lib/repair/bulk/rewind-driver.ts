@@ -1,34 +1,27 @@
 import { LRUCache } from "lru-cache";
+import type { Operation } from "../../api/replies/operations.js";
+import type { BulkOutcome } from "../../api/replies/rewinds.js";
+import type { RewindFields, RewindRequest } from "../../api/rewind-options.js";
 import { forAll } from "../../util/concurrency.js";
 import { derivedId } from "../../util/runtime.js";
 import { conditionsOf, selects, type InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers/driver.js";
-import type { Operation } from "../operations/operation.js";
 import type { Operations } from "../operations/operations.js";
-import type { SendersOption } from "../planning/plan.js";
 import { MeteredHub, type HubLookup } from "../sweep/metered-hub.js";
 import { statusColumnsFor } from "../sweep/candidates.js";
-import type { RewindOptions, RewindTarget, RewindRequest } from "../rewind/options.js";
 import { chooseMember, topOfFamily, type ChosenMember } from "./family-root.js";
 import { asSkip, pollSeconds, skip } from "./polling.js";
 import {
   planDigest,
   outcomeOf,
   versionsIn,
-  type BulkOutcome,
   type PlannedOutcome,
   type PlannedFamily,
   type FamilyResult,
 } from "./outcomes.js";
 
 export const rewindDriverName = "rewind";
-
-/** The fields that decide what a rewind does, as JSON. */
-export interface RewindFields extends RewindOptions, SendersOption {
-  readonly to?: Exclude<RewindTarget, { readonly time: Date }> | { readonly time: string };
-  readonly force?: boolean;
-}
 
 export interface RewindParameters {
   readonly taskHub: string;

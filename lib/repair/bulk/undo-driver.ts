@@ -1,7 +1,7 @@
+import type { Operation } from "../../api/replies/operations.js";
+import type { UndoRequest } from "../../api/rewind-options.js";
 import { derivedId } from "../../util/runtime.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers/driver.js";
-import type { Operation } from "../operations/operation.js";
-import type { UndoRequest } from "../planning/plan.js";
 import { recordedSince } from "../planning/refusals.js";
 import { asSkip, pollSeconds, type Skip } from "./polling.js";
 import { endedAs, outcomeOf } from "./outcomes.js";

@@ -1,17 +1,19 @@
+import type { Diagnosis, RepairPlan } from "../../api/replies/diagnosis.js";
+import type { Operation } from "../../api/replies/operations.js";
 import { RespoolError } from "../../util/errors.js";
 import type { FindingKind } from "../../api/finding-kinds.js";
 import { unknownInstance } from "../../instances/unknown-instance.js";
 import type { Registry } from "../../engine/registry.js";
 import { isEntityId } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { Operation, Origin } from "../operations/operation.js";
+import type { Origin } from "../operations/operation.js";
 import type { Operations } from "../operations/operations.js";
 import type { Cutoffs, Evidence } from "./evidence/evidence.js";
 import { examine } from "./findings/examine.js";
-import type { Diagnosis, ExplainedFault } from "./findings/finding.js";
+import type { ExplainedFault } from "./findings/finding.js";
 import { readEvidence } from "./evidence/read-evidence.js";
 import { readHubEvidence, explainByHub } from "./findings/hub-health.js";
-import { planRepair, type RepairPlan, type RepairRule } from "./fixes/plan-repair.js";
+import { planRepair, type RepairRule } from "./fixes/plan-repair.js";
 import { repairData } from "./fixes/repair-step.js";
 import { waitingFor } from "./waiting.js";
 

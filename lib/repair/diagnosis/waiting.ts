@@ -1,9 +1,9 @@
 import { z } from "zod";
+import type { Wait } from "../../api/replies/diagnosis.js";
 import { dueTimeOf, isEntityId, type EventSent, type HistoryEvent } from "../../history/events.js";
 import type { OpenTask } from "../../history/progress.js";
 import { awaitsStart } from "../../history/projection.js";
 import { awaitedTasks, type Evidence } from "./evidence/evidence.js";
-import type { Wait } from "./findings/finding.js";
 
 export function waitOf({ event }: OpenTask): Wait {
   const { taskId, timestamp: since } = event;

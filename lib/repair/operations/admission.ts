@@ -1,9 +1,10 @@
+import type { OperationKind } from "../../api/replies/operations.js";
 import { RespoolError } from "../../util/errors.js";
 import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { busy } from "../planning/refusals.js";
 import { newFolder, type OperationWork } from "./journal.js";
-import type { OperationKind, Origin } from "./operation.js";
+import type { Origin } from "./operation.js";
 import type { RecordFields, OperationRecord, Records } from "./records.js";
 import type { Retention } from "./retention.js";
 import type { Runner } from "./runner.js";

@@ -1,36 +1,6 @@
+import type { Page } from "../../api/replies/common.js";
+import type { Operation } from "../../api/replies/operations.js";
 import type { TaskHub } from "../../hub/hub.js";
-
-export type OperationKind = "rewind" | "undo" | "repair";
-export type OperationState = "running" | "succeeded" | "failed";
-
-export interface OperationError {
-  readonly code: string;
-  readonly message: string;
-  readonly remedy: string;
-}
-
-/** As callers see it. */
-export interface Operation {
-  readonly id: string;
-  readonly kind: OperationKind;
-  /** The hub's alias. */
-  readonly taskHub: string;
-  readonly instanceId: string;
-  readonly state: OperationState;
-  readonly reason: string;
-  readonly caller?: string;
-  readonly scanId?: string;
-  readonly createdTime: string;
-  readonly completedTime?: string;
-  /** The operation that an undo takes back. */
-  readonly undoes?: string;
-  /** A `RewindPlan`, or what a repair gave as its plan. */
-  readonly plan: unknown;
-  /** What a repair's step returned. */
-  readonly result?: unknown;
-  /** Why it failed, or, while it is running, what holds it up. */
-  readonly error?: OperationError;
-}
 
 export interface Origin {
   /** 1 to 100 letters, digits, "-" or "_". A request repeated under its id gets the first one's operation. */
@@ -50,10 +20,7 @@ export interface OperationQuery {
 }
 
 /** Newest first. */
-export interface OperationPage {
-  readonly operations: readonly Operation[];
-  readonly continuationToken?: string;
-}
+export type OperationPage = Page<"operations", Operation>;
 
 export interface RepairRequest {
   readonly reason: string;

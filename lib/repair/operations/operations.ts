@@ -1,3 +1,6 @@
+import type { Operation } from "../../api/replies/operations.js";
+import type { RewindPlan } from "../../api/replies/rewinds.js";
+import type { RewindRequest, UndoRequest } from "../../api/rewind-options.js";
 import { forAll } from "../../util/concurrency.js";
 import { RespoolError } from "../../util/errors.js";
 import type { Registry } from "../../engine/registry.js";
@@ -6,23 +9,14 @@ import { ownNames } from "../../hub/names.js";
 import type { Queue } from "../../storage/ports.js";
 import type { FamilyChange } from "../planning/change.js";
 import { planFamilyRewind } from "../rewind/plan-rewind.js";
-import type { RewindPlan, UndoRequest } from "../planning/plan.js";
 import { notUndoable, recordedSince, replacedSince } from "../planning/refusals.js";
 import { restoresOf } from "../undo/histories-to-restore.js";
 import { planRepairUndo, planStatusUndo, type JournalledRepair } from "../undo/plan-repair-undo.js";
 import { planRestores } from "../undo/plan-undo.js";
-import type { RewindRequest } from "../rewind/options.js";
 import { stopIdOf } from "./stages.js";
 import { Admission, type Submission } from "./admission.js";
 import { Journal, type OperationWork } from "./journal.js";
-import type {
-  Operation,
-  OperationPage,
-  OperationQuery,
-  Origin,
-  RepairRequest,
-  RepairStep,
-} from "./operation.js";
+import type { OperationPage, OperationQuery, Origin, RepairRequest, RepairStep } from "./operation.js";
 import { operationIdPattern, Records, type OperationRecord } from "./records.js";
 import { checkReason, requireWritable, unknownOperation } from "./refusals.js";
 import { Retention } from "./retention.js";

@@ -1,9 +1,10 @@
+import type { Operation } from "../../api/replies/operations.js";
 import { forAll } from "../../util/concurrency.js";
 import { checkFormat } from "../../util/format-version.js";
 import { derivedId } from "../../util/runtime.js";
 import type { Condition, Row, StoredRow, Table, TransactionWrite } from "../../storage/ports.js";
 import { cellsOf, eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
-import type { Operation, OperationQuery } from "./operation.js";
+import type { OperationQuery } from "./operation.js";
 import { unlessLost } from "../../storage/errors.js";
 
 export const operationsFormat = 1;

@@ -1,3 +1,4 @@
+import type { Problem } from "../../api/replies/common.js";
 import { forAll } from "../../util/concurrency.js";
 import { isTransient, messageOf, RespoolError, unreachable } from "../../util/errors.js";
 import { derivedId } from "../../util/runtime.js";
@@ -8,14 +9,14 @@ import { instancesAtOnce } from "../planning/family.js";
 import { busy } from "../planning/refusals.js";
 import { relinkChild } from "./relink-child.js";
 import { instancesOf, outlineOf, type Journal, type OperationWork } from "./journal.js";
-import type { OperationError, RepairStep } from "./operation.js";
+import type { RepairStep } from "./operation.js";
 import type { RecordFields, OperationRecord, Records } from "./records.js";
 import { ChildStopper } from "./stop-children.js";
 import { HistorySwitcher } from "./switch-history.js";
 
 const longestMessage = 2000;
 
-export function errorOf(error: unknown): OperationError {
+export function errorOf(error: unknown): Problem {
   const message = messageOf(error).slice(0, longestMessage);
   if (error instanceof RespoolError) return { code: error.code, message, remedy: error.remedy };
   return { code: "internal", message, remedy: "See the app's log." };

@@ -1,5 +1,5 @@
+import type { Rerun } from "../../api/replies/rewinds.js";
 import { isTask, type GenericEvent, type HistoryEvent, type TaskEvent } from "../../history/events.js";
-import type { Rerun } from "./plan.js";
 import { nameOf } from "./tasks.js";
 
 const longestName = 200;

@@ -1,3 +1,5 @@
+import type { InstancePlan, Warning } from "../../api/replies/rewinds.js";
+import type { SendersOption } from "../../api/rewind-options.js";
 import { forAll } from "../../util/concurrency.js";
 import { taskMessage, wakeUp } from "../../hub/queues/outgoing-messages.js";
 import {
@@ -23,7 +25,6 @@ import { backupsBelow } from "./child-backups.js";
 import { entityUse, isForEntity } from "./entities.js";
 import { checkNothingInFlight } from "./in-flight.js";
 import { childOf, instancesAtOnce, type LoadedInstance } from "./family.js";
-import type { SendersOption, InstancePlan, Warning } from "./plan.js";
 import * as refuse from "./refusals.js";
 import { openChildren, type HistoryTask } from "./tasks.js";
 import { type WarningText, listed } from "./summaries.js";

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { RewindPlan } from "../../api/replies/rewinds.js";
 import {
   isSignal,
   startIdOf,
@@ -16,7 +17,6 @@ import { blobsIn, blobsOf } from "../../hub/payloads.js";
 import type { Sentinel, SentinelState } from "../../hub/tables/sentinel.js";
 import type { Cells } from "../../storage/ports.js";
 import type { LoadedInstance } from "./family.js";
-import type { RewindPlan } from "./plan.js";
 
 /** An instance as the journal keeps it, beside a copy of each of these blobs. */
 export interface OriginalHistory {

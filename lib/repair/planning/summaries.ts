@@ -1,5 +1,5 @@
+import type { RowSummary, WarningCode } from "../../api/replies/rewinds.js";
 import { type HistoryEvent, isResult } from "../../history/events.js";
-import type { WarningCode, RowSummary } from "./plan.js";
 import type { HistoryTasks } from "./tasks.js";
 
 export type WarningText = readonly [code: WarningCode, message: string];

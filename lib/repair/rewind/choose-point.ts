@@ -3,7 +3,7 @@ import { isEnding, type HistoryEvent } from "../../history/events.js";
 import { isAction } from "../planning/blank-rows.js";
 import { isTimer, nameOf, type HistoryTasks } from "../planning/tasks.js";
 import { causeOf } from "./failure-cause.js";
-import type { RewindTarget } from "./options.js";
+import type { RewindTarget } from "../../api/rewind-options.js";
 
 export interface ChosenPoint {
   /** Rows before this one are the kept past. */

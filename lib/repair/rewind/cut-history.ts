@@ -12,7 +12,7 @@ import { blank, blankToReissue, isAction } from "../planning/blank-rows.js";
 import { replyNames } from "../planning/entities.js";
 import { isAwaitedChild, isTimer, type HistoryTask, type HistoryTasks } from "../planning/tasks.js";
 import type { ChosenPoint } from "./choose-point.js";
-import type { RewindOptions } from "./options.js";
+import type { RewindOptions } from "../../api/rewind-options.js";
 
 export interface CutRequest {
   readonly events: readonly HistoryEvent[];

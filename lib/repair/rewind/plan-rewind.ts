@@ -1,3 +1,4 @@
+import type { Rerun } from "../../api/replies/rewinds.js";
 import { forAll } from "../../util/concurrency.js";
 import type { Registry } from "../../engine/registry.js";
 import { Replay, replayHistory, type Replayed } from "../../engine/replay/replay.js";
@@ -16,14 +17,13 @@ import {
   type FoundChild,
   type LoadedInstance,
 } from "../planning/family.js";
-import type { Rerun } from "../planning/plan.js";
 import * as refuse from "../planning/refusals.js";
 import { openChildren, type HistoryTask } from "../planning/tasks.js";
 import { summarize, listed } from "../planning/summaries.js";
 import { cutHistory, type Cut } from "./cut-history.js";
 import { foreseenCalls, pointAt, warningsFor, timerRerun } from "./warnings.js";
 import { choosePoint, endOf } from "./choose-point.js";
-import type { RewindTarget, RewindRequest } from "./options.js";
+import type { RewindTarget, RewindRequest } from "../../api/rewind-options.js";
 
 interface Member {
   readonly instance: LoadedInstance;

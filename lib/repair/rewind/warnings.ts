@@ -1,3 +1,4 @@
+import type { Point, Rerun } from "../../api/replies/rewinds.js";
 import {
   dueTimeOf,
   isFailure,
@@ -11,7 +12,6 @@ import {
 } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { reissuedAt, rerunOf } from "../planning/blank-rows.js";
-import type { Point, Rerun } from "../planning/plan.js";
 import { isAwaitedChild, isTimer, nameOf, type HistoryTask, type HistoryTasks } from "../planning/tasks.js";
 import { summarize, type WarningText, listed } from "../planning/summaries.js";
 import type { Cut, CutRequest } from "./cut-history.js";

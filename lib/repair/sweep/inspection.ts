@@ -1,3 +1,5 @@
+import type { Finding, SweepRepair, SweepResult } from "../../api/replies/diagnosis.js";
+import type { Operation } from "../../api/replies/operations.js";
 import { RespoolError } from "../../util/errors.js";
 import { derivedId } from "../../util/runtime.js";
 import { selects } from "../../instances/list/filter.js";
@@ -7,7 +9,7 @@ import type { TaskHub } from "../../hub/hub.js";
 import type { SystemStep } from "../../scan/drivers/driver.js";
 import { pollSeconds } from "../bulk/polling.js";
 import { examine } from "../diagnosis/findings/examine.js";
-import type { Finding, ExplainedFault } from "../diagnosis/findings/finding.js";
+import type { ExplainedFault } from "../diagnosis/findings/finding.js";
 import { readEvidence } from "../diagnosis/evidence/read-evidence.js";
 import {
   hubFindings,
@@ -18,24 +20,11 @@ import {
 import { planRepair, reasonToSkip, type RepairRule } from "../diagnosis/fixes/plan-repair.js";
 import type { RepairResult } from "../diagnosis/fixes/repair-step.js";
 import { startRepair, type Examination } from "../diagnosis/repairs.js";
-import type { Operation } from "../operations/operation.js";
 import type { Operations } from "../operations/operations.js";
 import { MeteredHub } from "./metered-hub.js";
 import { rowFieldsOf, type SweepItem, type SweepParameters } from "./scope.js";
 
 export type SweepStep = SystemStep<SweepItem, SweepParameters>;
-
-export interface SweepRepair {
-  readonly outcome: "planned" | "repaired" | "not-needed" | "skipped" | "failed";
-  readonly operationId?: string;
-  readonly reason?: string;
-}
-
-export interface SweepResult extends Finding {
-  readonly taskHub: string;
-  /** Only on a kind that the sweep was asked to fix. */
-  readonly repair?: SweepRepair;
-}
 
 export interface InspectionServices {
   readonly registry: Registry;

@@ -1,8 +1,7 @@
+import { findingKinds, hubKinds, type FindingKind } from "../../api/finding-kinds.js";
 import { RespoolError } from "../../util/errors.js";
-import { findingKinds, type FindingKind } from "../../api/finding-kinds.js";
 import { keyPrefixOf, type InstanceFilter } from "../../instances/list/filter.js";
 import type { SystemScanRequest } from "../../scan/types.js";
-import { hubKinds } from "../diagnosis/findings/finding.js";
 
 export const sweepDriverName = "sweep";
 

@@ -1,3 +1,5 @@
+import type { SweepResult } from "../../api/replies/diagnosis.js";
+import type { ScanStatus } from "../../api/replies/scans.js";
 import { forAll } from "../../util/concurrency.js";
 import { isTransient, unreachable } from "../../util/errors.js";
 import type { Log } from "../../util/runtime.js";
@@ -6,10 +8,9 @@ import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { instanceIdOf } from "../../hub/names.js";
 import type { SystemDriver } from "../../scan/drivers/driver.js";
-import type { ScanStatus } from "../../scan/types.js";
 import type { Condition, StoredRow } from "../../storage/ports.js";
 import { eachRow, equals } from "../../storage/rows.js";
-import { Inspection, type InspectionServices, type SweepResult, type SweepStep } from "./inspection.js";
+import { Inspection, type InspectionServices, type SweepStep } from "./inspection.js";
 import type { HubLookup } from "./metered-hub.js";
 import { inFollowUps, sourceOf, sweepDriverName, type SweepItem, type SweepParameters } from "./scope.js";
 import {

@@ -1,9 +1,10 @@
 import type { FindingKind } from "../../api/finding-kinds.js";
+import type { ScanStatus } from "../../api/replies/scans.js";
 import type { Settings } from "../../settings/settings.js";
 import type { InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Scans } from "../../scan/scans.js";
-import type { ScanStatus, ScanTuning } from "../../scan/types.js";
+import type { ScanTuning } from "../../scan/types.js";
 import type { Origin } from "../operations/operation.js";
 import { kindsOf, sweepScan } from "./scope.js";
 import { sweepDriver, type SweepDriverOptions } from "./sweep-driver.js";

@@ -1,3 +1,5 @@
+import type { Warning } from "../../api/replies/rewinds.js";
+import type { UndoRequest } from "../../api/rewind-options.js";
 import { isTask, type HistoryEvent } from "../../history/events.js";
 import { eventOf } from "../../hub/tables/event-rows.js";
 import { versionOf } from "../../hub/tables/histories.js";
@@ -6,7 +8,6 @@ import type { InstanceRow } from "../../hub/tables/instances.js";
 import type { StoredRow } from "../../storage/ports.js";
 import type { FamilyChange, StatusChange } from "../planning/change.js";
 import { isBeingReplaced, loadInstance, type LoadedInstance } from "../planning/family.js";
-import type { UndoRequest, Warning } from "../planning/plan.js";
 import * as refuse from "../planning/refusals.js";
 import { listed } from "../planning/summaries.js";
 import { truncated, type Restore } from "./histories-to-restore.js";

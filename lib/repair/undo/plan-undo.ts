@@ -1,3 +1,4 @@
+import type { UndoRequest } from "../../api/rewind-options.js";
 import { forAll } from "../../util/concurrency.js";
 import {
   isResult,
@@ -15,7 +16,6 @@ import { blankToReissue, rerunOf } from "../planning/blank-rows.js";
 import { movedTo, restarted, type FamilyChange } from "../planning/change.js";
 import { ChangeBuilder } from "../planning/change-builder.js";
 import { childOf, instancesAtOnce, type ParentTasks, type LoadedInstance } from "../planning/family.js";
-import type { UndoRequest } from "../planning/plan.js";
 import {
   isAwaitedChild,
   isChild,

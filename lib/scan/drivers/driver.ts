@@ -1,5 +1,5 @@
+import type { ScanStatus } from "../../api/replies/scans.js";
 import type { Condition, Storage, StoredRow, Table } from "../../storage/ports.js";
-import type { ScanStatus } from "../types.js";
 
 /** Int64 is a bigint, DateTime a Date, Binary a Buffer and Guid a string. */
 export interface ScanRow {

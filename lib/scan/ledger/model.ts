@@ -9,9 +9,10 @@
  *
  * Times are milliseconds since 1970.
  */
+import type { ScanFailure } from "../../api/replies/scans.js";
 import type { RowKeys } from "../../storage/ports.js";
 import type { KeyRange } from "../ranges/key-range.js";
-import type { Labels, ScanFailure } from "../types.js";
+import type { Labels } from "../types.js";
 
 export const formatVersion = 1;
 

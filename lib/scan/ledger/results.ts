@@ -1,4 +1,5 @@
-import { type ResultPage, scanLimits } from "../types.js";
+import type { Page } from "../../api/replies/common.js";
+import { scanLimits } from "../types.js";
 import type { Ledger } from "./ledger.js";
 import type { StoredValue } from "./model.js";
 import { badToken, firstRows, recordIn, rowsBetween } from "./rows.js";
@@ -23,7 +24,11 @@ export async function storeResults(
 }
 
 /** In the order that their steps closed. The token names the next result: its row, and its place there. */
-export async function readResults(ledger: Ledger, top: number, token?: string): Promise<ResultPage> {
+export async function readResults(
+  ledger: Ledger,
+  top: number,
+  token?: string,
+): Promise<Page<"results", unknown>> {
   const [, firstKey, offset] = /^(result-[0-9a-f-]{0,64})\.(\d{1,9})$/.exec(token ?? "result-.0") ?? [];
   if (firstKey === undefined) throw badToken();
   const where = rowsBetween(ledger.partition, firstKey, "result.");

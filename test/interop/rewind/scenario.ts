@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
-import type { RewindPlan } from "../../../lib/repair/planning/plan.js";
+import type { RewindPlan } from "../../../lib/api/replies/rewinds.js";
 import type { OfficialRuntimeStatus } from "../official.js";
 import type { PeerKind } from "../peer.js";
 import type { Stage } from "../stage.js";

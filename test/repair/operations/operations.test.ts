@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
+import type { RewindPlan } from "../../../lib/api/replies/rewinds.js";
 import { RespoolError } from "../../../lib/util/errors.js";
 import { Registry } from "../../../lib/engine/registry.js";
 import { sendSignal } from "../../../lib/instances/signals.js";
 import { startInstance } from "../../../lib/instances/start.js";
 import { TaskHub } from "../../../lib/hub/hub.js";
 import { planFamilyRewind } from "../../../lib/repair/rewind/plan-rewind.js";
-import type { RewindPlan } from "../../../lib/repair/planning/plan.js";
 import { StorageUnavailableError } from "../../../lib/storage/errors.js";
 import { stateOf } from "../../simulation/rewind/checks.js";
 import type { App } from "../../simulation/rewind/rig.js";

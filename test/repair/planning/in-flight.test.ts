@@ -5,7 +5,7 @@ import { sendSignal } from "../../../lib/instances/signals.js";
 import { startInstance } from "../../../lib/instances/start.js";
 import { Rig } from "../../simulation/rewind/rig.js";
 import { noFaults, World } from "../../simulation/world.js";
-import type { RewindRequest } from "../../../lib/repair/rewind/options.js";
+import type { RewindRequest } from "../../../lib/api/rewind-options.js";
 
 const minute = 60_000;
 type Step = "slow" | "timer" | "event" | "fail" | number | { child: Step[] };

@@ -3,7 +3,7 @@ import type { HistoryEvent } from "../../../lib/history/events.js";
 import { choosePoint } from "../../../lib/repair/rewind/choose-point.js";
 import { tasksOf } from "../../../lib/repair/planning/tasks.js";
 import { at, call, done, end, fail, fire, history, label, mark, timer } from "./histories.js";
-import type { RewindTarget } from "../../../lib/repair/rewind/options.js";
+import type { RewindTarget } from "../../../lib/api/rewind-options.js";
 
 function point(
   events: HistoryEvent[],

@@ -19,7 +19,7 @@ import {
   timer,
   toEntity,
 } from "./histories.js";
-import type { RewindOptions } from "../../../lib/repair/rewind/options.js";
+import type { RewindOptions } from "../../../lib/api/rewind-options.js";
 
 const day = 86_400;
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import type { Rerun, RewindPlan } from "../../../lib/api/replies/rewinds.js";
 import { publishStatus } from "../../../lib/instances/status/publish.js";
 import { mismatchType } from "../../../lib/engine/replay/replay.js";
 import { hasEnded, isResult, isSignal, isTask, type HistoryEvent } from "../../../lib/history/events.js";
@@ -7,7 +8,6 @@ import { eventOf } from "../../../lib/hub/tables/event-rows.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
 import { instanceIdOf, sentinelKey } from "../../../lib/hub/names.js";
 import { rerunOf } from "../../../lib/repair/planning/blank-rows.js";
-import type { Rerun, RewindPlan } from "../../../lib/repair/planning/plan.js";
 import type { Row } from "../../../lib/storage/ports.js";
 import type { Call } from "../world.js";
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
+import type { Operation } from "../../../lib/api/replies/operations.js";
+import type { RewindPlan } from "../../../lib/api/replies/rewinds.js";
 import { Registry } from "../../../lib/engine/registry.js";
 import { hasEnded } from "../../../lib/history/events.js";
-import type { Operation } from "../../../lib/repair/operations/operation.js";
 import { planFamilyRewind } from "../../../lib/repair/rewind/plan-rewind.js";
-import type { RewindPlan } from "../../../lib/repair/planning/plan.js";
 import { programRegistry } from "../engine/orchestrator.js";
 import { Programs } from "../engine/program.js";
 import { Random } from "../random.js";
@@ -13,7 +13,7 @@ import { instancesIn, Operator } from "./operator.js";
 import { repairLostTasks, repairStaleStatus } from "./repairs.js";
 import { Rig } from "./rig.js";
 import { root, Story } from "./story.js";
-import type { RewindTarget, RewindRequest } from "../../../lib/repair/rewind/options.js";
+import type { RewindTarget, RewindRequest } from "../../../lib/api/rewind-options.js";
 
 class Rewinder {
   constructor(

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
+import type { Operation } from "../../../lib/api/replies/operations.js";
+import type { RewindPlan } from "../../../lib/api/replies/rewinds.js";
 import { RespoolError } from "../../../lib/util/errors.js";
-import type { Operation } from "../../../lib/repair/operations/operation.js";
-import type { RewindPlan } from "../../../lib/repair/planning/plan.js";
 import type { Random } from "../random.js";
 import type { App, Rig } from "./rig.js";
 import { root } from "./story.js";

@@ -3,8 +3,9 @@
  * read after every storage call.
  */
 import assert from "node:assert/strict";
+import type { ScanStatus } from "../../../lib/api/replies/scans.js";
 import type { Scans } from "../../../lib/scan/scans.js";
-import { type ScanStatus, scanLimits } from "../../../lib/scan/types.js";
+import { scanLimits } from "../../../lib/scan/types.js";
 import { firstRows } from "../../../lib/scan/ledger/rows.js";
 import { fillTable } from "../../scan/fill.js";
 import { World } from "../world.js";

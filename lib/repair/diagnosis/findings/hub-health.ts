@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Finding } from "../../../api/replies/diagnosis.js";
 import { forAll } from "../../../util/concurrency.js";
 import { RespoolError } from "../../../util/errors.js";
 import type { Runtime } from "../../../util/runtime.js";
@@ -7,7 +8,7 @@ import { partitionOf } from "../../../hub/names.js";
 import { readPartitions } from "../../../hub/queues/partitions.js";
 import { queueLength } from "../../../scan/lanes/scan-queue.js";
 import type { Queue, QueuedMessage } from "../../../storage/ports.js";
-import type { Fault, Finding, ExplainedFault } from "./finding.js";
+import type { Fault, ExplainedFault } from "./finding.js";
 
 export interface QueueEvidence {
   readonly name: string;

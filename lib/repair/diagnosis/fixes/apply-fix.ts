@@ -1,3 +1,4 @@
+import type { Fix } from "../../../api/replies/diagnosis.js";
 import { forAll } from "../../../util/concurrency.js";
 import { unreachable } from "../../../util/errors.js";
 import { correctionOf, putProjection } from "../../../instances/status/publish.js";
@@ -12,7 +13,6 @@ import type { TaskHub } from "../../../hub/hub.js";
 import { WriteConflictError } from "../../../storage/errors.js";
 import { reportAgain } from "../../planning/child-reports.js";
 import type { Evidence } from "../evidence/evidence.js";
-import type { Fix } from "../findings/finding.js";
 
 /** Each fix is prescribed only where the evidence has what it needs. */
 function needed<T>(value: T | undefined): T {

@@ -1,20 +1,12 @@
-import type { FindingKind } from "../../../api/finding-kinds.js";
-import { deletingKinds, type Finding, type Fix, type ExplainedFault } from "../findings/finding.js";
+import { deletingKinds, type FindingKind } from "../../../api/finding-kinds.js";
+import type { Fix, PlannedRepair, RepairPlan } from "../../../api/replies/diagnosis.js";
+import type { ExplainedFault } from "../findings/finding.js";
 
 export interface RepairRule {
   /** By default, every kind whose repair deletes nothing. */
   readonly kinds?: readonly FindingKind[];
   /** No person asked, so what is only suspected is left alone. */
   readonly certainOnly?: boolean;
-}
-
-export type PlannedRepair = Pick<Finding, "kind" | "certainty" | "message"> & Fix;
-
-export interface RepairPlan {
-  readonly instanceId: string;
-  readonly repairs: readonly PlannedRepair[];
-  /** The findings that stay, and why. */
-  readonly skipped: readonly { readonly kind: FindingKind; readonly reason: string }[];
 }
 
 export function reasonToSkip(

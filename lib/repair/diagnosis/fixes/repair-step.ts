@@ -1,3 +1,4 @@
+import type { PlannedRepair, RepairPlan } from "../../../api/replies/diagnosis.js";
 import { checkFormat } from "../../../util/format-version.js";
 import type { RemoveJournals } from "../../../instances/purge/hold.js";
 import type { Registry } from "../../../engine/registry.js";
@@ -7,14 +8,7 @@ import type { Cutoffs, Evidence } from "../evidence/evidence.js";
 import { examine } from "../findings/examine.js";
 import { readEvidence } from "../evidence/read-evidence.js";
 import { readHubEvidence, explainByHub } from "../findings/hub-health.js";
-import {
-  inOrder,
-  planRepair,
-  stillNeeded,
-  type PlannedRepair,
-  type RepairPlan,
-  type RepairRule,
-} from "./plan-repair.js";
+import { inOrder, planRepair, stillNeeded, type RepairRule } from "./plan-repair.js";
 import { openTasksOf, applyFix, wake } from "./apply-fix.js";
 
 const format = 1;

@@ -1,4 +1,4 @@
-import type { SendersOption } from "../planning/plan.js";
+// What a rewind can be asked to do. Add an option here, and the compiler names each place that must pass it on.
 
 /** A rewind goes back to just before this. */
 export type RewindTarget =
@@ -17,6 +17,11 @@ export interface RewindOptions {
   readonly children?: "resume" | "restart";
 }
 
+export interface SendersOption {
+  /** On an attached hub: nothing signals the family while work of its old executions can still answer. */
+  readonly sendersStopped?: boolean;
+}
+
 export interface RewindRequest extends RewindOptions, SendersOption {
   readonly reason: string;
   readonly to?: RewindTarget;
@@ -24,4 +29,15 @@ export interface RewindRequest extends RewindOptions, SendersOption {
   readonly expectedVersion?: string;
   /** By instance id, as an earlier plan gave them. Every instance that would be rewound must be among them. */
   readonly expectedVersions?: Readonly<Record<string, string>>;
+}
+
+/** The fields that decide what a rewind does, as JSON. */
+export interface RewindFields extends RewindOptions, SendersOption {
+  readonly to?: Exclude<RewindTarget, { readonly time: Date }> | { readonly time: string };
+  readonly force?: boolean;
+}
+
+export interface UndoRequest extends SendersOption {
+  readonly reason?: string;
+  readonly force?: boolean;
 }
