@@ -9,8 +9,8 @@ import { hostConnection } from "./triggers/read-triggers.js";
 export const attachedConnection = "RESPOOL_CONNECTION";
 
 /**
- * Sets the app up as a repair tool that does nothing unasked. Whoever is on call may stand in the folder or
- * shell of the production app, so its storage must not become ours, and its timed repairs must not run.
+ * Sets the app up as a repair tool that does nothing by itself. It may be started in the production app's
+ * folder or shell, so it must not use that app's storage as its own, nor run its timed repairs.
  */
 export function attachHubs(list: string, writable: boolean, env: NodeJS.ProcessEnv): string[] {
   const hubs = parseList("--attach", list).map((name) => hubName("--attach", name));

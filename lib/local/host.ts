@@ -99,7 +99,7 @@ export class Host {
     return `http://127.0.0.1:${port}/${config.routePrefix}`.replace(/\/$/, "");
   }
 
-  /** Also after a failed start. Storage goes last, since everything before it may still write. */
+  /** Safe after a failed start too. Storage goes last, since everything before it may still write. */
   async stop(): Promise<void> {
     this.stopping = true;
     await this.withinGrace(this.listeners.map((listener) => listener.drain()));
@@ -121,7 +121,7 @@ export class Host {
     this.azurite = await startEmbeddedStorage(resolve(".respool"), durable, this.runtime);
     void this.azurite.ended.then(() => this.onFatal(new Error("The embedded Azurite has ended.")));
     process.env[hostConnection] = this.azurite.connectionString;
-    // This account holds nothing but what its user put there to try things out.
+    // The embedded account holds only trial data, so scans may use all its tables.
     process.env.RESPOOL_SCAN_TABLES ??= "*";
     process.env.RESPOOL_COPY_DESTINATIONS ??= "*";
   }
@@ -147,7 +147,7 @@ export class Host {
   }
 }
 
-/** To hear that a queue does not exist proves both the address and the credential. */
+/** The answer "no such queue" proves that both the address and the credential work. */
 async function connectionProblem(storage: Storage): Promise<string | undefined> {
   try {
     await storage.queue("respool-probe").approximateCount();

@@ -1,4 +1,4 @@
-/** What the timer does: it revives scans whose messages are lost, and removes old ones. */
+/** The minute timer's work on scans: it sends lost messages again, and removes old scans. */
 import { messageOf } from "../util/errors.js";
 import type { Catalog, DueEntry } from "./ledger/catalog.js";
 import { Ledger, type LedgerStore } from "./ledger/ledger.js";
@@ -19,7 +19,7 @@ export interface MaintenanceParts {
   finish(ledger: Ledger): Promise<void>;
 }
 
-/** Sends again the messages due by `dueBy`. The nudge frees the lanes of dead workers and fills idle ones. */
+/** Sends again the messages due by `dueBy`. The check frees the lanes of dead processes and fills idle ones. */
 export async function resendMessages(
   queue: ScanQueue,
   { head, lanes }: LedgerView,
@@ -42,7 +42,7 @@ export async function maintainScans(parts: MaintenanceParts): Promise<void> {
       if (entry.kind === "running") await maintainRunning(parts, ledger, entry, now, dueBy);
       else await expire(parts, ledger, entry, now + erasingMs);
     } catch (error) {
-      // One scan's trouble must not keep the others waiting.
+      // An error in one scan must not hold up the others.
       runtime.log.warn(`Scan ${entry.id} could not be looked after: ${messageOf(error)}`);
     }
   }

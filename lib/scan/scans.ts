@@ -92,7 +92,7 @@ export class Scans {
       const latest = await this.catalog.latest(key);
       const view = latest && (await this.ledger(latest.id).view());
       if (view?.head.state === "running") return { started: false, scan: await this.status(view.head.id) };
-      // Rivals derive the same id, so the ledger's first transaction picks the winner.
+      // Concurrent callers derive the same id, so the ledger's first transaction picks the winner.
       const next = await this.create(derivedId(key, latest?.id ?? ""), key, true, () => this.admit(request));
       await this.catalog.setLatest(key, next.scan.id, latest?.etag).catch((error: unknown) => {
         if (!(error instanceof WriteConflictError)) throw error;
@@ -158,7 +158,7 @@ export class Scans {
     }
   }
 
-  /** For the queue trigger. `body` is parsed JSON or text. It throws only what trying again may not mend. */
+  /** For the queue trigger. `body` is parsed JSON or text. It throws only errors that are not transient. */
   async handle(body: unknown, { dequeueCount }: { readonly dequeueCount: number }): Promise<void> {
     const message = parseScanMessage(body);
     const ledger = this.ledger(message.scan);
@@ -210,7 +210,7 @@ export class Scans {
         await this.catalog.add({ id, createdAt: identity.createdAt, round: 0 }, identity.createdAt);
         started = (await ledger.apply(await planStart(ledger, request, identity))) !== undefined;
       } catch (error) {
-        // A twin of this request may have started meanwhile, and filled the copy's destination.
+        // A duplicate of this request may have started meanwhile, and filled the copy's destination.
         if (!(await ledger.head())) throw error;
       }
     }

@@ -4,7 +4,7 @@ import { lostAfterMs } from "./lanes/scheduling.js";
 
 const timeOf = (time: number): string => new Date(time).toISOString();
 
-/** No message exists at all, or no lane has shown life when it should have. */
+/** The queue is empty, or every lane is late with its heartbeat or its message. */
 function isStalled(view: LedgerView, messages: number, now: number): boolean {
   return messages === 0 || view.lanes.every((lane) => now - (lane.dueAt ?? lane.at) > lostAfterMs);
 }

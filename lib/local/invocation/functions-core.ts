@@ -1,6 +1,6 @@
 import Module from "node:module";
 
-/** The part of `@azure/functions-core`, the worker's side of the library, that the library calls. */
+// `@azure/functions` calls `@azure/functions-core`, which Azure's Node.js process supplies. This stands in for it.
 
 export interface Binding {
   readonly type: string;
@@ -69,7 +69,7 @@ export type Hook = (context: object) => unknown;
 
 /** What the app's files have registered. */
 export interface Core {
-  /** By name, in a plain object, as the real worker keeps them. */
+  /** By name, in a plain object, as on Azure. */
   readonly functions: Record<string, Registration>;
   readonly hooks: Readonly<Record<HookName, Set<Hook>>>;
   model?: ProgrammingModel;
@@ -107,7 +107,7 @@ export function installCore(log: (level: string, message: string) => void): Core
   return core;
 }
 
-/** The real worker supplies its module the same way. */
+/** Azure supplies its module the same way. */
 export function interceptRequire(intercept: (id: string, proceed: (id: string) => unknown) => unknown): void {
   Module.prototype.require = new Proxy(Reflect.get(Module.prototype, "require"), {
     apply: (original, module, [id]: [string]) => intercept(id, (wanted) => original.call(module, wanted)),

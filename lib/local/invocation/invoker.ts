@@ -36,7 +36,7 @@ const logMethods: Readonly<Partial<Record<string, keyof Log>>> = {
   critical: "error",
 };
 
-/** Does what the Node worker does on Azure: runs the app's hooks and its functions. */
+/** Runs the app's hooks and its functions, as the Functions host does on Azure. */
 export class Invoker {
   private readonly core: Core;
   private readonly appHookData = {};

@@ -51,7 +51,7 @@ async function load(file: string): Promise<void> {
   try {
     await import(pathToFileURL(file).href);
   } catch (error) {
-    // Such as a wrong setting, which is no fault of the file.
+    // An error with a remedy, such as a wrong setting, is not the file's fault.
     if (hasRemedy(error)) throw error;
     const reason = oneLine(error).replace(/\.$/, "");
     throw cannotStart(`Could not load ${file}: ${reason}${placeOf(error)}.`, "Fix it and start again.");

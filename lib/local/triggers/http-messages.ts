@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { HttpCookie, HttpOutput } from "../invocation/functions-core.js";
 
-/** An answer of the host's own, in the shape of the API's errors. */
+/** An error that the host itself answers with, in the shape of the API's errors. */
 export interface HostError {
   readonly status: number;
   readonly code: string;

@@ -2,6 +2,6 @@
 export interface Listener {
   /** Starts nothing more, and settles when what is running has ended. */
   drain(): Promise<void>;
-  /** Gives back what did not end in time. */
+  /** Releases the messages of invocations that did not end in time. */
   abandon?(): Promise<void>;
 }

@@ -4,7 +4,7 @@ import type { Queue, ReceivedMessage } from "../../storage/ports.js";
 export class MessageLease {
   private readonly id: string;
   private readonly renewal: NodeJS.Timeout;
-  /** Each renewal replaces the receipt, so every call waits for the one before. Nothing once it is lost. */
+  /** Each renewal replaces the receipt, so every call waits for the one before. Unset once lost. */
   private receipt: Promise<string | undefined>;
 
   constructor(

@@ -20,7 +20,7 @@ export interface QueueListenerParts {
   readonly onFatal: (error: unknown) => void;
 }
 
-/** The real queue trigger's rules. As on Azure, only an output binding wakes it, and never an SDK's send. */
+/** Follows Azure's queue trigger. As there, an output binding makes it poll at once, and an SDK's send does not. */
 export class QueueListener implements Listener {
   private readonly queue: Queue;
   private readonly running = new Map<MessageLease, Promise<void>>();
@@ -46,7 +46,7 @@ export class QueueListener implements Listener {
     await Promise.all(this.running.values());
   }
 
-  /** Otherwise a restarted host would wait out the whole lease for them. */
+  /** Makes running messages visible again, or a restarted host would wait out their leases. */
   async abandon(): Promise<void> {
     await Promise.allSettled([...this.running.keys()].map((lease) => lease.release(0)));
   }

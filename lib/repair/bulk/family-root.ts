@@ -53,7 +53,7 @@ function childrenIn(events: readonly HistoryEvent[]): string[] {
 
 export interface ChosenMember {
   readonly instanceId: string;
-  /** At which it matched. Left out for a live instance, which may move on and still be meant. */
+  /** The history version that matched. Left out for a live instance, which may move on and still be meant. */
   readonly version?: string;
 }
 

@@ -6,13 +6,13 @@ import type { Skip } from "./polling.js";
 /** A result lists this many tasks and warnings. The instance's own dry run has them all. */
 const mostListed = 20;
 
-/** What a dry run decided for a family, and what a run with `fromScan` is held to. */
+/** What a dry run decided for a family, which a run with `fromScan` must match. Stored in results. */
 export interface PlannedFamily {
   /** The top of the family. Its operation's id derives from this and the scan. */
   readonly root: string;
   /** The member that the rewind is asked for. */
   readonly lead: string;
-  /** Of every instance in the plan and its version. */
+  /** A hash of every instance in the plan and its version. */
   readonly digest: string;
 }
 
@@ -25,7 +25,7 @@ export interface PlannedOutcome extends BulkOutcome, Pick<InstancePlan, "version
 
 /** What became of a family. */
 export type FamilyResult =
-  Skip | { readonly plan: RewindPlan; readonly ticket: PlannedFamily } | { readonly operation: Operation };
+  Skip | { readonly plan: RewindPlan; readonly family: PlannedFamily } | { readonly operation: Operation };
 
 export function versionsIn({ instances }: RewindPlan): Record<string, string> {
   return Object.fromEntries(instances.map(({ instanceId, version }) => [instanceId, version]));
@@ -35,7 +35,7 @@ export function planDigest({ instances }: RewindPlan): string {
   return derivedId(...instances.map(({ instanceId, version }) => `${version} ${instanceId}`).sort());
 }
 
-/** One member's share of a verdict. An operation in it has ended. */
+/** What a family's result means for one member. An operation in it must have ended. */
 export function outcomeOf(instanceId: string, result: FamilyResult): BulkOutcome | PlannedOutcome {
   if ("refusal" in result) return { instanceId, outcome: "skipped", ...result.refusal };
   const plan = "plan" in result ? result.plan : (result.operation.plan as RewindPlan);
@@ -54,7 +54,7 @@ export function outcomeOf(instanceId: string, result: FamilyResult): BulkOutcome
     point: own.point,
     rerun: own.rerun.slice(0, mostListed),
     warnings: warnings.slice(0, mostListed),
-    family: result.ticket,
+    family: result.family,
   };
 }
 

@@ -16,7 +16,7 @@ export function skip(code: string, message: string): Skip {
   return { refusal: { code, message } };
 }
 
-/** A refusal is one instance's outcome. Passing trouble and bugs are the step's, and go on up. */
+/** A refusal skips one instance. Transient errors and bugs are thrown on, so that the step is tried again. */
 export function asSkip(error: unknown): Skip {
   if (!(error instanceof RespoolError) || isTransient(error)) throw error;
   return skip(error.code, error.message);

@@ -37,6 +37,7 @@ export interface RewindParameters {
 
 export interface RewindItem {
   readonly instanceId: string;
+  /** From the dry run that `fromScan` names. The name is stored in follow-up items. */
   readonly ticket?: PlannedFamily;
   /** Once it has started. */
   readonly operationId?: string;
@@ -64,7 +65,7 @@ export function emitOutcome(step: Pick<SystemStep, "count" | "emit">, outcome: B
 }
 
 export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<RewindItem, RewindParameters> {
-  // Only a saving: the members of a large family would each read all of it. The operation's id keeps it to one.
+  // This cache only saves each member from reading its whole family. The operation's id prevents a second rewind.
   const decided = new LRUCache<string, Promise<FamilyResult | undefined>>({ max: 256, ttl: 60_000 });
 
   function oncePerFamily(
@@ -106,7 +107,7 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
       if (maxInstances !== undefined && !(await step.claim(root, maxInstances))) {
         return skip("over-limit", `The scan has reached its maxInstances of ${maxInstances}.`);
       }
-      if (dryRun) return { plan, ticket: { root, lead: member.instanceId, digest: planDigest(plan) } };
+      if (dryRun) return { plan, family: { root, lead: member.instanceId, digest: planDigest(plan) } };
       if (digest !== undefined) request = { ...request, expectedVersions: versionsIn(plan) };
     }
     await step.pace(perSecond);

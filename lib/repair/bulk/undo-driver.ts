@@ -44,7 +44,7 @@ export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<Und
       step.defer({ task: "list", continuationToken: page.continuationToken });
   }
 
-  /** The rewind itself while that is running, since it has to end first. */
+  /** Gives the undo's operation, or the rewind's while that is still running, since it has to end first. */
   async function undo(operationId: string, step: DriverStep): Promise<Operation | Skip | "planned"> {
     const { force, sendersStopped, reason, caller, dryRun, perSecond } = step.parameters;
     const request = { force, sendersStopped, reason };

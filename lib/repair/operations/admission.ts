@@ -19,7 +19,7 @@ export interface Submission {
   readonly instanceId: string;
   readonly reason: string;
   readonly undoes?: string;
-  /** The request's fields, to tell a repeat by. */
+  /** The request's fields, by which a duplicate is recognized. */
   readonly request: object;
   readonly origin: Origin;
   /** Reads and decides. It is called again if the instance moves on before the first write. */
@@ -85,7 +85,7 @@ export class Admission {
     editions: Set<string | undefined>,
   ): Promise<OperationRecord | undefined> {
     const { hub, kind, instanceId, reason, undoes, origin } = submission;
-    // Planned first: whatever an earlier copy of this request did to the plan, that copy is found next.
+    // Plan before looking for a duplicate: if one has already changed what the plan read, it is then found.
     const [planned] = await Promise.allSettled([submission.plan()]);
     const latest = await this.records.latest(hub.alias, instanceId);
     const earlier = await this.earlierDuplicate(submission, fingerprint, latest);
@@ -97,7 +97,7 @@ export class Admission {
     if (editions.add(own?.before.sentinel.edition).size > 1) throw overtaken(instanceId);
     const now = hub.runtime.now();
     const entry: RecordFields = {
-      // Copies of a request that arrive together see one version, and so share an id.
+      // Duplicates that arrive together see one version, and so share an id.
       id: origin.id ?? derivedId(fingerprint, own?.before.sentinel.etag ?? hub.runtime.newId()),
       kind,
       taskHub: hub.alias,
@@ -116,7 +116,7 @@ export class Admission {
     return this.runner.begin(hub, entry, planned.value);
   }
 
-  /** Without an id, the same request is a copy for a minute, unless the instance has failed again since. */
+  /** Without an id, the same request is a duplicate for a minute, unless the instance has failed again since. */
   private async earlierDuplicate(
     { hub, kind, instanceId, origin }: Submission,
     fingerprint: string,

@@ -9,7 +9,7 @@ import { operationsFormat } from "./records.js";
 
 const blobsAtOnce = 8;
 
-/** What an operation will do. */
+/** What an operation will do. It is stored under these names; `ties` are relinks, and `copies` backups. */
 export interface OperationWork {
   readonly plan: unknown;
   readonly switches: readonly HistorySwitch[];
@@ -86,7 +86,7 @@ export class Journal {
     return switches.every((change) => change !== undefined) ? { ...rest, switches } : undefined;
   }
 
-  /** The copy of an instance that has been purged stays without. */
+  /** Adds each backup's rows, unless a purge has removed them. */
   withRows(folder: string, copies: readonly ChildBackup[]): Promise<ChildBackup[]> {
     return forAll(
       copies,

@@ -31,7 +31,7 @@ export interface RepairRequest {
 }
 
 /**
- * Carries out a repair while its operation holds the instance. It may run again, even beside itself. It is
- * tried again after a passing error; any other fails the operation. It returns JSON without payloads.
+ * Carries out a repair while its operation holds the instance. It may run twice, even at the same time. It is
+ * tried again after a transient error; any other fails the operation. It returns JSON without payloads.
  */
 export type RepairStep = (hub: TaskHub, instanceId: string, data: unknown) => Promise<unknown>;

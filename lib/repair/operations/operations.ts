@@ -141,7 +141,7 @@ export class Operations {
     return this.runner.handle(body);
   }
 
-  /** Each minute: takes up operations whose message was lost, and removes those past their time. */
+  /** Each minute: resumes operations whose message was lost, and removes those that have expired. */
   async maintain(): Promise<void> {
     const { hub, journalDays } = this.options;
     const began = hub.runtime.now().getTime();

@@ -3,7 +3,7 @@ import { busy } from "../planning/refusals.js";
 import { instancesOf, type Journal } from "./journal.js";
 import type { OperationRecord, Records } from "./records.js";
 
-/** Removes operations that have ended. What leads to a thing goes after it, so a repeat finds the rest. */
+/** Removes ended operations. A row is deleted after what it points to, so a retry finds what is left. */
 export class Retention {
   constructor(
     private readonly records: Records,

@@ -45,6 +45,7 @@ const recheckSchema = z.object({
     }),
   }),
 });
+/** With `check` or `settle`, it is a late second look at a switched instance or at a stopped child. */
 const messageSchema = z.object({
   format: z.int(),
   operationId: z.string().regex(operationIdPattern),
@@ -62,14 +63,14 @@ export interface RunnerOptions {
   readonly hubOf: (alias: string) => TaskHub;
 }
 
-/** Sees each operation to its end: in the request that began it, or else from the queue. */
+/** Runs each operation to its end: in the request that began it, or else from the queue. */
 export class Runner {
   repair?: RepairStep;
   private readonly underWay = new Map<string, Promise<OperationRecord | undefined>>();
 
   constructor(private readonly options: RunnerOptions) {}
 
-  /** Journal, message, record: once the record exists, all that is needed to finish does too. */
+  /** The record is written last, so once it exists, the journal and the message needed to finish do too. */
   async begin(hub: TaskHub, entry: RecordFields, work: OperationWork): Promise<OperationRecord | undefined> {
     const { records, journal } = this.options;
     await journal.write(entry.journal, hub, work);

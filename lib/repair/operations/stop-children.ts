@@ -21,7 +21,7 @@ export interface ChildStopperOptions {
   readonly operationId: string;
   /** The signal id of the terminations. */
   readonly stopId: string;
-  /** Has `settle` called for the child once no write that was on its way can still land. */
+  /** Has `recheck` called for the child once no write that was on its way can still land. */
   readonly recheckLater: (child: ChildLink) => Promise<void>;
 }
 
@@ -41,7 +41,7 @@ export class ChildStopper {
     });
   }
 
-  /** Takes the fence away. The official runtime heeds none, so there the child may have started after all. */
+  /** Takes the fence away. The official runtime ignores fences, so there the child may have started. */
   async recheck(child: ChildLink): Promise<void> {
     const { hub, recheckLater } = this.options;
     const { instanceId } = child;
@@ -74,7 +74,7 @@ export class ChildStopper {
   }
 
   /**
-   * A worker may have read the parent before the switch, with its first commit for the child still on its way.
+   * A process may have read the parent before the switch, with its first commit for the child still on its way.
    * That commit expects the sentinel as it was, so any write defeats it. Where there is none, a sentinel with no
    * rows is written, which any other start can replace.
    */
@@ -109,7 +109,7 @@ export class ChildStopper {
       0,
     );
     const episode: HistoryEvent[] = [
-      // Unmarked, it would put all earlier episodes under the package's rules.
+      // Without `ownRules` here, all earlier episodes would replay by the rules of `durable-functions`.
       { type: "OrchestratorStarted", timestamp, ownRules: hub.kind === "own" || undefined },
       { type: "ExecutionTerminated", timestamp, reason, signalId },
       { type: "ExecutionCompleted", timestamp, taskId, status: "Terminated", result: reason },

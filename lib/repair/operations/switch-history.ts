@@ -68,7 +68,7 @@ export class HistorySwitcher {
     }
   }
 
-  /** Writes the Instances row even if it seems right: `announce` may have lent it the new execution id. */
+  /** Writes the Instances row even if it seems right: `prepare` may have given it only the new execution id. */
   async publish(): Promise<void> {
     const { instanceId } = this.change;
     for (;;) {

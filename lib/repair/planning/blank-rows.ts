@@ -32,7 +32,7 @@ export function reissuedAt(event: HistoryEvent): Rerun | undefined {
   return type === "activity" || type === "child" ? { type, name, taskId: Number(taskId) } : undefined;
 }
 
-/** Whether the code asked for something here, even if a rewind has since blanked the row. */
+/** Whether the code called a task or sent an event here, even if a rewind has since blanked the row. */
 export function isAction(event: HistoryEvent | undefined): boolean {
   return (
     event !== undefined && (isTask(event) || event.type === "EventSent" || reissuedAt(event) !== undefined)

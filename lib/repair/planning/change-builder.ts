@@ -31,7 +31,7 @@ import { type WarningText, listed } from "./summaries.js";
 
 const mostInstances = 10_000;
 
-/** What a rewind and an undo have in common while they are planned. It only reads. */
+/** Collects a `FamilyChange` while a rewind or an undo is planned. It only reads storage. */
 export class ChangeBuilder {
   readonly now: Date;
   private readonly instances: InstancePlan[] = [];
@@ -65,7 +65,7 @@ export class ChangeBuilder {
     this.relinks.push(relink);
   }
 
-  /** Ends those of the children that are still running or have yet to start, and theirs. */
+  /** Plans to stop those of these children, and of their descendants, that are running or have yet to start. */
   async stop(parent: LoadedInstance, tasks: readonly HistoryTask<ChildCreated>[]): Promise<void> {
     const found = await forAll(tasks, (task) => childOf(this.hub, parent, task), instancesAtOnce);
     const ended: string[] = [];
@@ -89,7 +89,7 @@ export class ChangeBuilder {
     this.stops.push(childLinkOf(start, task));
   }
 
-  /** Refuses if the kept rows, or a lock, are tied to one. */
+  /** Refuses if the kept rows wait for an entity, or if a lock is held there or now. */
   async checkEntities(instance: LoadedInstance, kept: readonly HistoryEvent[]): Promise<void> {
     const useOf = async (events: readonly HistoryEvent[]): Promise<ReturnType<typeof entityUse>> => {
       const exchanged = events.filter((event) => isForEntity(event) || event.type === "EventRaised");
@@ -105,7 +105,7 @@ export class ChangeBuilder {
     if (call !== undefined) throw refuse.entityInUse(instance.id, `waits for "${call}" at that point`);
   }
 
-  /** What sets a live history going under its new execution id. `tasks` keep their rows, and must be loaded. */
+  /** The wake-up and task messages for the new execution. `tasks` keep their rows, and must be loaded. */
   resumeMessages(start: ExecutionStarted, tasks: readonly TaskEvent[]): OutgoingMessage[] {
     const { hub, now } = this;
     const { InstanceId, ExecutionId } = start.instance;

@@ -35,12 +35,13 @@ export interface HistorySwitch {
   readonly rows: readonly (Cells | null)[];
   /** For an undo: the names under which journalled blobs come back, by their old ones. */
   readonly renamed?: Readonly<Record<string, string>>;
-  /** Of the events and commands whose rows go, and of a start that is replaced. */
+  /** The ids of the signals whose rows are discarded, and of a start that is replaced. */
   readonly droppedSignals: readonly string[];
+  /** The messages to send once the history is in place. The name is stored in journals. */
   readonly letters: readonly { readonly message: Message; readonly dueAt?: string }[];
 }
 
-/** A child as it was found: the address that it reports to tells it from a later instance under its id. */
+/** A child, with the parent task that it reports to. That tells it from a later instance under its id. */
 export interface ChildLink {
   readonly instanceId: string;
   readonly parent: ParentInstance;
@@ -51,10 +52,10 @@ export interface Relink extends ChildLink {
   readonly to: ParentInstance;
 }
 
-/** A descendant under an explicit id. The operation leaves it alone, but the code may start another over it. */
+/** A descendant with an explicit id, saved for an undo because the code may start another under that id. */
 export interface ChildBackup {
   readonly instanceId: string;
-  /** Its creation goes, or that of an ancestor. */
+  /** The row that created it, or one of its ancestors, is discarded. */
   readonly discarded: boolean;
   /** Its parent waits for no report from it. */
   readonly answered: boolean;
@@ -69,7 +70,7 @@ export interface StatusChange {
   readonly to?: InstanceRow;
 }
 
-/** All that a rewind or an undo does. */
+/** All that a rewind or an undo does. It is stored in the journal under these names. */
 export interface FamilyChange {
   readonly plan: RewindPlan;
   /** Parents before their children. */
@@ -81,7 +82,7 @@ export interface FamilyChange {
   readonly status?: StatusChange;
 }
 
-/** The child that this execution asks for, whether or not it has started. */
+/** The child that this execution creates, whether or not it has started. */
 export function childLinkOf({ instance }: ExecutionStarted, { instanceId, taskId }: ChildCreated): ChildLink {
   return { instanceId, parent: { OrchestrationInstance: instance, TaskScheduleId: taskId } };
 }
@@ -117,7 +118,7 @@ export interface Rewrite {
   readonly events: readonly HistoryEvent[];
   readonly executionId: string;
   readonly customStatus?: StoredText;
-  readonly letters: readonly OutgoingMessage[];
+  readonly messages: readonly OutgoingMessage[];
   readonly now: Date;
 }
 
@@ -141,7 +142,7 @@ export function switchOf({
   events,
   executionId,
   customStatus,
-  letters,
+  messages,
   now,
 }: Rewrite): HistorySwitch {
   const { history, row } = instance;
@@ -168,6 +169,6 @@ export function switchOf({
     ),
     renamed: base?.renamed,
     droppedSignals: senderIds(history.events).filter((id) => !keptIds.has(id)),
-    letters: letters.map(({ message, dueAt }) => ({ message, dueAt: dueAt?.toISOString() })),
+    letters: messages.map(({ message, dueAt }) => ({ message, dueAt: dueAt?.toISOString() })),
   };
 }

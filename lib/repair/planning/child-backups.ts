@@ -6,7 +6,7 @@ import { originalOf, type ChildBackup } from "./change.js";
 import { instancesAtOnce, loadInstance, type LoadedInstance } from "./family.js";
 import { isChild, isIn, type HistoryTask } from "./tasks.js";
 
-/** A retry or a loop can use the id of a child that stays, too. A wide fan-out must not be read for that. */
+/** A retry or a loop can also reuse the id of a child that is kept. This limit spares reading a wide fan-out. */
 const mostKeptChildren = 100;
 
 /** An instance that is switched, and the history that it gets. */
@@ -23,7 +23,7 @@ export interface BackedUpChild {
 interface Candidate {
   readonly parentId: string;
   readonly childId: string;
-  /** None if the parent's history has forgotten the child. */
+  /** None if only the child index still knows the child. */
   readonly task?: HistoryTask<ChildCreated>;
   readonly discarded: boolean;
 }
@@ -33,7 +33,7 @@ function isExplicit(instanceId: string): boolean {
   return !/^[0-9a-f]{32}:\d+$/.test(instanceId);
 }
 
-/** The likeliest to be started again come first: those that failed, then the latest, then the forgotten. */
+/** The likeliest to be started again come first: those that failed, then the latest, then those with no row. */
 async function candidatesOf(
   hub: TaskHub,
   parent: LoadedInstance,
@@ -71,7 +71,7 @@ export async function* backupsBelow(
   hub: TaskHub,
   switched: readonly Switched[],
 ): AsyncGenerator<BackedUpChild> {
-  // An instance is entered only from its one parent, so no circle of ids can be entered but through these.
+  // Each instance is reached only from its one parent, so any cycle of ids must pass through one of these.
   const switchedIds = new Set(switched.map(({ instance }) => instance.id));
   const backedUpIds = new Set<string>();
   let kept = 0;

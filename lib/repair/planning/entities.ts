@@ -24,7 +24,7 @@ export function replyNames(events: readonly HistoryEvent[]): Set<string> {
   return new Set(events.filter(isForEntity).flatMap((event) => requestOf(event).id?.toLowerCase() ?? []));
 }
 
-/** What ties these rows to an entity. Replies and locks are addressed to the old execution, and cannot move. */
+/** The entities that these rows wait for or lock. Replies and locks name the old execution, and cannot move. */
 export function entityUse(events: readonly HistoryEvent[]): { call?: string; lock?: string } {
   const calls = new Map<string, string>();
   let lock: string | undefined;

@@ -122,7 +122,7 @@ export async function ancestryOf(hub: TaskHub, instance: LoadedInstance): Promis
   return { ancestors };
 }
 
-/** The topmost ancestor that is still tied to the instance, or the instance itself. */
+/** The topmost ancestor that is still linked to the instance, or the instance itself. */
 export async function rootOf(hub: TaskHub, instanceId: string): Promise<string> {
   const instance = await loadInstance(hub, instanceId);
   return (instance && (await ancestryOf(hub, instance)).ancestors.at(-1)?.instance.id) ?? instanceId;

@@ -25,7 +25,7 @@ interface Answer {
   readonly by: number;
 }
 
-/** A worker sends an episode's work before it commits, so even one that loses to the switch leaves answers. */
+/** A worker sends an episode's tasks before it commits, so they are answered even if the switch defeats it. */
 function checkNotRunning({ id, progress }: LoadedInstance): void {
   if (progress.status !== "Running") return;
   const first = `Suspend "${id}" first, and wait until it is Suspended and its activities have finished`;

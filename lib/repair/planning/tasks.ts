@@ -9,11 +9,11 @@ import {
   type TimerCreated,
 } from "../../history/events.js";
 
-/** An activity, child or timer, with the rows that ask for it and answer it. */
+/** An activity, child or timer, with the rows of its call and its result. */
 export interface HistoryTask<E extends TaskEvent = TaskEvent> {
   readonly index: number;
   readonly event: E;
-  /** The time that the code saw when it asked. */
+  /** The time that the code saw when it made the call. */
   readonly clock: string;
   /** The task id of the first attempt, shared by later attempts and the timers between them. */
   callId: number;
@@ -31,7 +31,7 @@ export function isTimer(task: HistoryTask): task is HistoryTask<TimerCreated> {
   return task.event.type === "TimerCreated";
 }
 
-/** A child that its parent waits for. One started to be forgotten never reports. */
+/** A child that its parent waits for. A fire-and-forget child never reports. */
 export function isAwaitedChild(task: HistoryTask): task is HistoryTask<ChildCreated> {
   const { event } = task;
   return event.type === "SubOrchestrationInstanceCreated" && event.tags?.FireAndForget === undefined;

@@ -6,12 +6,12 @@ import { causeOf } from "./failure-cause.js";
 import type { RewindTarget } from "../../api/rewind-options.js";
 
 export interface ChosenPoint {
-  /** Rows before this one are the kept past. */
+  /** Rows before this one are kept. */
   readonly index: number;
-  /** The row was picked for what it is, so it goes even if it is of a kind that would be kept. */
+  /** This very row was named, so it is discarded even if rows of its kind are kept. */
   readonly named: boolean;
   readonly guessed?: boolean;
-  /** No row accounts for the instance's failure, and the code is not known to be mended. */
+  /** No row accounts for the instance's failure, and the code is not known to be fixed. */
   readonly unexplained?: boolean;
   /** The row asked for, if the point could not be there. */
   readonly movedFrom?: number;

@@ -22,16 +22,16 @@ export interface CutRequest {
   /** Rows that have lost a blob. None after the point is kept. */
   readonly damaged: ReadonlySet<number>;
   readonly now: Date;
-  /** Respool's engine is to run it, so the episodes that are left with no call take its rules. */
+  /** Respool's engine is to run it, so episodes that are left with no call are marked `ownRules`. */
   readonly ownRules?: boolean;
 }
 
 /**
- * A prefix of a history is one that the code really had, and results for the tasks that it asks for may
- * come in any order. So the prefix, any of those results and any external events always replay.
+ * The code really ran each prefix of its history, and the results of the tasks that are open there may come
+ * in any order. So a prefix, followed by any of those results and any external events, always replays.
  */
 export interface Cut {
-  /** As many as before. One that stays as it was is the same object. */
+  /** As many as before the cut. An unchanged event is the same object. */
   readonly events: HistoryEvent[];
   /** Rows after the point. */
   readonly discarded: readonly number[];
@@ -101,7 +101,7 @@ export function cutHistory(request: CutRequest): Cut {
   const { tasks, point, now } = request;
   const kept = keptRows(request);
   const discarded: number[] = [];
-  // An earlier marker is the clock of a call that stays: changing it would change branches and GUIDs.
+  // Episodes up to the last kept call keep their times, since the code's branches and GUIDs depend on them.
   const lastAction = request.events.findLastIndex((event, index) => index < point.index && isAction(event));
   const events = request.events.map((event, index): HistoryEvent => {
     if (event.type === "OrchestratorStarted" || event.type === "OrchestratorCompleted") {

@@ -8,10 +8,10 @@ import {
 } from "../../history/events.js";
 import { hasNoLength, isTimer, type HistoryTask, type HistoryTasks } from "../planning/tasks.js";
 
-/** The row that brought an instance down. Choosing it is a heuristic: safety never depends on it. */
+/** The row that made an instance fail. Choosing it is a heuristic: safety never depends on it. */
 export interface Cause {
   readonly index: number;
-  /** The ending does not say so; only its nearness does. */
+  /** The ending does not name this failure, which was chosen only for being the last. */
   readonly guessed?: boolean;
 }
 
@@ -58,7 +58,7 @@ function earliestBeside(
   );
 }
 
-/** The last firing that nothing was asked for after, leaving out a retry policy's own timers. */
+/** The row of the last timer to fire, if no task was called after it. A retry policy's timers do not count. */
 function finalTimerFiring(tasks: HistoryTasks): number | undefined {
   const all = [...tasks.values()];
   const lastCalled = all.at(-1)?.index ?? -1;
@@ -97,7 +97,7 @@ export function causeOf(
   const firing = finalTimerFiring(tasks);
   if (firing !== undefined) return { index: firing };
 
-  // A catch block and a fallback look alike. Without the code's word, one round of calls passes for the first.
+  // A catch block and a fallback look alike. Without the code, one round of calls counts as a catch block.
   const last = calls.at(-1);
   const since = fresh.filter((task) => last && task.index > last.lastIndex);
   const rounds = episodesOf(events, since);

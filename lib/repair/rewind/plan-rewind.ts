@@ -35,7 +35,7 @@ interface Member {
 /** Reads a family and decides what a rewind does to each of its instances. It writes nothing. */
 class FamilyRewind {
   private readonly builder: ChangeBuilder;
-  /** The instance that was asked for and its ancestors, whose points are settled before the walk down. */
+  /** The instance that was asked for and its ancestors, whose points are chosen before the descendants'. */
   private readonly path = new Map<string, Member>();
 
   constructor(
@@ -54,7 +54,7 @@ class FamilyRewind {
     this.checkVersion(instance);
     if (instance.progress.isLive && !request.force)
       throw refuse.stillRunning(instanceId, instance.progress.status);
-    // A point that does not exist is named before anything about the family.
+    // Refuses a point that does not exist before any refusal that concerns the family.
     choosePoint(instance.history.events, instance.tasks, to);
 
     const top = await this.addAncestors({ instance, to });
@@ -141,7 +141,7 @@ class FamilyRewind {
         executionId,
         // A large one needs a blob, which the instance's next episode writes.
         customStatus: status !== undefined && status.length <= longestCellText ? status : undefined,
-        letters: draft.resumeMessages(start, cut.timers),
+        messages: draft.resumeMessages(start, cut.timers),
         now: draft.now,
       },
     );
@@ -154,7 +154,7 @@ class FamilyRewind {
     return new Set(blobs.filter((_, n) => !exists[n]).map(({ index }) => index));
   }
 
-  /** Asked only of a failure that does not name its cause. */
+  /** Whether today's code fails on the same rows. Tried only where the ending does not name its cause. */
   private async failsAgain({
     start,
     history,
@@ -203,7 +203,7 @@ class FamilyRewind {
     const { hub, builder: draft } = this;
     const find = async (task: HistoryTask<ChildCreated>): Promise<FoundChild | undefined> => {
       const child = await childOf(hub, parent, task);
-      // The climb read it earlier, and what it decided rests on that reading.
+      // `addAncestors` chose points from an earlier read of this child, so that read is the one to use.
       return child && { ...child, ...this.path.get(child.id)?.instance };
     };
     const found = await forAll(cut.children, find, instancesAtOnce);

@@ -26,7 +26,7 @@ export function timerRerun(timer: TimerCreated): Rerun {
   return { ...rerunOf(timer), dueAt: dueTimeOf(timer).toISOString() };
 }
 
-/** What replay will ask for, told without the code: the calls that lose their row but not what led to them. */
+/** Predicts without the code what replay will call: the calls that lose their row but not what led to them. */
 export function foreseenCalls(before: readonly HistoryEvent[], cut: Cut): Rerun[] {
   const calls = new Map<number, Rerun>();
   for (const [index, event] of before.entries()) {
@@ -74,7 +74,7 @@ function workWarnings({ events, tasks, point }: CutRequest, cut: Cut): WarningTe
   return warnings;
 }
 
-/** Where else a rewind might go: to the last failure, or to the last answer, which the code may have refused. */
+/** Suggests other points: the last failure, and the last success, whose result the code may have rejected. */
 function candidates(events: readonly HistoryEvent[], tasks: HistoryTasks): string {
   const rows = [events.findLastIndex(isFailure), events.findLastIndex(isSuccess)];
   return summarize(events, tasks, rows)

@@ -7,7 +7,7 @@ import type { BlobEntry, StoredRow } from "../../storage/ports.js";
 import { isPastGrace } from "../diagnosis/evidence/evidence.js";
 import { ownerOfBlob } from "../diagnosis/findings/orphans.js";
 
-/** Enough for a filter and for `isSuspect`. Inputs and outputs are most of a row. */
+/** Enough for a filter and for `isCandidate`. Inputs and outputs are most of a row. */
 export const statusColumns = [
   "RuntimeStatus",
   "Name",

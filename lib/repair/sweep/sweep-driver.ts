@@ -91,7 +91,7 @@ async function listBlobs(
   if (continuation !== undefined) step.defer({ ...item, continuation, after: owners.at(-1) ?? item.after });
 }
 
-/** What the step has no time for is deferred. So is, alone, an instance that throws: it must not hide the others. */
+/** Defers what the step has no time for. An instance that throws gets its own step, so the others go on. */
 async function inspectEach(
   item: Extract<SweepItem, { readonly instanceIds: readonly string[] }>,
   step: SweepStep,
@@ -123,7 +123,7 @@ function summary(
   return `Sweep ${id} of ${taskHubs.join(", ")} ${state}: rows ${rows}, requests ${requests}, ${counts.join(", ")}${failed}.`;
 }
 
-/** Pages only pick suspects. Reading each in full is a follow-up, so that it spreads over the scan's lanes. */
+/** Pages only pick candidates. Reading each in full is a follow-up, so that it spreads over the scan's lanes. */
 export function sweepDriver(options: SweepDriverOptions): SystemDriver<SweepItem, SweepParameters> {
   const { hubs, log } = options;
   return {

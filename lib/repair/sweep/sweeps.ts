@@ -11,7 +11,7 @@ import { sweepDriver, type SweepDriverOptions } from "./sweep-driver.js";
 
 /** Nobody watches the timed sweep, and the hub's own work comes first. */
 const timedTuning: ScanTuning = { maxParallelism: 8, maxRequestsPerSecond: 200 };
-/** A scan waits for ever for a hub that cannot be reached, and the other hubs must not go unswept for that. */
+/** A scan waits for ever for a hub that cannot be reached, which must not stop the sweeps of the other hubs. */
 const givenUpAfterMs = 30 * 60_000;
 
 export interface SweepRequest extends ScanTuning {

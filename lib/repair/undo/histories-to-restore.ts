@@ -143,7 +143,7 @@ class Restores {
     if (this.all.has(instanceId)) return;
     const present = before && instance && !isBeingReplaced(instance);
     if (present && hasStart(instance, before.rows)) {
-      // A start under its id may be on its way. A switch to the rows that it has defeats that.
+      // A start under its id may be on its way. Rewriting its history unchanged makes that start fail.
       const needsNoReport = answered || this.parentOf(instance.start) !== undefined;
       if (familyRuns && !instance.progress.isLive && needsNoReport)
         this.add(truncated(this.hub, instance, instance.history.events.length));

@@ -40,7 +40,7 @@ async function unchanged(
   throw refuse.notUndoable(id, "changed an execution that has since been rewound, undone or replaced");
 }
 
-/** The blanked rows come back, so the episode that asked for their tasks again goes, and all after it. */
+/** The blanked rows come back, so the episode that called their tasks again is discarded, with all after it. */
 function unblanked(
   hub: TaskHub,
   instance: LoadedInstance,

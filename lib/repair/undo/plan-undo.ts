@@ -42,7 +42,7 @@ function newRows({ instance, since }: Restore): number[] {
   return instance.history.events.flatMap((event, index) => (isNew(event, index) ? index : []));
 }
 
-/** Puts the journalled rows back under fresh execution ids, and sets going whatever was live. */
+/** Puts the journalled rows back under fresh execution ids, and resumes whatever was live. */
 class FamilyUndo {
   private readonly builder: ChangeBuilder;
   private readonly restores: ReadonlyMap<string, Restore>;
@@ -183,7 +183,7 @@ class FamilyUndo {
         events,
         executionId,
         customStatus,
-        letters: isLive ? draft.resumeMessages(start, resent) : [],
+        messages: isLive ? draft.resumeMessages(start, resent) : [],
         now: draft.now,
       },
     );

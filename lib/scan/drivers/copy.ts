@@ -17,7 +17,7 @@ export function planCopy(rows: readonly Row[]): Write[][] {
   return [...partitions.values()].flatMap((writes) => packTransactions(writes));
 }
 
-/** Gives how many rows are copied. What was done before storage faltered is kept, so that a page ends. */
+/** Gives how many rows were copied. After a transient error that is fewer, and a later step copies the rest. */
 export async function copyRows(rows: readonly Row[], destination: Table, step: SystemStep): Promise<number> {
   const batches = planCopy(rows);
   let copied = 0;

@@ -15,7 +15,7 @@ export interface ScanStep<Item = unknown, Parameters = unknown> {
   /** The same each time that this step is tried. */
   readonly id: string;
   readonly parameters: Parameters;
-  /** Owes one call of `followUp`. The item travels as JSON. */
+  /** Schedules one call of `followUp`. The item travels as JSON. */
   defer(item: Item, options?: { readonly delaySeconds?: number }): void;
   /** Adds one JSON value to the scan's results. */
   emit(result: unknown): void;
@@ -33,7 +33,7 @@ export interface ScanDriver<Item = unknown, Parameters = unknown> {
 export interface SystemStep<Item = unknown, Parameters = unknown> extends ScanStep<Item, Parameters> {
   /** In `segment`, the table that the rows are from. */
   readonly source: string | undefined;
-  /** True once the step has had its time, or `spend` has noticed a cancel. See `segment`. */
+  /** True once the step has used up its time, or `spend` has noticed a cancel. See `segment`. */
   readonly overdue: boolean;
   /** Adds to one of the status's `counters`, once however often the step is tried. Keep the names few. */
   count(name: string, amount?: number): void;

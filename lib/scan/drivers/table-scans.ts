@@ -53,7 +53,7 @@ function usersStep(step: SystemStep<unknown, TableJob>): ScanStep {
   };
 }
 
-/** The lists of tables are asked again by each worker, so a changed setting also stops a running scan. */
+/** Each process checks the allowed tables again, so a changed setting also stops a running scan. */
 export class TableScans {
   constructor(
     private readonly access: TableAccess,

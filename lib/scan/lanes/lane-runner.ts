@@ -26,7 +26,7 @@ import {
   splitBudget,
 } from "./scheduling.js";
 
-/** After this a shift starts nothing more, and each lane goes on by a message that any process may get. */
+/** After this long a runner starts no more steps, and hands each lane on in a message to any process. */
 const runMs = 15_000;
 const triesInProcess = 4;
 
@@ -46,8 +46,8 @@ interface Running {
 }
 
 /**
- * All that one message sets going. It fills free lanes itself, since a trip through the queue costs more
- * than a page does. Whoever has changed the ledger looks at it again, and so no work is left unnoticed.
+ * Handles one message of the scan queue. It fills free lanes itself, since a trip through the queue costs more
+ * than a page does. It reads the ledger again after each change that it makes, so no open step is overlooked.
  */
 export class LaneRunner {
   private readonly runtime: Runtime;
@@ -78,13 +78,13 @@ export class LaneRunner {
     this.runtime.log.warn(`Scan ${this.message.scan} waits for storage: ${messageOf(error)}`);
     await this.withRetries(() => this.parts.queue.send({ ...this.message, waits }, seconds)).catch(
       (sendError: unknown) => {
-        // The ledger holds all that is owed, and the timer will find it.
+        // The ledger holds all unfinished work, and maintenance will find it.
         if (!isTransient(sendError)) throw sendError;
       },
     );
   }
 
-  /** A message that comes again means that its earlier shift is gone, perhaps with messages unsent. */
+  /** If the message was handled before, that runner is gone, and may have left lanes held and messages unsent. */
   private async begin(redelivered: boolean): Promise<void> {
     const { call, waits } = this.message;
     while (redelivered || waits !== undefined) {

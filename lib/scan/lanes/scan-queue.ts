@@ -11,6 +11,7 @@ export const scanIdPattern = /^[\w-]{1,64}$/;
 const messageSchema = z.object({
   format: z.literal(formatVersion),
   scan: z.string().regex(scanIdPattern),
+  /** This message's own id, by which a lane names it. */
   call: z.string().min(1).max(64),
   /** Set when an invocation gave up on storage: how many have done so in a row. */
   waits: z.int().min(1).optional(),
@@ -72,7 +73,7 @@ export class ScanQueue {
     );
   }
 
-  /** Has someone look at the ledger, for no lane in particular. */
+  /** Makes some process read the ledger and fill its free lanes. */
   async requestCheck(scan: string): Promise<void> {
     await this.send({ scan, call: this.runtime.newId() });
   }

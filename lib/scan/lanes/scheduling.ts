@@ -12,7 +12,7 @@ import {
 import { scanLimits } from "../types.js";
 
 export const heartbeatMs = 10_000;
-/** A worker that is silent, or a message that is late, for this long is taken for lost. */
+/** A lane with no heartbeat for this long, or a message this late, counts as lost. */
 export const lostAfterMs = 45_000;
 const longestAlarmMs = 3_600_000;
 
@@ -62,7 +62,7 @@ export function planFailedAttempt(
   };
 }
 
-/** Frees lanes whose workers are gone. Those that gave up on storage did nothing wrong. */
+/** Frees lanes whose runners are gone. That costs the step an attempt, unless its runner gave up on storage. */
 export function planRecovery(
   view: LedgerView,
   lost: readonly Lane[],
@@ -95,9 +95,9 @@ export function planEnd(view: LedgerView, now: number): LedgerChange | undefined
 }
 
 export interface LaneRequest {
-  /** The lane that it holds, or that its message was sent for. */
+  /** The lane that the runner holds, or that its message was sent for. */
   readonly own?: Lane;
-  /** The call to work under. Without one, its time is up, and it hands work on by message. */
+  /** The id of the runner's message. Left out once its time is up: it then hands work on by message. */
   readonly call?: string;
 }
 
@@ -117,7 +117,7 @@ export function planAssignment(view: LedgerView, { own, call }: LaneRequest, at:
     ...others.filter((lane) => lane.state === "alarm"),
   ];
 
-  // Workers that look at the same moment should reach for different steps.
+  // A random first step makes concurrent runners less likely to conflict.
   const due = view.open.filter((step) => step.dueAt <= at.now);
   const first = Math.floor(at.random() * due.length);
   const take = [...due.slice(first), ...due.slice(0, first)].slice(0, free.length);

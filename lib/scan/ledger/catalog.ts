@@ -19,8 +19,8 @@ const createdKey = (scan: CatalogEntry): string => `created-${newestFirst(scan.c
 const runningKey = (scan: CatalogEntry): string => `running-${scan.id}-${scan.createdAt}-${scan.round}`;
 
 /**
- * Finds scans without reading their ledgers. An entry is written before the ledger changes and removed
- * after, so there can be an entry too many but never one too few: the head decides.
+ * An index of scans. An entry is written before its ledger changes and removed after, so an entry can be
+ * stale but never missing. The ledger's head has the last word.
  */
 export class Catalog {
   constructor(private readonly table: Table) {}

@@ -19,7 +19,7 @@ import {
 } from "./model.js";
 import { firstRows, padded, recordIn, recordRow, rowsBetween } from "./rows.js";
 
-/** Keeps a read of the view small. */
+/** A larger value goes to a blob, which keeps `view` cheap. */
 const inlineCharacters = 4000;
 /** With the fewest lanes or the most, this leaves more open rows than there are lanes to fill. */
 const boardRows = 2 * scanLimits.parallelism + 2;

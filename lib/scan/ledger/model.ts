@@ -1,7 +1,7 @@
 /**
  * A scan's ledger is one partition: a head, a fixed number of lanes, and a row for each waiting step.
  *
- * - All work still owed is a step, in an open row, in a lane or in a failed row.
+ * - All unfinished work is a step, in an open row, in a lane or in a failed row.
  * - A step runs only in a lane, so the lanes are the limit on parallelism across processes.
  * - Every transaction that moves a step is guarded by a lane or by the head. So a step closes once, and a
  *   transaction guarded by all of them proves that nothing moved while they were read.
@@ -41,7 +41,7 @@ export interface LedgerStep {
   readonly id: string;
   readonly kind: StepWork["kind"];
   readonly work: StoredValue<StepWork>;
-  /** For people. */
+  /** Names the step in a failure. */
   readonly label: string;
   readonly dueAt: number;
   /** How often it went back to an open row. Part of that row's key, so that no key is used twice. */
@@ -60,7 +60,7 @@ export interface FailedStep {
 
 export const tallied = ["opened", "done", "failed", "rows", "requests", "results", "pages", "extra"] as const;
 
-/** `pages` were followed by another; `extra` is the queries that splitting may have added. */
+/** `pages` counts the pages that had a continuation; `extra` is the queries that splitting may have added. */
 export type Counts = Readonly<Record<(typeof tallied)[number], number>>;
 
 export interface Tally extends Partial<Counts> {
@@ -76,16 +76,16 @@ export interface Lane {
    * the lane may be given other work.
    */
   readonly state: "idle" | "working" | "called" | "alarm";
-  /** Names the message that it waits for, or that it works under. */
+  /** The id of the message that it waits for, or whose handler runs it. */
   readonly call?: string;
-  /** Names the worker. */
+  /** A new id each time that a runner takes the lane, by which the runner knows that it still has it. */
   readonly holder?: string;
   readonly step?: LedgerStep;
   /** When its message should arrive. */
   readonly dueAt?: number;
   /** The last write, which for a working lane is its heartbeat. */
   readonly at: number;
-  /** Tells a writer whose reply was lost that it won. */
+  /** The id of the last transaction, by which a writer whose reply was lost learns that it succeeded. */
   readonly commit: string;
   readonly tally: Tally;
 }
@@ -113,6 +113,7 @@ export interface Head {
   readonly expired?: boolean;
 }
 
+/** One read of a ledger. Its rows may be from different moments. */
 export interface LedgerView {
   readonly head: Head;
   readonly lanes: readonly Lane[];
@@ -124,6 +125,7 @@ export interface LedgerView {
 export interface LedgerChange {
   readonly head?: Head;
   readonly lanes: readonly Lane[];
+  /** Open steps that move into lanes. */
   readonly take?: readonly LedgerStep[];
   readonly open?: readonly LedgerStep[];
   readonly fail?: readonly FailedStep[];

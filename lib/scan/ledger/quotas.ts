@@ -27,12 +27,12 @@ export class Quotas {
   private readonly inTurn = pLimit(1);
 
   private checkedAt = 0;
-  /** As last seen. */
+  /** As of the last `checkCancelled`. */
   cancelled = false;
 
   constructor(private readonly ledger: Ledger) {}
 
-  /** For a long step. It costs a process at most one request a second, and a quick step none. */
+  /** Lets a long step notice a cancel. It costs a process at most one request a second, and a quick step none. */
   async checkCancelled(stepStartedAt: number): Promise<void> {
     const now = this.ledger.store.runtime.now().getTime();
     if (now - Math.max(stepStartedAt, this.checkedAt) < 1000) return;

@@ -1,6 +1,6 @@
 import { charactersOf } from "./key-range.js";
 
-/** Places past the first that varies. Four tell the keys of a page apart well enough. */
+/** How many varying character positions are read. Four tell the keys of a page apart well enough. */
 const depth = 4;
 const fewKeys = 32;
 const characterClasses = ["0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
@@ -57,7 +57,7 @@ export class KeySpace {
     }
   }
 
-  /** Whether the key has the look of the page's keys, in its first places. */
+  /** Whether the key's first characters are among those that the page's keys have there. */
   fits(key: string, places: number): boolean {
     const characters = charactersOf(key);
     return this.alphabets
@@ -65,7 +65,7 @@ export class KeySpace {
       .every((alphabet, place) => alphabet.includes(characters[place] ?? ""));
   }
 
-  /** Never falls as keys rise. */
+  /** A higher key never gets a lower number. */
   numberOf(key: string): bigint {
     const characters = charactersOf(key);
     let number = 0n;

@@ -22,7 +22,7 @@ export interface Split {
   readonly pieces: readonly KeyRange[];
 }
 
-/** `rows` are a page of `range` that has a continuation. Nothing means that it should simply go on. */
+/** `rows` are a page of `range` that has a continuation. Gives nothing if a split is not worth it. */
 export async function splitRange(
   range: KeyRange,
   rows: readonly RowKeys[],
@@ -119,7 +119,7 @@ interface Reach {
   readonly known: string;
   /** They all lie before this. */
   readonly end?: string;
-  /** Where keys of another look begin. */
+  /** Where keys of another format begin. */
   readonly others?: string;
 }
 

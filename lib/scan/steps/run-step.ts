@@ -161,7 +161,7 @@ async function perform(
         limits.rowsInPage,
         work.continuationToken,
       );
-      // Asked after the read: the results of a scan that is being removed may be incomplete.
+      // Checked after the read: the results of a scan that is being removed may be incomplete.
       if (!(await earlier.view())) throw new Error(`The results of scan ${work.of} are no longer kept.`);
       if (results.length > 0) await driver.earlierResults(results, step);
       const next = continuationToken === undefined ? [] : [{ ...work, continuationToken }];

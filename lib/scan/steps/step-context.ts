@@ -22,7 +22,7 @@ export interface Deferred {
   readonly delayMs: number;
 }
 
-/** All that one try of a step has asked for. */
+/** What a driver has deferred, emitted and counted in one attempt at a step. */
 export class StepOutput {
   readonly deferred: Deferred[] = [];
   readonly results: string[] = [];
@@ -37,7 +37,7 @@ function tooLarge(message: string): RespoolError {
   return new RespoolError("too-large", "scan-item-too-large", message, "Pass keys or a blob's name instead.");
 }
 
-/** Taken at once, so that a driver may go on changing the value. */
+/** Serializes at once, so that a driver may go on changing the value. */
 export function itemJson(value: unknown, what: string): string {
   let json: string;
   try {
@@ -72,7 +72,7 @@ function beforeEachRequest<T extends object>(port: T, spend: () => Promise<void>
   });
 }
 
-/** Its methods use no `this`, so a driver may take them apart. */
+/** Its methods use no `this`, so a driver may destructure them. */
 export function stepContext(
   scan: OpenScan,
   id: string,

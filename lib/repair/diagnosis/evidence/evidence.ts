@@ -24,7 +24,7 @@ export interface OpenChild {
   readonly found?: ChildHistory;
 }
 
-/** History rows that no worker can run. */
+/** History rows that cannot be run. */
 export interface BrokenHistory {
   readonly fault: string;
   readonly sentinelEtag?: string;
@@ -38,7 +38,7 @@ export interface StrayBlob {
   readonly recent?: boolean;
 }
 
-/** What was written after such a time is work in flight. */
+/** What was written after a cutoff counts as work in flight, and not as a fault. */
 export interface Cutoffs {
   readonly cutoff: number;
   /** For the Instances row, which trails History by moments and is always safe to write again. */
@@ -54,7 +54,7 @@ export interface Evidence extends Cutoffs {
   readonly history?: History;
   readonly brokenHistory?: BrokenHistory;
   readonly progress: Progress;
-  /** The row as History has it. */
+  /** What the Instances row should be, according to History. */
   readonly projected?: InstanceState;
   readonly missingBlobs: readonly MissingBlob[];
   /** Open children from before the cutoff that are not plainly running. */
@@ -67,7 +67,7 @@ export interface Evidence extends Cutoffs {
   readonly strayBlobs: readonly StrayBlob[];
 }
 
-/** Whether every one of these times is past the grace. */
+/** Whether every one of these times is older than the grace period. */
 export function isPastGrace(
   { cutoff }: Pick<Evidence, "cutoff">,
   ...times: (string | Date | undefined)[]

@@ -27,7 +27,7 @@ import {
 } from "./evidence.js";
 import { notRunning } from "./running-children.js";
 
-/** Of one instance at one look, oldest first. The rest get their turn as these are repaired. */
+/** Read for one instance at a time, oldest first. The rest are read once these have been repaired. */
 const mostChildHistories = 1000;
 /** Far longer than the requests between the upload of a large input and the first row can take. */
 const uploadToRowsMs = 600_000;
@@ -174,7 +174,7 @@ async function replayOf(
 function needsCode({ kind }: TaskHub, { sentinel, events }: History, progress: Progress): boolean {
   if (awaitedTasks(progress).length === 0) return true;
   if (kind === "attached") return false;
-  // The engine records all that the code asks for, so only an edited history can be left owing work.
+  // The engine records every call of the code, so only an edited history can lack one.
   const lastEpisode = events.findLast((event) => event.type === "OrchestratorStarted");
   return sentinel.edition !== undefined || !lastEpisode?.ownRules;
 }

@@ -9,7 +9,7 @@ import { unfinishedStep, halfWritten } from "./half-written.js";
 import { missingBlob } from "./missing-blob.js";
 import { statusFaults } from "./wrong-status.js";
 
-/** Everything that is wrong with one instance, before the state of the hub's queues is weighed. */
+/** Every fault of one instance, whether or not the hub's queues explain it. A new kind of finding is called here. */
 export function examine(evidence: Evidence): Fault[] {
   const { row, history, projected, progress, missingBlobs } = evidence;
   const heldBy = history?.sentinel.checkpoint?.heldBy;

@@ -14,7 +14,7 @@ export interface QueueEvidence {
   readonly name: string;
   /** Delayed and leased ones too. */
   readonly approximateMessages: number;
-  /** The first few that a worker could take now. */
+  /** The first few that could be received now. */
   readonly visible: readonly QueuedMessage[];
   /** No official worker holds its partition. */
   readonly unowned: boolean;
@@ -34,7 +34,7 @@ const secondLookMs = 3000;
 /** The longest that a healthy worker's polling leaves a message waiting. */
 const longestPollMs = 60_000;
 
-/** Under a short grace, a message that only waits for the next poll is late. It counts if it stays. */
+/** With a short grace period, a message that only awaits the next poll looks late, so it must be seen twice. */
 async function waitingIn(queue: Queue, runtime: Runtime, cutoff: number): Promise<QueuedMessage[]> {
   const first = await queue.peek(peekedMessages);
   const oldest = Math.min(...first.map(waitingSince));

@@ -5,7 +5,7 @@ import type { Fault } from "./finding.js";
 
 /**
  * A running instance that no message is going to move as it should. Only its code can show this: History does not
- * record a wait for an event, so without the code a patient instance looks just the same.
+ * record a wait for an event, so without the code an instance that waits for one looks just the same.
  */
 export function waitsForNothing(evidence: Evidence, { sentinel, events }: History): Fault[] {
   const { instanceId, hubKind, progress, replay } = evidence;

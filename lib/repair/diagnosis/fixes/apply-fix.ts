@@ -14,7 +14,7 @@ import { WriteConflictError } from "../../../storage/errors.js";
 import { reportAgain } from "../../planning/child-reports.js";
 import type { Evidence } from "../evidence/evidence.js";
 
-/** Each fix is prescribed only where the evidence has what it needs. */
+/** Each fix is planned only where the evidence has what it needs. */
 function needed<T>(value: T | undefined): T {
   if (value === undefined) throw new Error("A repair was prescribed without the evidence that it needs.");
   return value;

@@ -45,7 +45,7 @@ function common<T>(these: readonly T[], those: readonly T[]): T[] {
   return these.filter((item) => wanted.has(item));
 }
 
-/** What is left of a journalled repair after a second look: never more than either look asks for. */
+/** The part of a journalled repair that a second diagnosis still calls for. */
 export function stillNeeded(planned: PlannedRepair, now: RepairPlan): PlannedRepair | undefined {
   const current = now.repairs.find(({ kind, action }) => kind === planned.kind && action === planned.action);
   if (current && "taskIds" in current && "taskIds" in planned) {

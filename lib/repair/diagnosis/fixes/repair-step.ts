@@ -21,7 +21,7 @@ interface RepairData extends Cutoffs, JournalledRepair {
 }
 
 export interface RepairResult {
-  /** `not-needed`: the second look, just before the write, found it right. */
+  /** `not-needed`: the second diagnosis, just before the write, no longer found the fault. */
   readonly repairs: readonly (Pick<PlannedRepair, "kind"> & {
     readonly outcome: "repaired" | "not-needed";
   })[];
@@ -40,7 +40,7 @@ export function repairData(evidence: Evidence, rule: RepairRule, { repairs }: Re
 
 /**
  * Carries out a journalled repair. It diagnoses again, by the cutoffs of the plan, so whatever was written
- * since counts as work in flight. A lost race throws, and the operation comes back for another look.
+ * since counts as work in flight. A lost race throws, and the operation then runs this again.
  */
 export function repairStep(registry: Registry, removeJournals: RemoveJournals): RepairStep {
   return async (hub, instanceId, journalled): Promise<RepairResult> => {
