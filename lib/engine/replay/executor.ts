@@ -213,7 +213,7 @@ export class Executor extends TaskOrchestrationExecutor {
   }
 
   private taskMakers(context: TaskMakers): TaskMakers {
-    const { PackageTask: byPackage, waitForExternalEvent } = context;
+    const { Task: byPackage, waitForExternalEvent } = context;
     // The engine too reads tasks, as when it stores one that is in the custom status, and not at fixed points.
     const watch = (task: PackageTask): PackageTask =>
       watched(task, () => this.inCode && this.rules.read(task));
@@ -223,7 +223,7 @@ export class Executor extends TaskOrchestrationExecutor {
       return watch(task);
     };
     return {
-      PackageTask: { all: combiner("all"), any: combiner("any") },
+      Task: { all: combiner("all"), any: combiner("any") },
       waitForExternalEvent: (name) => watch(waitForExternalEvent.call(context, name)),
     };
   }

@@ -68,7 +68,7 @@ export interface RetryTask extends PackageTask {
 
 /** The parts of the context that make waits and combinations. */
 export interface TaskMakers {
-  PackageTask: Record<Combination["kind"], (parts: PackageTask[]) => PackageTask>;
+  Task: Record<Combination["kind"], (parts: PackageTask[]) => PackageTask>;
   waitForExternalEvent: (name: string) => PackageTask;
 }
 
