@@ -6,7 +6,7 @@ import type { Settings } from "../settings/settings.js";
 import { Engine } from "../engine/engine.js";
 import { purgeDriver } from "../instances/purge/purge-driver.js";
 import { Purges } from "../instances/purge/purge.js";
-import { Requests } from "../http/requests.js";
+import { Requests } from "../http/idempotency-keys.js";
 import type { Services } from "../http/services.js";
 import type { TaskHub } from "../hub/hub.js";
 import { ownNames } from "../hub/names.js";

@@ -1,8 +1,8 @@
 import { messageOf } from "../util/errors.js";
 import { parseExact, stringifyExact } from "../util/json.js";
 import type { Runtime } from "../util/runtime.js";
-import type { Address } from "./address.js";
-import { badUsage, RequestError } from "./failure.js";
+import type { Address } from "./input/address.js";
+import { badUsage, RequestError } from "./errors.js";
 import { checkServed, notRespool, type Paths } from "./served.js";
 
 export type Query = Readonly<Record<string, string | number | boolean | undefined>>;

@@ -1,20 +1,20 @@
 import { Command, CommanderError } from "commander";
 import { createRequire } from "node:module";
-import { checkCommand } from "./check.js";
+import { checkCommand } from "./commands/check.js";
 import type { CommandSpec } from "./command.js";
-import { exitCodes, type ExitCode } from "./failure.js";
-import { instanceCommands } from "./instances.js";
-import { managementCommands } from "./management.js";
-import { operationCommands } from "./operations.js";
-import { poisonCommands } from "./poison.js";
-import { purgeCommand } from "./purge.js";
-import { repairCommands } from "./repairs.js";
-import { rewindCommand } from "./rewind.js";
-import { scanCommands } from "./scans.js";
-import type { Surroundings } from "./session.js";
-import { addStartCommand } from "./start.js";
-import { sweepCommand } from "./sweep.js";
-import { harmless } from "./text.js";
+import { exitCodes, type ExitCode } from "./errors.js";
+import { instanceCommands } from "./commands/instances.js";
+import { managementCommands } from "./commands/management.js";
+import { operationCommands } from "./commands/operations.js";
+import { poisonCommands } from "./commands/poison.js";
+import { purgeCommand } from "./commands/purge.js";
+import { repairCommands } from "./commands/repair.js";
+import { rewindCommand } from "./commands/rewind.js";
+import { scanCommands } from "./commands/scans.js";
+import type { Surroundings } from "./context.js";
+import { addStartCommand } from "./commands/start.js";
+import { sweepCommand } from "./commands/sweep.js";
+import { harmless } from "./output/text.js";
 
 const groups: Readonly<Record<string, readonly CommandSpec[]>> = {
   "Look:": [checkCommand, ...instanceCommands],
@@ -56,7 +56,7 @@ export async function runCommand(args: readonly string[], surroundings: Surround
       addOptions(command, { ...spec.options, ...connectionOptions });
       command.action(async () => {
         // Loaded late, so that the host starts without the libraries that draw tables.
-        const { runInSession } = await import("./session.js");
+        const { runInSession } = await import("./command.js");
         exitCode = await runInSession(spec, command.args, command.opts(), surroundings);
       });
     }

@@ -1,6 +1,6 @@
 /** An app's own function can take a route of Respool's. A request that went there would not mean what it says. */
 import { matchRoute, parseRoute, splitPath } from "../routing/route-templates.js";
-import { RequestError } from "./failure.js";
+import { RequestError } from "./errors.js";
 
 /** The `paths` of an OpenAPI description. */
 export type Paths = Readonly<Record<string, Readonly<Record<string, unknown>>>>;

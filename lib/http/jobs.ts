@@ -1,7 +1,7 @@
 // Operations and scans are both jobs: accepted at once, and polled to their end.
 import type { z } from "zod";
-import { exactText, whole } from "./fields.js";
-import type { Values } from "./fields.js";
+import { exactText, whole } from "./request/fields.js";
+import type { Values } from "./request/fields.js";
 import { httpLimits } from "./limits.js";
 import { withQuery } from "./links.js";
 import { pollUntil } from "./polling.js";

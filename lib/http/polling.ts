@@ -1,5 +1,5 @@
 import type { Runtime } from "../util/runtime.js";
-import { flag, numeric } from "./fields.js";
+import { flag, numeric } from "./request/fields.js";
 import { httpLimits } from "./limits.js";
 import { z } from "zod";
 

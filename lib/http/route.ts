@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { TaskHub } from "../hub/hub.js";
-import type { Shape, Values } from "./fields.js";
-import type { Change } from "./requests.js";
+import type { Shape, Values } from "./request/fields.js";
+import type { Change } from "./idempotency-keys.js";
 import type { Services } from "./services.js";
 
 /** Azure grants keys by function. A runbook gets one key, set on the functions of the groups that it needs. */

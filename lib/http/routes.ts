@@ -2,7 +2,7 @@ import { z } from "zod";
 import { openApiOf } from "./openapi.js";
 import { route } from "./route.js";
 import type { Route } from "./route.js";
-import { bulkRoutes } from "./routes/bulk.js";
+import { bulkRoutes } from "./routes/bulk-rewinds.js";
 import { consoleRoute } from "./routes/console.js";
 import { healthRoute } from "./routes/health.js";
 import { operationRoutes } from "./routes/operations.js";
@@ -13,7 +13,7 @@ import { scanRoutes } from "./routes/scans.js";
 import { signalRoutes } from "./routes/signals.js";
 import { startRoutes } from "./routes/starts.js";
 import { statusRoutes } from "./routes/status.js";
-import { sweepRoutes } from "./routes/sweeps.js";
+import { sweepRoutes } from "./routes/diagnosis.js";
 
 /** The whole HTTP API. */
 export const routes: readonly Route[] = [

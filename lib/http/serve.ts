@@ -1,16 +1,16 @@
 import type { HttpRequest, HttpResponseInit, InvocationContext } from "@azure/functions";
 import { z } from "zod";
 import { RespoolError } from "../util/errors.js";
-import { stringifyExact } from "../util/json.js";
 import { derivedId } from "../util/runtime.js";
 import type { TaskHub } from "../hub/hub.js";
-import { fieldsOf, readJson } from "./body.js";
-import { errorReply, faultReply, invalid } from "./errors.js";
-import { exactText, fields, parseFields, trimmedText } from "./fields.js";
-import type { Shape } from "./fields.js";
+import { fieldsOf, readJson } from "./request/body.js";
+import { invalid } from "./request/invalid.js";
+import { exactText, fields, parseFields, trimmedText } from "./request/fields.js";
+import type { Shape } from "./request/fields.js";
 import { httpLimits } from "./limits.js";
 import { baseOf, idInQuery } from "./links.js";
-import type { Call, Reply, Route } from "./route.js";
+import { errorReply, faultReply, responseOf } from "./responses.js";
+import type { Call, Route } from "./route.js";
 import type { Services } from "./services.js";
 
 const everywhere = {
@@ -117,23 +117,6 @@ async function readCall(
 
 const noFields = fields({});
 const keySchema = trimmedText(httpLimits.keyCharacters).optional();
-
-function responseOf({ status, headers, body, text }: Reply): HttpResponseInit {
-  // By x-respool a client tells this reply from one of the app's own function on the same route.
-  const all = {
-    "cache-control": "no-store",
-    "x-content-type-options": "nosniff",
-    "x-respool": "1",
-    ...headers,
-  };
-  if (body === undefined) return { status, headers: all, body: text };
-  // `jsonBody` would send nothing for null, which is a valid output.
-  return {
-    status,
-    headers: { ...all, "content-type": "application/json; charset=utf-8" },
-    body: stringifyExact(body),
-  };
-}
 
 /** The handler of a route's function. */
 export function serve(

@@ -10,7 +10,7 @@ import type { Repairs } from "../repair/diagnosis/repairs.js";
 import type { Operations } from "../repair/operations/operations.js";
 import type { Sweeps } from "../repair/sweep/sweeps.js";
 import type { Scans } from "../scan/scans.js";
-import type { Requests } from "./requests.js";
+import type { Requests } from "./idempotency-keys.js";
 
 /** What the routes work with. */
 export interface Services {

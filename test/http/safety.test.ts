@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { systemRuntime } from "../../lib/util/runtime.js";
-import { Requests } from "../../lib/http/requests.js";
+import { Requests } from "../../lib/http/idempotency-keys.js";
 import { connectStorage } from "../../lib/storage/connect.js";
 import { Api, ok } from "../support/api.js";
 import { startAzurite } from "../support/azurite.js";

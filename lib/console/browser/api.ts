@@ -1,7 +1,7 @@
 import type { Problem } from "../../api/replies/common.js";
 import { parseExact } from "../../util/json.js";
-import { currentHub, queryText } from "./place.js";
-import type { Query } from "./place.js";
+import { currentHub, queryText } from "./navigation.js";
+import type { Query } from "./navigation.js";
 
 const keyName = "respool-key";
 const base = location.pathname.replace(/console\/?$/i, "");

@@ -2,11 +2,11 @@ import type { Diagnosis } from "../../api/replies/diagnosis.js";
 import type { InstanceStatus } from "../../api/replies/instances.js";
 import { hasEnded } from "../../history/events.js";
 import { get, ofInstance, request } from "./api.js";
-import { askRewind } from "./changes.js";
+import { askRewind } from "./rewind-and-repair-dialogs.js";
 import { badge, button, facts, h, labelled, row, select, table, time, value } from "./dom.js";
 import type { Content } from "./dom.js";
 import { findingHeadings, findingRow } from "./findings.js";
-import { go, instanceLink, link, reload } from "./place.js";
+import { go, instanceLink, link, reload } from "./navigation.js";
 import { live, loading, paged } from "./regions.js";
 import { timeline } from "./timeline.js";
 

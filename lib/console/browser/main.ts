@@ -4,7 +4,7 @@ import { button, fill, h, labelled, select } from "./dom.js";
 import type { Content } from "./dom.js";
 import { instancesView, instanceView } from "./instances.js";
 import { operationsView, operationView } from "./operations.js";
-import { currentHub, currentPlace, go, link } from "./place.js";
+import { currentHub, currentPlace, go, link } from "./navigation.js";
 import { problem } from "./regions.js";
 import { findingsView, scansView, scanView } from "./scans.js";
 

@@ -2,10 +2,10 @@ import type { RepairPlan } from "../../api/replies/diagnosis.js";
 import type { Operation } from "../../api/replies/operations.js";
 import type { RewindPlan } from "../../api/replies/rewinds.js";
 import { get } from "./api.js";
-import { askUndo } from "./changes.js";
+import { askUndo } from "./rewind-and-repair-dialogs.js";
 import { badge, button, facts, h, row, time } from "./dom.js";
 import type { Content } from "./dom.js";
-import { instanceLink, link } from "./place.js";
+import { instanceLink, link } from "./navigation.js";
 import { showPlan } from "./plans.js";
 import { live, loading, paged } from "./regions.js";
 

@@ -2,7 +2,7 @@ import type { RepairPlan } from "../../api/replies/diagnosis.js";
 import type { RewindPlan, RowSummary } from "../../api/replies/rewinds.js";
 import { h } from "./dom.js";
 import type { Content } from "./dom.js";
-import { eventWords } from "./words.js";
+import { eventWords } from "./event-labels.js";
 
 const mostListed = 50;
 

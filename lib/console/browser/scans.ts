@@ -5,7 +5,7 @@ import { get, post } from "./api.js";
 import { badge, facts, h, row, table, time, value } from "./dom.js";
 import type { Content } from "./dom.js";
 import { findingHeadings, findingRow } from "./findings.js";
-import { currentHub, go, link, reload } from "./place.js";
+import { currentHub, go, link, reload } from "./navigation.js";
 import { action, live, loading, paged } from "./regions.js";
 
 const isOver = ({ state }: ScanStatus): boolean => state !== "running" && state !== "stalled";

@@ -1,11 +1,11 @@
 import type { ShownEvent } from "../../api/replies/instances.js";
 import { get, ofInstance } from "./api.js";
-import { askRewind } from "./changes.js";
+import { askRewind } from "./rewind-and-repair-dialogs.js";
 import { badge, button, h, row, time, value } from "./dom.js";
 import type { Content } from "./dom.js";
-import { instanceLink } from "./place.js";
+import { instanceLink } from "./navigation.js";
 import { loading, paged } from "./regions.js";
-import { eventWords } from "./words.js";
+import { eventWords } from "./event-labels.js";
 
 const markers = ["OrchestratorStarted", "OrchestratorCompleted"];
 

@@ -1,8 +1,8 @@
 import { replaySchema, type ReplayOutcome } from "../../api/replies/instances.js";
 import { forceReplay } from "../../engine/replay/forced-replay.js";
 import type { InstanceState } from "../../history/projection.js";
-import { fields } from "../fields.js";
-import { dryRun } from "../rewind-fields.js";
+import { fields } from "../request/fields.js";
+import { dryRun } from "../request/rewind-options.js";
 import { param, route } from "../route.js";
 import { checkWritable } from "../services.js";
 

@@ -6,7 +6,17 @@ import { scanSchema } from "../../api/replies/scans.js";
 import { plainOf } from "../../util/json.js";
 import { limits } from "../../storage/limits.js";
 import { columnsSchema, scanLimits, scanRequestSchema, tableNameSchema } from "../../scan/types.js";
-import { choice, fields, flag, list, numeric, parseFields, spelled, trimmedText, whole } from "../fields.js";
+import {
+  choice,
+  fields,
+  flag,
+  list,
+  numeric,
+  parseFields,
+  spelled,
+  trimmedText,
+  whole,
+} from "../request/fields.js";
 import { jobReplies, jobReply, linked, pagingQuery } from "../jobs.js";
 import type { JobCall } from "../jobs.js";
 import { pollingQuery } from "../polling.js";

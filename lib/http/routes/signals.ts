@@ -1,8 +1,8 @@
 import { missedSchema } from "../../api/replies/instances.js";
 import { checkSuspension, sendSignal } from "../../instances/signals.js";
 import type { SignalRequest } from "../../instances/signals.js";
-import { eitherReason, reasonField } from "../reason.js";
-import { exactText, fields, flag, parseFields } from "../fields.js";
+import { eitherReason, reasonField } from "../request/reason.js";
+import { exactText, fields, flag, parseFields } from "../request/fields.js";
 import { param, route } from "../route.js";
 import type { Call, Reply, Route } from "../route.js";
 import { checkWritable } from "../services.js";

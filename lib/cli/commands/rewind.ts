@@ -1,0 +1,80 @@
+import type { RewindPlan } from "../../api/replies/rewinds.js";
+import { jobOptions, watchOption } from "../input/shared-options.js";
+import { bulkOptions, rewindMany } from "./bulk-rewind.js";
+import type { CommandSpec } from "../command.js";
+import { badUsage } from "../errors.js";
+import type { Flags } from "../input/flags.js";
+import { finishOperation } from "../follow.js";
+import { checkForce, showPlan } from "../output/plans.js";
+
+function pointOf(flags: Flags): unknown {
+  flags.atMostOne("--to", "--to-activity", "--to-time");
+  const [activity, occurrence] = [flags.text("--to-activity"), flags.integer("--occurrence")];
+  if (activity !== undefined) return { activity, occurrence };
+  if (occurrence !== undefined) throw badUsage("--occurrence needs --to-activity.", "Name the activity.");
+  if (flags.has("--to-time")) return { time: flags.time("--to-time") };
+  if (/^\s*[+-]?\d/.test(flags.text("--to") ?? "")) return { index: flags.integer("--to", 0) };
+  const word = flags.text("--to")?.trim().toLowerCase();
+  if (word === undefined || ["failure", "start", "end"].includes(word)) return word;
+  throw badUsage(
+    '--to takes failure, start, end, or an index that "respool history" shows.',
+    "For an activity use --to-activity, and for a time --to-time.",
+  );
+}
+
+function requestOf(flags: Flags): object {
+  const reason = flags.text("--reason") ?? (flags.has("--dry-run") ? "Dry run" : undefined);
+  if (reason === undefined) throw badUsage("A rewind needs --reason.", "Say why: the journal keeps it.");
+  flags.atMostOne("--keep-events", "--drop-events");
+  return {
+    reason,
+    to: pointOf(flags),
+    keepResults: flags.has("--drop-results") ? false : undefined,
+    keepEvents: flags.has("--drop-events") ? false : flags.on("--keep-events"),
+    timers: flags.choice("--timers", ["restart", "keep"]),
+    children: flags.choice("--children", ["resume", "restart"]),
+    force: flags.on("--force"),
+    sendersStopped: flags.on("--senders-stopped"),
+  };
+}
+
+export const rewindCommand: CommandSpec = {
+  usage: "rewind [id]",
+  summary: "take an instance, or all that match, back to a point, from which they run on",
+  options: {
+    "--reason <text>": "why; required, and kept in the journal",
+    "--to <point>": "to just before: failure (the default), start, end, or an index of its history",
+    "--to-activity <name>": "to just before this activity",
+    "--occurrence <n>": "which call of it, from 1; the default is the last",
+    "--to-time <time>": "to just before this time",
+    "--drop-results": "also discard later successes of tasks scheduled before the point",
+    "--keep-events": "keep every external event received after the point",
+    "--drop-events": "keep none of them",
+    "--timers <how>": "an overdue timer runs again (restart, the default) or fires at once (keep)",
+    "--children <how>": "resume (the default) or restart",
+    "--force": "even if it has not ended, or an ancestor is not Failed",
+    "--senders-stopped": "on an attached hub: nothing signals it until its old work has ended",
+    ...watchOption,
+    ...bulkOptions,
+    ...jobOptions,
+  },
+  async run(session, id?: string) {
+    const { client, flags, terminal } = session;
+    const request = requestOf(flags);
+    if (id === undefined) {
+      flags.refuse(watchOption, "to many instances");
+      return rewindMany(session, request);
+    }
+    flags.refuse(bulkOptions, "to one instance");
+    flags.atMostOne("--watch", "--no-wait");
+    const planned = await client.onInstance<{ plan: RewindPlan }>("POST", id, "/rewind", {
+      body: { ...request, dryRun: true },
+    });
+    showPlan(terminal, planned.plan);
+    checkForce(session, planned.plan);
+    if (!(await session.agrees("Rewind?", planned))) return;
+    // The yes was for this plan. If the instance moved on while it was being read, the app refuses.
+    const body = { ...request, expectedVersion: planned.plan.instances[0]?.version };
+    return finishOperation(session, await client.onInstance("POST", id, "/rewind", { body }));
+  },
+};

@@ -1,0 +1,51 @@
+import { runtimeStatuses } from "../../history/events.js";
+import type { Query } from "../client.js";
+import { readUserFile } from "./files.js";
+import type { Flags } from "./flags.js";
+import type { Session } from "../context.js";
+import { counted } from "../output/text.js";
+
+export const filterOptions = {
+  "--status <list>": "only these statuses, such as failed,terminated",
+  "--name <name>": "only this orchestrator's instances",
+  "--prefix <text>": "only ids that start so",
+  "--error <text>": "only failures whose error holds this",
+  "--created-from <time>": "a time in UTC, or how long ago: 90m, 2h, 7d",
+  "--created-to <time>": "likewise",
+  "--completed-from <time>": "likewise",
+  "--completed-to <time>": "likewise",
+};
+
+export const bulkFilterOptions = {
+  ...filterOptions,
+  "--ids-file <file>": "only the ids in this text or CSV file",
+};
+
+export function filterOf(flags: Flags): Query {
+  return {
+    runtimeStatus: flags.choices("--status", runtimeStatuses)?.join(","),
+    name: flags.text("--name"),
+    instanceIdPrefix: flags.text("--prefix"),
+    errorContains: flags.text("--error"),
+    createdTimeFrom: flags.time("--created-from"),
+    createdTimeTo: flags.time("--created-to"),
+    completedTimeFrom: flags.time("--completed-from"),
+    completedTimeTo: flags.time("--completed-to"),
+  };
+}
+
+/** For a body. Nothing, if no flag narrows it. */
+export async function bulkFilterOf({
+  flags,
+  terminal,
+}: Session): Promise<{ instanceIds?: string[] } | undefined> {
+  const filter = filterOf(flags);
+  const path = flags.text("--ids-file");
+  if (path === undefined)
+    return Object.values(filter).some((value) => value !== undefined) ? filter : undefined;
+  const { readIdFile } = await import("./id-file.js");
+  const { ids, header } = readIdFile(readUserFile(path), path);
+  const place = header ? `, below "${header.name}" on line ${header.line}` : "";
+  terminal.note(`Read ${counted(ids.length, "id")} from ${path}${place}.`);
+  return { ...filter, instanceIds: ids };
+}

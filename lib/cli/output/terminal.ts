@@ -1,0 +1,118 @@
+import { SingleBar } from "cli-progress";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import type { Readable, Writable } from "node:stream";
+import { getBorderCharacters, table } from "table";
+import { indented, stringifyExact } from "../../util/json.js";
+import { harmless } from "./text.js";
+
+export interface Streams {
+  readonly stdin: Readable & { readonly isTTY?: boolean };
+  readonly stdout: Writable;
+  readonly stderr: Writable & { readonly isTTY?: boolean };
+}
+
+export type Cell = string | number | boolean | null | undefined;
+
+export interface Progress {
+  update(done: number, total: number, text: string): void;
+  stop(): void;
+}
+
+/** The last column is left unpadded, so that one long message does not widen every line. */
+function aligned(rows: readonly (readonly Cell[])[]): string[] {
+  const texts = rows.map((row) => row.map((cell) => harmless(String(cell ?? ""))));
+  const leading = table(
+    texts.map((row) => row.slice(0, -1)),
+    {
+      border: getBorderCharacters("void"),
+      columnDefault: { paddingLeft: 0, paddingRight: 2 },
+      drawHorizontalLine: () => false,
+    },
+  ).split("\n");
+  return texts.map((row, index) => `${leading[index] ?? ""}${row.at(-1) ?? ""}`.trimEnd());
+}
+
+const plainProgressMs = 5_000;
+
+/** All output passes here. Under `--json`, standard output holds the JSON alone and the rest goes to errors. */
+export class Terminal {
+  private readonly text: Writable;
+
+  constructor(
+    private readonly streams: Streams,
+    readonly wantsJson: boolean,
+  ) {
+    this.text = wantsJson ? streams.stderr : streams.stdout;
+  }
+
+  line(text = ""): void {
+    this.text.write(`${harmless(text)}\n`);
+  }
+
+  /** Advice and trouble, which a pipe should not take for results. */
+  note(text: string): void {
+    this.streams.stderr.write(`${harmless(text)}\n`);
+  }
+
+  table(heads: readonly string[], rows: readonly (readonly Cell[])[]): void {
+    if (rows.length > 0) this.text.write(`${aligned([heads, ...rows]).join("\n")}\n`);
+  }
+
+  /** Leaves out what has no value. */
+  fields(values: Readonly<Record<string, Cell>>): void {
+    const rows = Object.entries(values).filter(([, value]) => (value ?? "") !== "");
+    if (rows.length > 0) this.text.write(`${aligned(rows).join("\n")}\n`);
+  }
+
+  /** A command's one result: as JSON, or as `show` writes it. */
+  result(value: unknown, show: () => void): void {
+    if (this.wantsJson) {
+      const lines = indented(stringifyExact(value)).split("\n");
+      this.streams.stdout.write(`${lines.map(harmless).join("\n")}\n`);
+    } else show();
+  }
+
+  /** Nothing, if there is nobody to ask. */
+  async ask(question: string): Promise<boolean | undefined> {
+    const { stdin, stderr } = this.streams;
+    if (!stdin.isTTY) return undefined;
+    stderr.write(`${harmless(question)} [y/N] `);
+    const lines = createInterface({ input: stdin });
+    const [answer = ""] = (await Promise.race([once(lines, "line"), once(lines, "close")])) as string[];
+    lines.close();
+    return /^y(es)?$/i.test(answer.trim());
+  }
+
+  /** A bar on a terminal. Elsewhere a line now and then, and only if it has news. */
+  progress(): Progress {
+    const { stderr: stream } = this.streams;
+    if (stream.isTTY) {
+      // The bar would turn the terminal's wrapping off, and Ctrl-C would leave it so.
+      const bar = new SingleBar({
+        stream,
+        format: "{bar} {text}",
+        barsize: 20,
+        clearOnComplete: true,
+        linewrap: true,
+      });
+      bar.start(1, 0, { text: "" });
+      return {
+        update(done, total, text) {
+          bar.setTotal(Math.max(total, 1));
+          bar.update(done, { text: harmless(text) });
+        },
+        stop: () => bar.stop(),
+      };
+    }
+    let last = { text: "", at: 0 };
+    return {
+      update: (_done, _total, text) => {
+        if (text === last.text || Date.now() - last.at < plainProgressMs) return;
+        last = { text, at: Date.now() };
+        this.note(text);
+      },
+      stop: () => undefined,
+    };
+  }
+}

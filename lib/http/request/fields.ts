@@ -1,0 +1,185 @@
+/**
+ * Request fields as people and their shells write them. Each is a tidy schema, which OpenAPI shows, behind
+ * a reader that turns other spellings into it. One field serves both a query, where all is text, and a body.
+ */
+import { z } from "zod";
+import { RespoolError } from "../../util/errors.js";
+import { parseBoolean, parseChoice, parseList, parseTime } from "../../util/input.js";
+import { invalid } from "./invalid.js";
+import { httpLimits } from "../limits.js";
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** `ConvertTo-Json` writes a switch, and in Windows PowerShell a date, a file's line or a list, as an object. */
+function unboxed(value: unknown): unknown {
+  if (!isRecord(value)) return value;
+  if ("IsPresent" in value && Object.keys(value).length === 1) return value.IsPresent;
+  return "value" in value && ["DateTime", "PSPath", "Count"].some((mark) => mark in value)
+    ? value.value
+    : value;
+}
+
+/** `read` refuses by throwing. Its message is the rest of a sentence that begins with the field's name. */
+export function spelled<T extends z.ZodType>(
+  schema: T,
+  read: (value: unknown) => unknown,
+): z.ZodType<z.output<T>> {
+  return z.preprocess((value, context) => {
+    try {
+      return read(unboxed(value));
+    } catch (error) {
+      if (!(error instanceof RespoolError)) throw error;
+      context.addIssue({ code: "custom", message: error.message.trim(), params: { error } });
+      return z.NEVER;
+    }
+  }, schema);
+}
+
+function fromText<T extends z.ZodType>(schema: T, read: (text: string) => unknown): z.ZodType<z.output<T>> {
+  return spelled(schema, (value) => (typeof value === "string" ? read(value) : value));
+}
+
+export const flag = fromText(z.boolean(), (text) => parseBoolean("", text));
+
+export function numeric(schema: z.ZodNumber): z.ZodType<number> {
+  return fromText(schema, (text) => (/^\s*[+-]?\d+(\.\d+)?\s*$/.test(text) ? Number(text) : text));
+}
+
+export function whole(least: number, most: number): z.ZodType<number> {
+  return numeric(z.int().min(least).max(most));
+}
+
+export function choice<const T extends string>(choices: readonly T[]): z.ZodType<T> {
+  return fromText(z.enum(choices), (text) => parseChoice("", text, choices));
+}
+
+// What a table can hold, less the millisecond that an inclusive end adds.
+const [earliest, latest] = [Date.UTC(1601, 0), Date.UTC(10_000, 0) - 2];
+
+/** Gives ISO 8601 in UTC. Scripts pass .NET's least and greatest dates for "no bound", and no table holds those. */
+export const time = fromText(z.iso.datetime(), (text) =>
+  new Date(Math.min(Math.max(parseTime("", text).getTime(), earliest), latest)).toISOString(),
+);
+
+export function toDate(iso: string | undefined): Date | undefined {
+  return iso === undefined ? undefined : new Date(iso);
+}
+
+function boundedText(most: number): z.ZodString {
+  return z
+    .string()
+    .min(1)
+    .max(most)
+    .refine((text) => !/\p{Surrogate}/u.test(text), "has half of a character");
+}
+
+/** Kept to the letter. A shell may have written one of only digits as a number. */
+export function exactText(most: number = httpLimits.nameCharacters): z.ZodType<string> {
+  return spelled(boundedText(most), (value) => (Number.isSafeInteger(value) ? String(value) : value));
+}
+
+export function trimmedText(most: number = httpLimits.nameCharacters): z.ZodType<string> {
+  return fromText(boundedText(most), (text) => text.trim());
+}
+
+/**
+ * Commas part the items of text. PowerShell writes a list of one as that item. An empty list is refused
+ * unless it is allowed: it must never come to mean "all".
+ */
+export function list<T>(item: z.ZodType<T>, { commas = true, mayBeEmpty = false } = {}): z.ZodType<T[]> {
+  return spelled(
+    z
+      .array(item)
+      .min(mayBeEmpty ? 0 : 1)
+      .max(httpLimits.listItems),
+    (value) => {
+      if (typeof value === "string" && commas) return parseList("", value);
+      if (!Array.isArray(value)) return value === undefined ? value : [value];
+      if (value.length <= httpLimits.listItems) return value as unknown[];
+      const message = `has ${value.length} items; the limit is ${httpLimits.listItems}.`;
+      throw new RespoolError("too-large", "list-too-long", message, "Split the list.");
+    },
+  );
+}
+
+/** Gives each name as `known` spells it. */
+function withKnownNames(
+  entries: Iterable<[string, unknown]>,
+  known: readonly string[],
+): Map<string, unknown> {
+  const named = new Map<string, unknown>();
+  for (const [given, value] of entries) {
+    const name = known.find((each) => each.toLowerCase() === given.toLowerCase());
+    if (name === undefined) {
+      // What stands where a name belongs can be anything, such as a key without its `code=`.
+      const shown = /^[\w -]{1,32}$/.test(given) ? `"${given}"` : "a name";
+      const remedy = known.length === 0 ? "Leave it out." : `Use only ${known.join(", ")}.`;
+      throw invalid("unknown-field", `has ${shown}, which is not known here.`, remedy);
+    }
+    if (named.has(name)) throw invalid("repeated-field", `has ${name} twice.`, "Give it once.");
+    named.set(name, value);
+  }
+  return named;
+}
+
+export type Shape = Readonly<Record<string, z.ZodType>>;
+export type Values<S extends Shape> = z.output<z.ZodObject<S, z.core.$strict>>;
+
+/**
+ * Names match in any letter case, and unknown ones are refused. A null, which is what an unset variable
+ * becomes, counts as left out, except where leaving a field out would select more.
+ */
+export function fields<S extends Shape>(shape: S, { nulls = true } = {}): z.ZodType<Values<S>> {
+  return spelled(z.strictObject(shape), (value) => {
+    if (value === "System.Collections.Hashtable") {
+      throw invalid("invalid-value", "was cut off by ConvertTo-Json.", "Give it -Depth 10.");
+    }
+    if (!isRecord(value)) return value;
+    const named = withKnownNames(Object.entries(value), Object.keys(shape));
+    return Object.fromEntries([...named].filter(([, item]) => item !== null || !nulls));
+  });
+}
+
+const kindNames: Readonly<Record<string, string>> = {
+  string: "text",
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+  array: "a list",
+  object: "a JSON object",
+};
+
+function problemOf(issue: z.core.$ZodIssue): string {
+  const units =
+    "origin" in issue ? { string: " characters", array: " items" }[String(issue.origin)] : undefined;
+  switch (issue.code) {
+    case "invalid_type":
+      return issue.input === undefined
+        ? "is required"
+        : `must be ${kindNames[issue.expected] ?? issue.expected}`;
+    case "too_small":
+      return units
+        ? "must not be empty"
+        : `must be ${issue.inclusive ? "at least" : "above"} ${issue.minimum}`;
+    case "too_big":
+      return `must be at most ${issue.maximum}${units ?? ""}`;
+    case "invalid_value":
+      return `must be one of ${issue.values.join(", ")}`;
+    default:
+      return issue.message.replace(/\.$/, "");
+  }
+}
+
+/** `subject` names the whole value, as in "The body". */
+export function parseFields<T>(schema: z.ZodType<T>, value: unknown, subject: string): T {
+  const { data, error } = schema.safeParse(value, { reportInput: true });
+  const issue = error?.issues[0];
+  if (!issue) return data as T;
+  const message = `${z.core.toDotPath(issue.path) || subject} ${problemOf(issue)}.`;
+  const cause: unknown = issue.code === "custom" ? issue.params?.error : undefined;
+  throw cause instanceof RespoolError
+    ? new RespoolError(cause.kind, cause.code, message, cause.remedy)
+    : invalid("invalid-value", message, "Correct it. GET openapi.json describes every field.");
+}

@@ -1,0 +1,33 @@
+import type { InstanceFilter } from "../../instances/list/filter.js";
+import { runtimeStatuses } from "../../history/events.js";
+import { invalid } from "./invalid.js";
+import { choice, exactText, fields, list, time, trimmedText } from "./fields.js";
+
+/** In a query, commas part the items of a list. All fields must hold. */
+export const filterQuery = {
+  instanceIds: list(exactText()).optional(),
+  instanceIdPrefix: exactText().optional(),
+  name: trimmedText().optional().describe("The orchestrator's name."),
+  runtimeStatus: list(choice(runtimeStatuses)).optional(),
+  createdTimeFrom: time.optional(),
+  createdTimeTo: time.optional(),
+  completedTimeFrom: time.optional(),
+  completedTimeTo: time.optional(),
+  errorContains: exactText().optional().describe("Text in a Failed instance's error, in any letter case."),
+};
+
+/** In a body, text in place of the list of ids is one id, since an id can hold a comma. */
+export const filterBody = fields(
+  { ...filterQuery, instanceIds: list(exactText(), { commas: false }).optional() },
+  { nulls: false },
+);
+
+/** A range that runs backwards matches nothing, and would pass for a job with nothing to do. */
+export function checkedFilter(filter: InstanceFilter): InstanceFilter {
+  for (const name of ["createdTime", "completedTime"] as const) {
+    if (Date.parse(filter[`${name}From`] ?? "") > Date.parse(filter[`${name}To`] ?? "")) {
+      throw invalid("invalid-value", `${name}From is after ${name}To.`, "Swap them.");
+    }
+  }
+  return filter;
+}

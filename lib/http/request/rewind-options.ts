@@ -1,0 +1,53 @@
+import { z } from "zod";
+import { invalid } from "./invalid.js";
+import { choice, fields, flag, isRecord, parseFields, spelled, time, trimmedText, whole } from "./fields.js";
+import { reasonField } from "./reason.js";
+import type { RewindTarget } from "../../api/rewind-options.js";
+
+const mostRows = 2 ** 31 - 1;
+
+const words = ["failure", "start", "end"] as const;
+const word = choice(words);
+const byIndex = { index: whole(0, mostRows) };
+const byActivity = {
+  activity: trimmedText(),
+  occurrence: whole(1, mostRows).optional().describe("From 1. The default is the last."),
+};
+const byTime = { time };
+const anyPoint = fields(z.object({ ...byIndex, ...byActivity, ...byTime }).partial().shape);
+
+/** A union's own error would list every way in which every branch failed, so the branch is chosen first. */
+const target = spelled(z.union([word, fields(byIndex), fields(byActivity), fields(byTime)]), (value) => {
+  const named = typeof value === "string" && words.find((known) => known === value.trim().toLowerCase());
+  if (named) return named;
+  const point = isRecord(value) ? parseFields(anyPoint, value, "") : {};
+  if (["index", "activity", "activity,occurrence", "time"].includes(Object.keys(point).join())) return point;
+  throw invalid(
+    "invalid-value",
+    "must name one point.",
+    'Use "failure", "start", "end", {"index": 12}, {"activity": "charge", "occurrence": 1} or {"time": "…"}.',
+  );
+});
+
+export const dryRun = flag.optional().describe("Give the plan, and write nothing.");
+
+export const sendersStopped = flag
+  .optional()
+  .describe("On an attached hub: nothing signals the family until its old work has ended.");
+
+/** What a rewind of one instance and a bulk rewind share. */
+export const rewindFields = {
+  ...reasonField,
+  to: target.optional().describe("Go back to just before this. The default is the failure."),
+  keepResults: flag.optional().describe("Keep later successes of earlier tasks. True by default."),
+  keepEvents: flag.optional().describe("Keep all external events after the point, or none."),
+  timers: choice(["restart", "keep"]).optional().describe("Whether an overdue timer runs its length again."),
+  children: choice(["resume", "restart"]).optional(),
+  force: flag.optional().describe("Needed if the instance has not ended, or an ancestor is not Failed."),
+  sendersStopped,
+  dryRun,
+};
+
+export function targetOf(to: z.output<typeof target> | undefined): RewindTarget | undefined {
+  return typeof to === "object" && "time" in to ? { time: new Date(to.time) } : to;
+}

@@ -1,0 +1,50 @@
+import type { HttpResponseInit } from "@azure/functions";
+import { RespoolError, type ErrorKind } from "../util/errors.js";
+import { stringifyExact } from "../util/json.js";
+import type { Reply } from "./route.js";
+
+const statusOf: Readonly<Record<ErrorKind, number>> = {
+  invalid: 400,
+  forbidden: 403,
+  missing: 404,
+  conflict: 409,
+  gone: 410,
+  "moved-on": 412,
+  "too-large": 413,
+  unavailable: 503,
+};
+
+export function errorReply({ kind, code, message, remedy }: RespoolError): Reply {
+  return {
+    status: statusOf[kind],
+    headers: kind === "unavailable" ? { "retry-after": "2" } : {},
+    body: { error: { code, message, remedy } },
+  };
+}
+
+/** Nothing is known of what an unexpected error's text holds, so it goes to the log alone. */
+export function faultReply(invocationId: string): Reply {
+  const error = {
+    code: "internal-error",
+    message: "Respool failed in a way that it did not expect.",
+    remedy: `Look for invocation ${invocationId} in the app's log.`,
+  };
+  return { status: 500, body: { error } };
+}
+
+export function responseOf({ status, headers, body, text }: Reply): HttpResponseInit {
+  // By x-respool a client tells this reply from one of the app's own function on the same route.
+  const all = {
+    "cache-control": "no-store",
+    "x-content-type-options": "nosniff",
+    "x-respool": "1",
+    ...headers,
+  };
+  if (body === undefined) return { status, headers: all, body: text };
+  // `jsonBody` would send nothing for null, which is a valid output.
+  return {
+    status,
+    headers: { ...all, "content-type": "application/json; charset=utf-8" },
+    body: stringifyExact(body),
+  };
+}
