@@ -1,4 +1,15 @@
-/** How the Functions host reads HTTP triggers. docs/deploying.md names the source files. */
+/**
+ * How the Functions host reads HTTP triggers. Azure cannot be told which route to prefer, so these rules come from
+ * its source, at host 4.1037.0 and Node worker 3.9.1. They have not been run on Azure.
+ *
+ * - Azure/azure-functions-host sorts functions by name (FunctionMetadataManager.cs) and adds their routes in that
+ *   order, even for disabled functions (WebScriptHostHttpRoutesManager.cs, FunctionInvocationMiddleware.cs).
+ *   ScriptHost.cs decides when two routes conflict.
+ * - Azure/azure-webjobs-sdk-extensions keeps the routes in a plain list, in which the first match wins
+ *   (WebJobsRouteBuilder.cs, WebJobsRouter.cs).
+ * - Azure/azure-functions-nodejs-worker lets a registration be withdrawn until the host asks for the functions
+ *   (registerFunction.ts, FunctionsMetadataHandler.ts).
+ */
 import { overlap, parseRoute } from "./route-templates.js";
 
 export interface RegisteredMetadata {
