@@ -1,4 +1,4 @@
-// What `npm start` loads for the README's tour. One of these damages data on purpose, so none is packaged.
+// What `npm start` loads for the manual's examples. One of these damages data on purpose, so none is packaged.
 import "./order.js";
 import "./approval.js";
 import "./stale-status.js";
