@@ -1,44 +1,48 @@
+import { InMemoryLogRecordExporter } from "@opentelemetry/sdk-logs";
+import { AggregationTemporality, InMemoryMetricExporter } from "@opentelemetry/sdk-metrics";
 import { expect, test, vi } from "vitest";
 import { connectTelemetry } from "../../lib/app/telemetry.js";
 
 const connectionString = "InstrumentationKey=s3cret";
 
-function setUp(setting, overrides = {}) {
-  const client = { trackEvent: vi.fn(), trackMetric: vi.fn(), flush: vi.fn(async () => {}), ...overrides };
-  const TelemetryClient = vi.fn(function () {
-    return client;
-  });
-  const load = vi.fn(() => ({ TelemetryClient }));
+function setUp(setting) {
+  const events = new InMemoryLogRecordExporter();
+  const metrics = new InMemoryMetricExporter(AggregationTemporality.DELTA);
+  const exportersFor = vi.fn(() => ({ events, metrics }));
   const log = { info: vi.fn(), warn: vi.fn(), error: vi.fn() };
-  const telemetry = connectTelemetry({ APPLICATIONINSIGHTS_CONNECTION_STRING: setting }, log, load);
-  return { telemetry, client, TelemetryClient, load, log };
+  const telemetry = connectTelemetry({ APPLICATIONINSIGHTS_CONNECTION_STRING: setting }, log, exportersFor);
+  return { telemetry, events, metrics, exportersFor, log };
 }
 
-test.each([undefined, "", " "])("with the setting %j, the package is never loaded", async (setting) => {
-  const { telemetry, load } = setUp(setting);
+test.each([undefined, "", " "])("with the setting %j, no exporter is ever made", async (setting) => {
+  const { telemetry, exportersFor } = setUp(setting);
   telemetry.event("repair", {});
   telemetry.metric("episodes", 1);
   await telemetry.flush();
-  expect(load).not.toHaveBeenCalled();
+  expect(exportersFor).not.toHaveBeenCalled();
 });
 
-test("the first event loads one client, which collects nothing by itself", async () => {
-  const { telemetry, client, TelemetryClient, load } = setUp(connectionString);
+test("the first event makes the exporters, and a flush hands them just what was reported", async () => {
+  const { telemetry, events, metrics, exportersFor } = setUp(connectionString);
   await telemetry.flush();
-  expect(load).not.toHaveBeenCalled();
+  expect(exportersFor).not.toHaveBeenCalled();
 
   telemetry.event("repair", { taskHub: "Orders" });
   telemetry.metric("episodes", 3);
+  telemetry.metric("episodes", 1);
   await telemetry.flush();
-  expect(TelemetryClient.mock.calls).toEqual([[connectionString, { useGlobalProviders: false }]]);
-  expect(client.trackEvent.mock.calls).toEqual([[{ name: "repair", properties: { taskHub: "Orders" } }]]);
-  expect(client.trackMetric.mock.calls).toEqual([[{ name: "episodes", value: 3 }]]);
-  expect(client.flush).toHaveBeenCalledOnce();
+  expect(exportersFor.mock.calls).toEqual([[connectionString]]);
+  expect(events.getFinishedLogRecords().map(({ attributes }) => attributes)).toEqual([
+    { "microsoft.custom_event.name": "repair", taskHub: "Orders" },
+  ]);
+  expect(metrics.getMetrics().flatMap(({ scopeMetrics }) => scopeMetrics)).toMatchObject([
+    { metrics: [{ descriptor: { name: "episodes" }, dataPoints: [{ value: { sum: 4, count: 2 } }] }] },
+  ]);
 });
 
 test("a fault is logged once, without the connection string, and fails no caller", () => {
-  const { telemetry, load, log } = setUp(connectionString);
-  load.mockImplementation(() => {
+  const { telemetry, exportersFor, log } = setUp(connectionString);
+  exportersFor.mockImplementation(() => {
     throw new Error(`Cannot parse ${connectionString}`);
   });
   telemetry.event("repair", {});
@@ -49,7 +53,8 @@ test("a fault is logged once, without the connection string, and fails no caller
 });
 
 test("a failed flush does not fail the app's shutdown", async () => {
-  const { telemetry, log } = setUp(connectionString, { flush: () => Promise.reject(new Error("offline")) });
+  const { telemetry, metrics, log } = setUp(connectionString);
+  metrics.forceFlush = () => Promise.reject(new Error("offline"));
   telemetry.metric("episodes", 1);
   await telemetry.flush();
   expect(log.warn).toHaveBeenCalledWith(expect.stringContaining("offline"));

@@ -38,9 +38,16 @@ test("it holds no Azurite, sample, development package or local setting", () => 
   expect(entries.filter((path) => /^(dist\/.*samples|test\/|local\.settings)/.test(path))).toEqual([]);
 });
 
-test("its telemetry package loads, without being started", async () => {
-  const script = 'console.log(typeof require("applicationinsights").TelemetryClient)';
-  expect(await run(unpacked, process.execPath, "--input-type=commonjs", "-e", script)).toBe("function\n");
+test.each([
+  ["@azure/monitor-opentelemetry-exporter", "AzureMonitorLogExporter"],
+  ["@opentelemetry/sdk-logs", "LoggerProvider"],
+  ["@opentelemetry/sdk-metrics", "MeterProvider"],
+  ["@azure/identity", "ManagedIdentityCredential"],
+])("%s, which the app loads only on Azure, loads without being started", async (name, member) => {
+  const script = `import("${name}").then((each) => console.log(typeof each.${member}, typeof require("${name}").${member}))`;
+  expect(await run(unpacked, process.execPath, "--input-type=commonjs", "-e", script)).toBe(
+    "function function\n",
+  );
 });
 
 test("unpacked, it serves the API behind a key and runs an orchestrator", async () => {
