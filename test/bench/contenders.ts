@@ -1,6 +1,6 @@
-import type { PeerSettings } from "../interop/peer-settings.js";
-import { startPeer } from "../interop/peer.js";
-import type { WorkloadName } from "../interop/program.js";
+import type { PeerSettings } from "../interop/peer/peer-settings.js";
+import { startPeer } from "../interop/peer/peer.js";
+import type { WorkloadName } from "../interop/peer/program.js";
 import { startHost, type TestHost } from "../support/host.js";
 import { cpuSecondsOf, peakMegabytesOf } from "./machine.js";
 

@@ -1,6 +1,6 @@
 import { cpus, totalmem } from "node:os";
 import { Argument, InvalidArgumentError, program } from "commander";
-import buildPeers from "../interop/build.js";
+import buildPeers from "../interop/peer/build.js";
 import { officialTuning } from "./contenders.js";
 import { growth } from "./growth.js";
 import { idleRequests, latency } from "./idle.js";

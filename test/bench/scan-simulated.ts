@@ -34,7 +34,7 @@ export async function simulatedCounts(shape: KeyShape, rows: number, latencyMs: 
   // The trigger's own receive is a request too.
   const handle = (body: unknown, delivery: { dequeueCount: number }) =>
     runtime.sleep(latencyMs).then(() => scans.handle(body, delivery));
-  world.trigger.listen(world.process("worker"), { [names.queue]: handle });
+  world.trigger.listen(world.process("host"), { [names.queue]: handle });
   await world.drive(scans.prepare());
   const keys = Array.from({ length: rows }, (_, n) => keyShapes[shape](n));
   await fillTable(world.storage.table("Source"), keys.sort(inKeyOrder));

@@ -1,7 +1,7 @@
 import { forAll } from "../../lib/util/concurrency.js";
 import type { Azurite } from "../../lib/local/azurite/azurite-process.js";
 import { openHub } from "../interop/hubs.js";
-import type { WorkloadName } from "../interop/program.js";
+import type { WorkloadName } from "../interop/peer/program.js";
 import { startStorageProxy, type StorageProxy, type StorageRequest } from "../support/storage-proxy.js";
 import { waitFor } from "../support/wait.js";
 import type { Contender, Launch } from "./contenders.js";

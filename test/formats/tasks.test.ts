@@ -3,8 +3,8 @@ import { beforeAll, expect, test } from "vitest";
 import type { Row } from "../../lib/storage/ports.js";
 import { readRecords } from "../recorded/recording.js";
 import { fillTable } from "../scan/fill.js";
-import { Rig } from "../scenarios/engine-rig.js";
-import { sweep } from "../scenarios/stuck-planting.js";
+import { Rig } from "../scenarios/rig.js";
+import { sweep } from "../scenarios/stuck/planting.js";
 import { Api, instance, ok } from "../support/api.js";
 
 const tables = readRecords<Record<string, Row[]>>(new URL("tasks-1.json", import.meta.url));

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { layouts } from "../../lib/hub/tables/columns.js";
 import type { Api } from "../support/api.js";
-import type { Peer } from "./peer.js";
+import type { Peer } from "./peer/peer.js";
 
 const seconds = (time: string) => Math.floor(Date.parse(time) / 1000);
 

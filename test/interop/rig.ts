@@ -5,8 +5,8 @@ import { startAzurite, type TestStorage } from "../support/azurite.js";
 import { startHost, type HostOptions, type TestHost } from "../support/host.js";
 import { startStorageProxy, type StorageProxy } from "../support/storage-proxy.js";
 import { openHub } from "./hubs.js";
-import type { PeerSettings } from "./peer-settings.js";
-import { startPeer, type Peer, type PeerKind } from "./peer.js";
+import type { PeerSettings } from "./peer/peer-settings.js";
+import { startPeer, type Peer, type PeerKind } from "./peer/peer.js";
 
 export const attachedHub = "Orders";
 export const attachment = {

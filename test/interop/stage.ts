@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import type { EventType } from "../../lib/history/events.js";
 import { waitFor } from "../support/wait.js";
-import type { Call, Rule } from "./peer.js";
-import type { ActivityName, Json, Step } from "./program.js";
+import type { Call, Rule } from "./peer/peer.js";
+import type { ActivityName, Json, Step } from "./peer/program.js";
 import type { Rig } from "./rig.js";
 
 /** One root instance on the official runtime, with its own rules and its own record of activity calls. */

@@ -7,7 +7,7 @@ import type { TaskHub } from "../../lib/hub/hub.js";
 import { messageText } from "../../lib/hub/queues/messages.js";
 import { keyOf } from "../../lib/hub/names.js";
 import { readPartitions } from "../../lib/hub/queues/partitions.js";
-import type { OfficialEvent } from "../interop/official.js";
+import type { OfficialEvent } from "../interop/peer/official.js";
 import { startAzurite, type TestStorage } from "../support/azurite.js";
 import { restoreHub } from "./recorded-hub.js";
 import { jsonOfMessage, loadRecording, recordingNames } from "./recording.js";

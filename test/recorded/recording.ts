@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import type { Row } from "../../lib/storage/ports.js";
-import type { OfficialEvent, OfficialState, OfficialStatus } from "../interop/official.js";
+import type { OfficialEvent, OfficialState, OfficialStatus } from "../interop/peer/official.js";
 
 /**
  * What the official runtime wrote to Azurite, and what its own client said of it. `npm run record` makes the

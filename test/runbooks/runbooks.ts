@@ -44,7 +44,7 @@ function powerShell(env: object, parameters: object): Promise<Ran> {
   });
 }
 
-/** Both runbooks behind one face. `env` holds RESPOOL_URL and its kin. */
+/** Both runbooks behind one face. `env` holds RESPOOL_URL and the other settings. */
 export const runbooks = {
   shell: {
     rewindFailed: (env, error, dryRun = false) =>

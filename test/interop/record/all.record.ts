@@ -3,8 +3,8 @@ import type { RecordedInstance, RecordedPartitions, RecordingName } from "../../
 import { jsonOfMessage, loadRecording, saveRecording } from "../../recorded/recording.js";
 import { startAzurite, type TestStorage } from "../../support/azurite.js";
 import { startStorageProxy, type StorageRequest } from "../../support/storage-proxy.js";
-import { defaultSettings, type PeerSettings } from "../peer-settings.js";
-import { startPeer, type Peer, type PeerKind } from "../peer.js";
+import { defaultSettings, type PeerSettings } from "../peer/peer-settings.js";
+import { startPeer, type Peer, type PeerKind } from "../peer/peer.js";
 import { cases, casesWithoutWorker, entityCases } from "./cases.js";
 import { readBlobs, readRows } from "./raw-storage.js";
 

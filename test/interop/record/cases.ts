@@ -1,7 +1,7 @@
 import { largeText } from "../../recorded/recording.js";
 import { waitFor } from "../../support/wait.js";
-import type { Peer } from "../peer.js";
-import type { Step } from "../program.js";
+import type { Peer } from "../peer/peer.js";
+import type { Step } from "../peer/program.js";
 
 const day = 86_400_000;
 

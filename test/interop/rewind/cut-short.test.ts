@@ -3,7 +3,7 @@ import { Api, instance, ok } from "../../support/api.js";
 import { startHost, type TestHost } from "../../support/host.js";
 import type { StorageRequest } from "../../support/storage-proxy.js";
 import { attachedHub, attachment, useRig } from "../rig.js";
-import type { Step } from "../program.js";
+import type { Step } from "../peer/program.js";
 import { Stage } from "../stage.js";
 import { failFamily } from "./families.js";
 

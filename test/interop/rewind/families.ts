@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { instance } from "../../support/api.js";
 import { waitFor } from "../../support/wait.js";
-import type { Step } from "../program.js";
+import type { Step } from "../peer/program.js";
 import type { Stage } from "../stage.js";
 import { rewind, type Scenario } from "./scenario.js";
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import type { RewindPlan } from "../../../lib/api/replies/rewinds.js";
-import type { OfficialRuntimeStatus } from "../official.js";
-import type { PeerKind } from "../peer.js";
+import type { OfficialRuntimeStatus } from "../peer/official.js";
+import type { PeerKind } from "../peer/peer.js";
 import type { Stage } from "../stage.js";
 
 export interface Outcome {
@@ -15,7 +15,7 @@ export interface Outcome {
 export interface Scenario {
   /** It fills the queues, and would hold up scenarios that ran beside it. */
   alone?: boolean;
-  /** Brings the instance into trouble, and mends the cause. */
+  /** Brings the instance into trouble, and removes the cause. */
   arrange(stage: Stage): Promise<void>;
   respool(stage: Stage): Promise<void>;
   /** What the official rewind does to a twin. docs/official-rewind.md shows these. */

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { instance } from "../../support/api.js";
 import { waitFor } from "../../support/wait.js";
-import type { PeerSettings } from "../peer-settings.js";
-import { peerKinds, type PeerKind } from "../peer.js";
+import type { PeerSettings } from "../peer/peer-settings.js";
+import { peerKinds, type PeerKind } from "../peer/peer.js";
 import { useRig, type Rig } from "../rig.js";
 import { Stage } from "../stage.js";
 import { failureScenarios } from "./failures.js";

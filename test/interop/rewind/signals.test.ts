@@ -3,7 +3,7 @@ import { reportAgain } from "../../../lib/repair/planning/child-reports.js";
 import { Progress } from "../../../lib/history/progress.js";
 import { instance } from "../../support/api.js";
 import { waitFor } from "../../support/wait.js";
-import { peerKinds } from "../peer.js";
+import { peerKinds } from "../peer/peer.js";
 import { useRig } from "../rig.js";
 import { Stage } from "../stage.js";
 

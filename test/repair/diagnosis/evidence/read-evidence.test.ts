@@ -7,7 +7,7 @@ import { packCommits } from "../../../../lib/hub/tables/histories.js";
 import { TaskHub } from "../../../../lib/hub/hub.js";
 import { examine } from "../../../../lib/repair/diagnosis/findings/examine.js";
 import { readEvidence } from "../../../../lib/repair/diagnosis/evidence/read-evidence.js";
-import { plant } from "../../../scenarios/stuck-planting.js";
+import { plant } from "../../../scenarios/stuck/planting.js";
 import { MemoryStore, type Call } from "../../../simulation/memory-storage.js";
 import { child, childOf, ended, episode, executionId, longAgo, started } from "../histories.js";
 

@@ -1,0 +1,118 @@
+import { existsSync, mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll } from "vitest";
+import { systemRuntime } from "../../lib/util/runtime.js";
+import { TaskHub } from "../../lib/hub/hub.js";
+import { keyOf } from "../../lib/hub/names.js";
+import { connectStorage } from "../../lib/storage/connect.js";
+import { eachRow, equals } from "../../lib/storage/rows.js";
+import { Api } from "../support/api.js";
+import { startAzurite, type TestStorage } from "../support/azurite.js";
+import { startHost, type HostOptions, type TestHost } from "../support/host.js";
+import { startStorageProxy, type StorageProxy } from "../support/storage-proxy.js";
+import { waitFor } from "../support/wait.js";
+
+/** The own hub as a test sees it, beside the hosts. */
+export function hubOn({ connectionString }: TestStorage): TaskHub {
+  const storage = connectStorage("Storage", { Storage: connectionString });
+  const names = { name: "Respool", alias: "Respool", connection: "Storage" };
+  return new TaskHub({
+    ...names,
+    runtime: systemRuntime(),
+    storage,
+    kind: "own",
+    writable: true,
+    partitionCount: 4,
+  });
+}
+
+/** How much storage holds under an id. */
+export async function remainsOf(hub: TaskHub, id: string) {
+  const rows = [];
+  for await (const row of eachRow(hub.histories.table, { where: [equals("PartitionKey", keyOf(id))] }))
+    rows.push(row);
+  const { blobs } = await hub.payloads.container.list(`${id}/`);
+  return { rows: rows.length, blobs: blobs.length, status: (await hub.instances.get(id))?.runtimeStatus };
+}
+
+export const nothing = { rows: 0, blobs: 0, status: undefined };
+
+/** Azurite and hosts, of engine/app.js by default, shared by the tests of a file. */
+export class Rig {
+  azurite!: TestStorage;
+  proxy!: StorageProxy;
+  hub!: TaskHub;
+  hosts: TestHost[] = [];
+  private folder!: string;
+
+  constructor({
+    hosts = 1,
+    proxied = false,
+    ...options
+  }: HostOptions & { hosts?: number; proxied?: boolean } = {}) {
+    beforeAll(async () => {
+      this.folder = mkdtempSync(join(tmpdir(), "respool-scenario-"));
+      this.azurite = await startAzurite();
+      this.hub = hubOn(this.azurite);
+      if (proxied) this.proxy = await startStorageProxy(this.azurite.connectionString);
+      const env = { SCENARIO_FOLDER: this.folder, RESPOOL_SWEEP_SCHEDULE: "off", ...options.env };
+      const storage = proxied ? this.proxy : this.azurite;
+      const start = () => startHost({ app: "test/scenarios/engine/app.js", ...options, storage, env });
+      this.hosts = await Promise.all(Array.from({ length: hosts }, start));
+      await waitFor(async () => (await this.api.get("instances")).status === 200);
+    });
+    afterAll(async () => {
+      await Promise.all(this.hosts.map((host) => host.kill()));
+      await this.proxy?.stop();
+      await this.azurite?.stop();
+      rmSync(this.folder, { recursive: true, force: true });
+    });
+  }
+
+  get host(): TestHost {
+    return this.hosts[0]!;
+  }
+
+  get api(): Api {
+    return new Api(this.host);
+  }
+
+  /** How often the activity `step` has begun with this label. */
+  runs(label: string): number {
+    const file = this.file(`runs ${label}`);
+    return existsSync(file) ? statSync(file).size : 0;
+  }
+
+  /** Lets through every step that waits at this gate. */
+  open(gate: string): void {
+    writeFileSync(this.file(`gate ${gate}`), "");
+  }
+
+  /** Once the orchestrator has set this custom status. */
+  says(id: string, customStatus: unknown) {
+    const says = async () =>
+      JSON.stringify((await this.api.status(id)).customStatus) === JSON.stringify(customStatus);
+    return waitFor(says, { what: `${id} to say ${JSON.stringify(customStatus).slice(0, 100)}` });
+  }
+
+  async events(id: string, type: string) {
+    return (await this.api.history(id)).events.filter((event) => event.type === type);
+  }
+
+  /** Delayed and leased messages count too. */
+  async queued(): Promise<number> {
+    const names = await this.hub.queueNames();
+    const counts = await Promise.all(names.map((name) => this.hub.storage.queue(name).approximateCount()));
+    return counts.reduce((sum, count) => sum + count);
+  }
+
+  /** Twice in a row, since a message can move from a queue not yet counted to one already counted. */
+  drained() {
+    return waitFor(async () => (await this.queued()) + (await this.queued()) === 0, { intervalMs: 100 });
+  }
+
+  private file(name: string): string {
+    return join(this.folder, encodeURIComponent(name));
+  }
+}
