@@ -4,14 +4,14 @@ import type { ScanStatus } from "../api/replies/scans.js";
 import { forAll } from "../util/concurrency.js";
 import { isTransient, messageOf, RespoolError } from "../util/errors.js";
 import { derivedId, type Runtime } from "../util/runtime.js";
-import { WriteConflictError } from "../storage/errors.js";
 import type { Storage } from "../storage/ports.js";
+import { unlessLost } from "../storage/errors.js";
 import { Catalog } from "./ledger/catalog.js";
 import { itemJson, type OpenScan } from "./steps/step-context.js";
 import type { SystemDriver, TableAccess } from "./drivers/driver.js";
 import { Ledger, type LedgerStore } from "./ledger/ledger.js";
-import { queueLength, parseScanMessage, scanIdPattern, ScanQueue } from "./lanes/scan-queue.js";
-import { type LedgerView, type Head, totalOf } from "./ledger/model.js";
+import { parseScanMessage, queueLength, scanIdPattern, ScanQueue } from "./lanes/scan-queue.js";
+import { totalOf, type Head, type LedgerView } from "./ledger/model.js";
 import { Quotas } from "./ledger/quotas.js";
 import { readResults } from "./ledger/results.js";
 import { LaneRunner } from "./lanes/lane-runner.js";
@@ -19,9 +19,9 @@ import { planStart } from "./start.js";
 import { describeScan } from "./status.js";
 import { newStep } from "./steps/run-step.js";
 import { TableScans } from "./drivers/table-scans.js";
-import { resendMessages, maintainScans } from "./maintenance.js";
 import type { Paging, ScanRequest, StartOptions, SystemScanRequest } from "./types.js";
 import type { DriverRegistry } from "./drivers/driver-registry.js";
+import { Maintenance } from "./maintenance.js";
 
 const failuresShown = 10;
 
@@ -94,9 +94,7 @@ export class Scans {
       if (view?.head.state === "running") return { started: false, scan: await this.status(view.head.id) };
       // Concurrent callers derive the same id, so the ledger's first transaction picks the winner.
       const next = await this.create(derivedId(key, latest?.id ?? ""), key, true, () => this.admit(request));
-      await this.catalog.setLatest(key, next.scan.id, latest?.etag).catch((error: unknown) => {
-        if (!(error instanceof WriteConflictError)) throw error;
-      });
+      await unlessLost(this.catalog.setLatest(key, next.scan.id, latest?.etag));
       if (next.started) return next;
     }
   }
@@ -140,7 +138,7 @@ export class Scans {
       const { head } = await this.view(id);
       if (head.state !== "running") break;
       const cancelled: Head = { ...head, state: "cancelled", endedAt: this.now() };
-      if (await ledger.apply({ head: cancelled, lanes: [] })) await this.finish(ledger);
+      if (await ledger.commit({ head: cancelled, lanes: [] })) await this.finish(ledger);
     }
     return this.status(id);
   }
@@ -153,7 +151,7 @@ export class Scans {
         throw conflict("scan-cancelled", `Scan ${id} was cancelled.`, "Start a new scan.");
       }
       if (totalOf(view).failed > 0 && !(await this.reopen(view.head))) continue;
-      if (view.head.state !== "completed") await resendMessages(this.queue, view, Infinity);
+      if (view.head.state !== "completed") await this.queue.resend(view, Infinity);
       return this.status(id);
     }
   }
@@ -174,7 +172,7 @@ export class Scans {
   /** For a timer, each minute. */
   async maintain(): Promise<void> {
     const { store, catalog, queue } = this;
-    await maintainScans({ store, catalog, queue, finish: (ledger) => this.finish(ledger) });
+    await new Maintenance(store, catalog, queue, (ledger) => this.finish(ledger)).run();
   }
 
   private async admit(request: SystemScanRequest): Promise<SystemScanRequest> {
@@ -208,7 +206,7 @@ export class Scans {
       try {
         const request = await admit();
         await this.catalog.add({ id, createdAt: identity.createdAt, round: 0 }, identity.createdAt);
-        started = (await ledger.apply(await planStart(ledger, request, identity))) !== undefined;
+        started = (await ledger.commit(await planStart(ledger, request, identity))) !== undefined;
       } catch (error) {
         // A duplicate of this request may have started meanwhile, and filled the copy's destination.
         if (!(await ledger.head())) throw error;
@@ -229,7 +227,7 @@ export class Scans {
     const next: Head = { ...head, state: "running", endedAt: undefined, round, opened: head.opened + 1 };
     await this.catalog.add(next, this.now());
     const step = await newStep(ledger, { work: { kind: "retry", round }, dueAt: this.now() });
-    return (await ledger.apply({ head: next, lanes: [], open: [step] })) !== undefined;
+    return (await ledger.commit({ head: next, lanes: [], open: [step] })) !== undefined;
   }
 
   /** The catalog's entry goes last, so that the timer repeats this if it is cut short. */

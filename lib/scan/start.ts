@@ -1,7 +1,7 @@
 import { itemJson } from "./steps/step-context.js";
 import { rangeOf } from "./ranges/key-range.js";
 import type { Ledger } from "./ledger/ledger.js";
-import type { LedgerChange, Head, Lane, StepWork } from "./ledger/model.js";
+import type { Head, Lane, LedgerChange, StepWork } from "./ledger/model.js";
 import { newSteps } from "./steps/run-step.js";
 import { scanLimits, type ScanTuning, type SystemScanRequest } from "./types.js";
 

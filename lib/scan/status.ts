@@ -1,5 +1,5 @@
 import type { ScanFailure, ScanStatus } from "../api/replies/scans.js";
-import { type LedgerView, totalOf } from "./ledger/model.js";
+import { totalOf, type LedgerView } from "./ledger/model.js";
 import { lostAfterMs } from "./lanes/scheduling.js";
 
 const timeOf = (time: number): string => new Date(time).toISOString();

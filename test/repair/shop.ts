@@ -11,13 +11,13 @@ interface Order {
   readonly depth?: number;
   /** It and its children each wait for an event at the end. */
   readonly waits?: boolean;
-  /** It catches the failure, takes two more steps, and throws an error of its own unless `carrier.excused`. */
+  /** It catches the failure, takes two more steps, and throws an error of its own unless `shipper.excused`. */
   readonly saga?: boolean;
 }
 
-/** An instance "order" that has run until its carrier failed it, in a simulated world without faults. */
+/** An instance "order" that has run until its shipper failed it, in a simulated world without faults. */
 export async function failedOrder(order: Order = {}, options: Partial<RigOptions> = {}) {
-  const carrier = { up: false, shipments: 0, excused: false };
+  const shipper = { up: false, shipments: 0, excused: false };
   const registry = () => {
     const app = new Registry();
     app.addOrchestration("order", function* ({ df }: OrchestrationContext) {
@@ -30,14 +30,14 @@ export async function failedOrder(order: Order = {}, options: Partial<RigOptions
         if (!saga) throw error;
         for (let n = 0; n < 2; n++) yield df.callActivity("step");
         // eslint-disable-next-line preserve-caught-error -- an error that does not name its cause
-        if (!carrier.excused) throw new Error("Rolled back.");
+        if (!shipper.excused) throw new Error("Rolled back.");
       }
       if (waits) yield df.waitForExternalEvent("go");
     });
     app.addActivity("step", () => "done");
     app.addActivity("ship", () => {
-      if (!carrier.up) throw new Error("The carrier is down.");
-      carrier.shipments++;
+      if (!shipper.up) throw new Error("The shipper is down.");
+      shipper.shipments++;
     });
     return app;
   };
@@ -45,7 +45,7 @@ export async function failedOrder(order: Order = {}, options: Partial<RigOptions
   const rig = await Rig.start(world, { registry, ...options });
   await startInstance(rig.direct.own, { name: "order", instanceId: "order", input: JSON.stringify(order) });
   await rig.rest();
-  carrier.up = true;
+  shipper.up = true;
   const status = async (id = "order") => (await rig.direct.own.instances.get(id))?.runtimeStatus;
-  return { rig, world, carrier, status, ...rig.direct };
+  return { rig, world, shipper, status, ...rig.direct };
 }

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { simulatedCounts } from "../bench/scan-simulated.js";
 import { simulate } from "../simulation/scan/index.js";
 
-test("no scan says completed while work is owed, each ends, and each row counts once", async () => {
+test("no scan says completed while work remains, each ends, and each row counts once", async () => {
   for (let seed = 1; seed <= 60; seed++) {
     await expect(simulate(seed), `seed ${seed}`).resolves.toHaveProperty("statusReads");
   }

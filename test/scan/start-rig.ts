@@ -3,7 +3,7 @@ import { keyShapes } from "./ranges/key-shapes.js";
 import { Rig, type RigOptions } from "../simulation/scan/rig.js";
 import { noFaults, World } from "../simulation/world.js";
 
-/** Three workers in a world with no faults, and a table `Source` with GUID keys. */
+/** Three hosts in a world with no faults, and a table `Source` with GUID keys. */
 export async function startRig(rows: number, options?: RigOptions) {
   const world = new World(1, noFaults);
   const rig = new Rig(world, { hosts: 3, ...options });

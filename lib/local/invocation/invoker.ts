@@ -1,13 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { Log, Runtime } from "../../util/runtime.js";
 import { cannotStart, inDetail } from "../log.js";
-import {
-  installCore,
-  type Core,
-  type HookName,
-  type InvocationResponse,
-  type Registration,
-} from "./functions-core.js";
+import { installCore } from "./functions-core.js";
+import type { Core, HookName, InvocationResponse, Registration } from "./functions-core.js";
 
 export interface QueueAddress {
   readonly queueName: string;

@@ -6,7 +6,7 @@ import type { Environment } from "../../settings/connection.js";
 import type { Binding, Registration } from "../invocation/functions-core.js";
 import { cannotStart } from "../log.js";
 import { expandSettings, hasConnection, isDisabled } from "../config/app-settings.js";
-import type { QueueAddress, AppFunction } from "../invocation/invoker.js";
+import type { AppFunction, QueueAddress } from "../invocation/invoker.js";
 import { parseSchedule, type Schedule } from "./ncrontab.js";
 
 export interface HttpTrigger extends HttpFunction {

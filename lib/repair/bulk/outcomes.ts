@@ -1,7 +1,8 @@
 import type { Operation } from "../../api/replies/operations.js";
 import type { BulkOutcome, InstancePlan, Point, RewindPlan, Warning } from "../../api/replies/rewinds.js";
 import { derivedId } from "../../util/runtime.js";
-import type { Skip } from "./polling.js";
+import type { Problem } from "../../api/replies/common.js";
+import { isTransient, RespoolError } from "../../util/errors.js";
 
 /** A result lists this many tasks and warnings. The instance's own dry run has them all. */
 const mostListed = 20;
@@ -21,6 +22,21 @@ export interface PlannedOutcome extends BulkOutcome, Pick<InstancePlan, "version
   readonly point: Point;
   readonly warnings: readonly Warning[];
   readonly family: PlannedFamily;
+}
+
+/** Why an instance was left alone. */
+export interface Skip {
+  readonly refusal: Pick<Problem, "code" | "message">;
+}
+
+export function skip(code: string, message: string): Skip {
+  return { refusal: { code, message } };
+}
+
+/** A refusal skips one instance. Transient errors and bugs are thrown on, so that the step is tried again. */
+export function asSkip(error: unknown): Skip {
+  if (!(error instanceof RespoolError) || isTransient(error)) throw error;
+  return skip(error.code, error.message);
 }
 
 /** What became of a family. */

@@ -11,15 +11,9 @@ import type { Operations } from "../operations/operations.js";
 import { MeteredHub, type HubLookup } from "../sweep/metered-hub.js";
 import { statusColumnsFor } from "../sweep/candidates.js";
 import { chooseMember, topOfFamily, type ChosenMember } from "./family-root.js";
-import { asSkip, pollSeconds, skip } from "./polling.js";
-import {
-  planDigest,
-  outcomeOf,
-  versionsIn,
-  type PlannedOutcome,
-  type PlannedFamily,
-  type FamilyResult,
-} from "./outcomes.js";
+import { pollSeconds } from "./polling.js";
+import { asSkip, outcomeOf, planDigest, skip, versionsIn } from "./outcomes.js";
+import type { FamilyResult, PlannedFamily, PlannedOutcome } from "./outcomes.js";
 
 export const rewindDriverName = "rewind";
 
@@ -172,10 +166,7 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
       const result: FamilyResult = operation ? { operation } : await decide(item, step).catch(asSkip);
       if ("operation" in result && result.operation.state === "running") {
         const now = hubs.named(step.parameters.taskHub).runtime.now();
-        step.again(pollSeconds(result.operation, now), {
-          ...item,
-          operationId: result.operation.id,
-        });
+        step.again(pollSeconds(result.operation, now), { ...item, operationId: result.operation.id });
         return;
       }
       emitOutcome(step, outcomeOf(item.instanceId, result));

@@ -2,9 +2,10 @@ import type { Operation } from "../../api/replies/operations.js";
 import type { UndoRequest } from "../../api/rewind-options.js";
 import { derivedId } from "../../util/runtime.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers/driver.js";
-import { recordedSince } from "../planning/refusals.js";
-import { asSkip, pollSeconds, type Skip } from "./polling.js";
-import { endedAs, outcomeOf } from "./outcomes.js";
+import type { BulkOutcome } from "../../api/replies/rewinds.js";
+import { refuseIfForceNeeded } from "../refusals.js";
+import { pollSeconds } from "./polling.js";
+import { asSkip, endedAs, outcomeOf } from "./outcomes.js";
 import { emitOutcome, type BulkServices } from "./rewind-driver.js";
 
 export const undoDriverName = "undo";
@@ -45,7 +46,7 @@ export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<Und
   }
 
   /** Gives the undo's operation, or the rewind's while that is still running, since it has to end first. */
-  async function undo(operationId: string, step: DriverStep): Promise<Operation | Skip | "planned"> {
+  async function undo(operationId: string, step: DriverStep): Promise<Operation | "planned"> {
     const { force, sendersStopped, reason, caller, dryRun, perSecond } = step.parameters;
     const request = { force, sendersStopped, reason };
     const id = derivedId(step.scanId, operationId);
@@ -54,9 +55,8 @@ export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<Und
     const rewind = await operations.get(operationId);
     if (rewind.state === "running") return rewind;
     if (dryRun) {
-      const { warnings } = await operations.planUndo(operationId, request);
-      const needsForce = warnings.find(({ code }) => code === "needs-force");
-      return needsForce ? asSkip(recordedSince(needsForce.message)) : "planned";
+      refuseIfForceNeeded(await operations.planUndo(operationId, request));
+      return "planned";
     }
     await step.pace(perSecond);
     return operations.undo(operationId, request, { id, caller, scanId: step.scanId });
@@ -69,19 +69,11 @@ export function undoDriver({ hubs, operations }: BulkServices): SystemDriver<Und
       if (item.task === "list") return list(item.continuationToken, step);
       const { instanceId, operationId: undoes } = item;
       const result = await undo(undoes, step).catch(asSkip);
-      if (result === "planned") {
-        emitOutcome(step, { instanceId, outcome: result, undoes });
-        return;
-      }
-      if ("refusal" in result) {
-        emitOutcome(step, { ...outcomeOf(instanceId, result), undoes });
-        return;
-      }
-      if (result.state !== "running") {
-        emitOutcome(step, { ...endedAs(instanceId, result, "undone"), undoes });
-        return;
-      }
-      step.again(pollSeconds(result, hubs.named(step.parameters.taskHub).runtime.now()));
+      const emit = (outcome: BulkOutcome): void => emitOutcome(step, { ...outcome, undoes });
+      if (result === "planned") emit({ instanceId, outcome: result });
+      else if ("refusal" in result) emit(outcomeOf(instanceId, result));
+      else if (result.state !== "running") emit(endedAs(instanceId, result, "undone"));
+      else step.again(pollSeconds(result, hubs.named(step.parameters.taskHub).runtime.now()));
     },
   };
 }

@@ -8,11 +8,11 @@ import { isEntityId } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Origin } from "../operations/operation.js";
 import type { Operations } from "../operations/operations.js";
-import type { Cutoffs, Evidence } from "./evidence/evidence.js";
+import type { Evidence } from "./evidence/evidence.js";
 import { examine } from "./findings/examine.js";
 import type { ExplainedFault } from "./findings/finding.js";
 import { readEvidence } from "./evidence/read-evidence.js";
-import { readHubEvidence, explainByHub } from "./findings/hub-health.js";
+import { explainByHub, readHubEvidence } from "./findings/hub-health.js";
 import { planRepair, type RepairRule } from "./fixes/plan-repair.js";
 import { repairData } from "./fixes/repair-step.js";
 import { waitingFor } from "./waiting.js";
@@ -53,12 +53,8 @@ export function startRepair(
 ): Promise<Operation> {
   const { reason, ...rule } = request;
   const plan = planRepair(evidence.instanceId, faults, rule);
-  return operations.repair(
-    hub,
-    evidence.instanceId,
-    { reason, plan, data: repairData(evidence, rule, plan) },
-    origin,
-  );
+  const data = repairData(evidence, rule, plan);
+  return operations.repair(hub, evidence.instanceId, { reason, plan, data }, origin);
 }
 
 /** Says why one instance is stuck, and repairs it. */
@@ -97,13 +93,8 @@ export class Repairs {
     if (earlier?.kind === "repair" && earlier.taskHub === hub.alias && earlier.instanceId === instanceId)
       return earlier;
     const { kinds, reason = "Repair" } = request;
-    return startRepair(
-      operations,
-      hub,
-      await this.examine(hub, instanceId, request),
-      { kinds, reason },
-      origin,
-    );
+    const examination = await this.examine(hub, instanceId, request);
+    return startRepair(operations, hub, examination, { kinds, reason }, origin);
   }
 
   private async examine(hub: TaskHub, instanceId: string, request: DiagnosisRequest): Promise<Examination> {
@@ -112,24 +103,20 @@ export class Repairs {
       throw new RespoolError("conflict", "entity", message, "Diagnose the orchestration that waits for it.");
     }
     const { runtime } = hub;
+    const { registry } = this.options;
     const graceMs = (request.graceSeconds ?? this.options.graceSeconds) * 1000;
-    const look = async (): Promise<Evidence> => {
+    const statusWaitMs = Math.min(graceMs, statusGraceMs);
+    const read = async (): Promise<Evidence> => {
       const now = runtime.now().getTime();
-      const cutoffs: Cutoffs = {
-        cutoff: now - graceMs,
-        statusCutoff: now - Math.min(graceMs, statusGraceMs),
-      };
-      return readEvidence(hub, instanceId, {
-        ...cutoffs,
-        registry: this.options.registry,
-        alwaysReplay: true,
-      });
+      const cutoffs = { cutoff: now - graceMs, statusCutoff: now - statusWaitMs };
+      return readEvidence(hub, instanceId, { ...cutoffs, registry, alwaysReplay: true });
     };
 
-    let evidence = await look();
+    let evidence = await read();
+    // A status that is too new to judge may only be trailing History, so it is read again after its grace period.
     if (examine({ ...evidence, statusCutoff: Infinity }).length > examine(evidence).length) {
-      await runtime.sleep(Math.min(graceMs, statusGraceMs));
-      evidence = await look();
+      await runtime.sleep(statusWaitMs);
+      evidence = await read();
     }
     const { row, history, brokenHistory, strayBlobs, cutoff } = evidence;
     if (!row && !history && !brokenHistory && strayBlobs.length === 0) throw unknownInstance(hub, instanceId);

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import type { Wait } from "../../api/replies/diagnosis.js";
-import { dueTimeOf, isEntityId, type EventSent, type HistoryEvent } from "../../history/events.js";
+import { dueTimeOf, type HistoryEvent } from "../../history/events.js";
 import type { OpenTask } from "../../history/progress.js";
 import { awaitsStart } from "../../history/projection.js";
+import { entityRequestIn, isForEntity } from "../planning/entities.js";
 import { awaitedTasks, type Evidence } from "./evidence/evidence.js";
 
 export function waitOf({ event }: OpenTask): Wait {
@@ -20,30 +21,16 @@ export function waitOf({ event }: OpenTask): Wait {
 /** The reply to a call or a lock request is an event named by the request's id. A signal gets none. */
 const entityRequest = z.object({ id: z.string(), op: z.string().nullish(), signal: z.boolean().nullish() });
 
-function requestIn({ instanceId, input }: EventSent): z.infer<typeof entityRequest> | undefined {
-  if (!isEntityId(instanceId)) return undefined;
-  try {
-    return entityRequest.parse(JSON.parse(input ?? ""));
-  } catch {
-    return undefined;
-  }
-}
-
 function entityWaits(events: readonly HistoryEvent[]): Map<string, Wait> {
   const waits = new Map<string, Wait>();
   for (const event of events) {
     if (event.type === "EventRaised") waits.delete(event.name.toLowerCase());
-    if (event.type !== "EventSent" || event.name !== "op") continue;
-    const request = requestIn(event);
+    if (!isForEntity(event) || event.name !== "op") continue;
+    const request = entityRequestIn(event, entityRequest);
     if (!request || request.signal) continue;
     const { instanceId, taskId, timestamp: since } = event;
-    waits.set(request.id.toLowerCase(), {
-      type: "entity",
-      name: request.op ?? "lock",
-      instanceId,
-      taskId,
-      since,
-    });
+    const name = request.op ?? "lock";
+    waits.set(request.id.toLowerCase(), { type: "entity", name, instanceId, taskId, since });
   }
   return waits;
 }

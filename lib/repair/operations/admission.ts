@@ -2,10 +2,10 @@ import type { OperationKind } from "../../api/replies/operations.js";
 import { RespoolError } from "../../util/errors.js";
 import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { busy } from "../planning/refusals.js";
+import { busy, idInUse, overtaken } from "../refusals.js";
 import { newFolder, type OperationWork } from "./journal.js";
 import type { Origin } from "./operation.js";
-import type { RecordFields, OperationRecord, Records } from "./records.js";
+import type { OperationRecord, RecordFields, Records } from "./records.js";
 import type { Retention } from "./retention.js";
 import type { Runner } from "./runner.js";
 
@@ -34,20 +34,6 @@ function fingerprintOf({ hub, kind, instanceId, undoes = "", request }: Submissi
     instanceId,
     undoes,
     JSON.stringify(fields.sort(([a], [b]) => (a < b ? -1 : 1))),
-  );
-}
-
-function idInUse(id: string): RespoolError {
-  const message = `Operation ${id} already has this idempotency key, and was asked to do something else.`;
-  return new RespoolError("conflict", "id-in-use", message, "Use a new key for each different request.");
-}
-
-function overtaken(instanceId: string): RespoolError {
-  return new RespoolError(
-    "conflict",
-    "instance-moved",
-    `Instance "${instanceId}" was rewound or started anew by someone else meanwhile. This request changed nothing.`,
-    "Look at the instance again before repeating the request.",
   );
 }
 

@@ -4,7 +4,8 @@ import { checkFormat } from "../../util/format-version.js";
 import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Container } from "../../storage/ports.js";
-import type { ChildLink, ChildBackup, StatusChange, HistorySwitch, Relink } from "../planning/change.js";
+import { eachPage } from "../../storage/rows.js";
+import type { ChildBackup, ChildLink, HistorySwitch, Relink, StatusChange } from "../planning/change.js";
 import { operationsFormat } from "./records.js";
 
 const blobsAtOnce = 8;
@@ -114,12 +115,9 @@ export class Journal {
 
   async remove(folder: string, instanceId?: string): Promise<void> {
     const prefix = `${instanceId === undefined ? folder : folderOf(folder, instanceId)}/`;
-    let continuation: string | undefined;
-    do {
-      const page = await this.container.list(prefix, continuation);
-      await forAll(page.blobs, ({ name }) => this.container.delete(name));
-      continuation = page.continuation;
-    } while (continuation !== undefined);
+    for await (const { blobs } of eachPage((continuation) => this.container.list(prefix, continuation))) {
+      await forAll(blobs, ({ name }) => this.container.delete(name));
+    }
   }
 
   /** One page of what was written before that day; the next call goes on. */

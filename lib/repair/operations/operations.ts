@@ -9,7 +9,14 @@ import { ownNames } from "../../hub/names.js";
 import type { Queue } from "../../storage/ports.js";
 import type { FamilyChange } from "../planning/change.js";
 import { planFamilyRewind } from "../rewind/plan-rewind.js";
-import { notUndoable, recordedSince, replacedSince } from "../planning/refusals.js";
+import {
+  checkReason,
+  notUndoable,
+  refuseIfForceNeeded,
+  replacedSince,
+  requireWritable,
+  unknownOperation,
+} from "../refusals.js";
 import { restoresOf } from "../undo/histories-to-restore.js";
 import { planRepairUndo, planStatusUndo, type JournalledRepair } from "../undo/plan-repair-undo.js";
 import { planRestores } from "../undo/plan-undo.js";
@@ -18,7 +25,6 @@ import { Admission, type Submission } from "./admission.js";
 import { Journal, type OperationWork } from "./journal.js";
 import type { OperationPage, OperationQuery, Origin, RepairRequest, RepairStep } from "./operation.js";
 import { operationIdPattern, Records, type OperationRecord } from "./records.js";
-import { checkReason, requireWritable, unknownOperation } from "./refusals.js";
 import { Retention } from "./retention.js";
 import { Runner } from "./runner.js";
 
@@ -86,8 +92,7 @@ export class Operations {
     const record = await this.undoable(operationId);
     const plan = async (): Promise<OperationWork> => {
       const change = await this.planUndoOf(record, request);
-      const needsForce = change.plan.warnings.find(({ code }) => code === "needs-force");
-      if (needsForce) throw recordedSince(needsForce.message);
+      refuseIfForceNeeded(change.plan);
       return { ...change, restores: record.journal };
     };
     const { id: undoes, instanceId, taskHub } = record;
@@ -101,18 +106,11 @@ export class Operations {
   }
 
   repair(hub: TaskHub, instanceId: string, request: RepairRequest, origin: Origin = {}): Promise<Operation> {
-    const { reason, plan, data } = request;
-    const work = Promise.resolve({ plan, data, switches: [], ties: [], stops: [] });
+    const { reason, ...planned } = request;
+    const plan = (): Promise<OperationWork> =>
+      Promise.resolve({ ...planned, switches: [], ties: [], stops: [] });
     // A repeat of a repair finds less to do, so its plan is no part of what makes it the same request.
-    return this.submit({
-      hub,
-      kind: "repair",
-      instanceId,
-      reason,
-      request: { reason },
-      origin,
-      plan: () => work,
-    });
+    return this.submit({ hub, kind: "repair", instanceId, reason, request: { reason }, origin, plan });
   }
 
   async find(id: string): Promise<Operation | undefined> {

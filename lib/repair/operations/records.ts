@@ -2,10 +2,11 @@ import type { Operation } from "../../api/replies/operations.js";
 import { forAll } from "../../util/concurrency.js";
 import { checkFormat } from "../../util/format-version.js";
 import { derivedId } from "../../util/runtime.js";
-import type { Condition, Row, StoredRow, Table, TransactionWrite } from "../../storage/ports.js";
-import { cellsOf, eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
-import type { OperationQuery } from "./operation.js";
+import type { Row, Table, TransactionWrite } from "../../storage/ports.js";
+import { allRows, cellsOf, eachPage, equals, numberIn, textIn } from "../../storage/rows.js";
 import { unlessLost } from "../../storage/errors.js";
+import { guardedWrite, rowsBetween } from "../../scan/ledger/rows.js";
+import type { OperationQuery } from "./operation.js";
 
 export const operationsFormat = 1;
 export const operationIdPattern = /^[\w-]{1,100}$/;
@@ -32,6 +33,8 @@ export interface OperationRecord extends RecordFields {
   readonly etag: string;
 }
 
+export type RecordChanges = Partial<RecordFields>;
+
 export interface RecordPage {
   readonly records: readonly OperationRecord[];
   readonly continuation?: string;
@@ -53,14 +56,6 @@ function timeKey({ createdTime, id }: RecordFields): string {
 
 function partitionOf(alias: string, instanceId: string): string {
   return derivedId(alias.toLowerCase(), instanceId);
-}
-
-function within(partitionKey: string, from: string, to: string): Condition[] {
-  return [
-    equals("PartitionKey", partitionKey),
-    { column: "RowKey", is: "ge", value: from },
-    { column: "RowKey", is: "lt", value: to },
-  ];
 }
 
 function pointer(partitionKey: string, rowKey: string, { id, taskHub, scanId }: RecordFields): Row {
@@ -94,7 +89,7 @@ export class Records {
   }
 
   /** Gives the record as it is now: changed as asked, or by whoever came first. */
-  update(record: OperationRecord, changes: Partial<RecordFields>): Promise<OperationRecord | undefined> {
+  update(record: OperationRecord, changes: RecordChanges): Promise<OperationRecord | undefined> {
     const next = { ...record, ...changes };
     const writes: TransactionWrite[] = [{ kind: "replace", row: stateRow(next), etag: record.etag }];
     if (record.state === "running" && next.state !== "running") {
@@ -113,9 +108,8 @@ export class Records {
       const held = await this.table.get(partitionKey, lockKey);
       const holder = held && (await this.pointedAt(held));
       if (holder?.state === "running" && holder.id !== record.id) return holder.id;
-      const row = pointer(partitionKey, lockKey, record);
       const writes: TransactionWrite[] = [
-        held ? { kind: "replace", row, etag: held.etag } : { kind: "insert", row },
+        guardedWrite(pointer(partitionKey, lockKey, record), held?.etag),
         { kind: "upsert", row: pointer(partitionKey, timeKey(record), record) },
       ];
       if (await unlessLost(this.table.transact(writes))) return undefined;
@@ -130,7 +124,7 @@ export class Records {
 
   async page(alias: string, query: OperationQuery & { readonly top: number }): Promise<RecordPage> {
     const { instanceId, scanId, top, continuationToken } = query;
-    const where = within(instanceId === undefined ? main : partitionOf(alias, instanceId), "at|", "at}");
+    const where = rowsBetween(instanceId === undefined ? main : partitionOf(alias, instanceId), "at|", "at}");
     where.push(
       equals("Hub", alias.toLowerCase()),
       ...(scanId === undefined ? [] : [equals("ScanId", scanId)]),
@@ -140,27 +134,19 @@ export class Records {
   }
 
   async ofInstance(alias: string, instanceId: string): Promise<OperationRecord[]> {
-    const rows: StoredRow[] = [];
-    const where = within(partitionOf(alias, instanceId), "at|", "at}");
-    for await (const row of eachRow(this.table, { where })) rows.push(row);
-    return this.allPointedAt(rows);
+    const where = rowsBetween(partitionOf(alias, instanceId), "at|", "at}");
+    return this.allPointedAt(await allRows(this.table, { where }));
   }
 
   async running(): Promise<OperationRecord[]> {
-    const rows: StoredRow[] = [];
-    for await (const row of eachRow(this.table, { where: within(main, "running|", "running}") }))
-      rows.push(row);
+    const rows = await allRows(this.table, { where: rowsBetween(main, "running|", "running}") });
     return (await forAll(rows, (row) => this.pointedAt(row))).filter((record) => record !== undefined);
   }
 
   async *createdBefore(time: Date): AsyncGenerator<OperationRecord[]> {
-    const where = within(main, newestFirst(time.getTime() - 1), "at}");
-    let continuation: string | undefined;
-    do {
-      const page = await this.table.query({ where, top: 100, continuation });
-      yield this.allPointedAt(page.rows);
-      continuation = page.continuation;
-    } while (continuation !== undefined);
+    const where = rowsBetween(main, newestFirst(time.getTime() - 1), "at}");
+    const pages = eachPage((continuation) => this.table.query({ where, top: 100, continuation }));
+    for await (const { rows } of pages) yield this.allPointedAt(rows);
   }
 
   /** Takes an operation that has ended off an instance's list. */

@@ -1,5 +1,5 @@
 import { forAll } from "../../util/concurrency.js";
-import { busy } from "../planning/refusals.js";
+import { busy } from "../refusals.js";
 import { instancesOf, type Journal } from "./journal.js";
 import type { OperationRecord, Records } from "./records.js";
 

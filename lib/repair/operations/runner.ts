@@ -8,16 +8,11 @@ import { wakeUp } from "../../hub/queues/outgoing-messages.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Queue } from "../../storage/ports.js";
 import type { ChildLink } from "../planning/change.js";
-import { Stages, errorOf, stopIdOf } from "./stages.js";
+import { errorOf, Stages, stopIdOf } from "./stages.js";
 import type { Journal, OperationWork } from "./journal.js";
 import type { RepairStep } from "./operation.js";
-import {
-  operationIdPattern,
-  operationsFormat,
-  type RecordFields,
-  type OperationRecord,
-  type Records,
-} from "./records.js";
+import { operationIdPattern, operationsFormat } from "./records.js";
+import type { OperationRecord, RecordChanges, RecordFields, Records } from "./records.js";
 import { ChildStopper } from "./stop-children.js";
 
 /** The request that began an operation normally ends it in this time. */
@@ -53,6 +48,7 @@ const messageSchema = z.object({
   check: checkSchema.optional(),
   settle: recheckSchema.optional(),
 });
+type Check = z.infer<typeof checkSchema>;
 type OperationMessage = z.infer<typeof messageSchema>;
 
 export interface RunnerOptions {
@@ -85,7 +81,7 @@ export class Runner {
   run(record: OperationRecord, work?: OperationWork): Promise<OperationRecord | undefined> {
     const { journal } = record;
     const running =
-      this.underWay.get(journal) ?? this.drive(record, work).finally(() => this.underWay.delete(journal));
+      this.underWay.get(journal) ?? this.runStages(record, work).finally(() => this.underWay.delete(journal));
     this.underWay.set(journal, running);
     return running;
   }
@@ -94,7 +90,10 @@ export class Runner {
     const { format, ...message } = messageSchema.parse(typeof body === "string" ? JSON.parse(body) : body);
     checkFormat("This operations message", format, operationsFormat);
     if (message.check) return this.check(message.check);
-    if (message.settle) return this.recheck(message.operationId, message.settle);
+    if (message.settle) {
+      const { taskHub, stopId, child } = message.settle;
+      return this.stopper(message.operationId, taskHub, stopId).recheck(child);
+    }
     const found = await this.options.records.get(message.operationId);
     // With no record yet, the request may only be slow.
     const record = found && (await this.run(found));
@@ -109,7 +108,10 @@ export class Runner {
     await forAll(stalled, ({ id }) => this.send({ operationId: id, tries: quickTries }, 0));
   }
 
-  private async drive(first: OperationRecord, known?: OperationWork): Promise<OperationRecord | undefined> {
+  private async runStages(
+    first: OperationRecord,
+    known?: OperationWork,
+  ): Promise<OperationRecord | undefined> {
     const { runtime, records, journal, hubOf } = this.options;
     if (first.state !== "running") return first;
     let record: OperationRecord | undefined = first;
@@ -117,8 +119,8 @@ export class Runner {
       const hub = hubOf(first.taskHub);
       const work = known ?? (await journal.read(first.journal));
       if (!work) throw new Error(`Its journal "${first.journal}" is missing.`);
-      const recheckLater = this.recheckerFor(first.id, first.taskHub, stopIdOf(first));
-      const stages = new Stages({ hub, records, journal, work, repair: this.repair, recheckLater });
+      const stopper = this.stopper(first.id, first.taskHub, stopIdOf(first));
+      const stages = new Stages({ hub, records, journal, work, repair: this.repair, stopper });
       while (record?.state === "running" && record.journal === first.journal) {
         const changes = await stages.advance(record);
         if (changes.state && record.stage === "switching" && hub.kind === "attached")
@@ -133,10 +135,7 @@ export class Runner {
     }
   }
 
-  private async end(
-    record: OperationRecord,
-    changes: Partial<RecordFields>,
-  ): Promise<OperationRecord | undefined> {
+  private async end(record: OperationRecord, changes: RecordChanges): Promise<OperationRecord | undefined> {
     const { runtime, records } = this.options;
     const { id, kind, taskHub, instanceId, stage } = record;
     const completedTime = runtime.now().toISOString();
@@ -157,12 +156,7 @@ export class Runner {
   }
 
   /** An official worker that was already under way can still overwrite the status, or swallow the wake-up. */
-  private async check({
-    taskHub,
-    instanceId,
-    executionId,
-    live,
-  }: z.infer<typeof checkSchema>): Promise<void> {
+  private async check({ taskHub, instanceId, executionId, live }: Check): Promise<void> {
     const { runtime, hubOf } = this.options;
     const hub = hubOf(taskHub);
     await publishStatus(hub, instanceId);
@@ -171,22 +165,10 @@ export class Runner {
     await hub.queues.sendAll([wakeUp(runtime.newId(), instanceId, executionId, runtime.now())]);
   }
 
-  private recheckerFor(
-    operationId: string,
-    taskHub: string,
-    stopId: string,
-  ): (child: ChildLink) => Promise<void> {
-    return (child) => this.send({ operationId, tries: 0, settle: { taskHub, stopId, child } }, checkSeconds);
-  }
-
-  private recheck(
-    operationId: string,
-    { taskHub, stopId, child }: z.infer<typeof recheckSchema>,
-  ): Promise<void> {
-    const recheckLater = this.recheckerFor(operationId, taskHub, stopId);
-    return new ChildStopper({ hub: this.options.hubOf(taskHub), operationId, stopId, recheckLater }).recheck(
-      child,
-    );
+  private stopper(operationId: string, taskHub: string, stopId: string): ChildStopper {
+    const recheckLater = (child: ChildLink): Promise<void> =>
+      this.send({ operationId, tries: 0, settle: { taskHub, stopId, child } }, checkSeconds);
+    return new ChildStopper({ hub: this.options.hubOf(taskHub), operationId, stopId, recheckLater });
   }
 
   private send(message: Omit<OperationMessage, "format">, delaySeconds: number): Promise<void> {

@@ -4,31 +4,23 @@ import { isTransient, messageOf, RespoolError, unreachable } from "../../util/er
 import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { unlessLost } from "../../storage/errors.js";
-import type { ChildLink, StatusChange } from "../planning/change.js";
+import type { StatusChange } from "../planning/change.js";
 import { instancesAtOnce } from "../planning/family.js";
-import { busy } from "../planning/refusals.js";
+import { busy, movedSincePlan } from "../refusals.js";
 import { relinkChild } from "./relink-child.js";
 import { instancesOf, outlineOf, type Journal, type OperationWork } from "./journal.js";
 import type { RepairStep } from "./operation.js";
-import type { RecordFields, OperationRecord, Records } from "./records.js";
-import { ChildStopper } from "./stop-children.js";
+import type { OperationRecord, RecordChanges, RecordFields, Records } from "./records.js";
+import type { ChildStopper } from "./stop-children.js";
 import { HistorySwitcher } from "./switch-history.js";
 
 const longestMessage = 2000;
+const succeeded = { state: "succeeded", error: undefined } as const;
 
 export function errorOf(error: unknown): Problem {
   const message = messageOf(error).slice(0, longestMessage);
   if (error instanceof RespoolError) return { code: error.code, message, remedy: error.remedy };
   return { code: "internal", message, remedy: "See the app's log." };
-}
-
-function moved(instanceId: string): RespoolError {
-  return new RespoolError(
-    "conflict",
-    "instance-moved",
-    `Instance "${instanceId}" moved on between the plan and the first write. Nothing was changed.`,
-    "Repeat the request. If the instance is too busy for that, suspend it first.",
-  );
 }
 
 /** By this an undo knows the terminations that an operation wrote. */
@@ -42,7 +34,7 @@ export interface StagesOptions {
   readonly journal: Journal;
   readonly work: OperationWork;
   readonly repair?: RepairStep;
-  readonly recheckLater: (child: ChildLink) => Promise<void>;
+  readonly stopper: ChildStopper;
 }
 
 /** Carries out an operation's stages. Each can be repeated, and is recorded only when all its writes are made. */
@@ -50,7 +42,7 @@ export class Stages {
   constructor(private readonly options: StagesOptions) {}
 
   /** Gives what the record becomes. */
-  async advance(record: OperationRecord): Promise<Partial<RecordFields>> {
+  async advance(record: OperationRecord): Promise<RecordChanges> {
     switch (record.stage) {
       case "locking":
         return this.lock(record);
@@ -73,7 +65,7 @@ export class Stages {
   }
 
   // Two operations on one family both begin at its top, so exactly one of them gets through.
-  private async lock(record: OperationRecord): Promise<Partial<RecordFields>> {
+  private async lock(record: OperationRecord): Promise<RecordChanges> {
     const { records, work } = this.options;
     const [top = record.instanceId, ...others] = instancesOf(record.instanceId, outlineOf(work));
     for (const ids of [[top], others]) {
@@ -84,7 +76,7 @@ export class Stages {
     return { stage: record.kind === "repair" ? "switching" : "taking", error: undefined };
   }
 
-  private async take(record: OperationRecord): Promise<Partial<RecordFields>> {
+  private async take(record: OperationRecord): Promise<RecordChanges> {
     const { hub, journal, work } = this.options;
     const switchers = this.switchers(record);
     const take = async (switcher: HistorySwitcher): Promise<string[]> => {
@@ -96,41 +88,39 @@ export class Stages {
     const [lost] = (await forAll(switchers, take, instancesAtOnce)).flat();
     return lost === undefined
       ? { stage: "switching", error: undefined }
-      : { stage: "releasing", error: errorOf(moved(lost)) };
+      : { stage: "releasing", error: errorOf(movedSincePlan(lost)) };
   }
 
-  private async finish(record: OperationRecord): Promise<Partial<RecordFields>> {
-    const { hub, work, recheckLater } = this.options;
-    const faults: unknown[] = [];
+  private async finish(record: OperationRecord): Promise<RecordChanges> {
+    const { hub, work, stopper } = this.options;
+    const errors: unknown[] = [];
     // One child that cannot be read must not keep its family from running.
-    const noteFault = (error: unknown): void => {
+    const noteConflict = (error: unknown): void => {
       if (!(error instanceof RespoolError) || error.kind !== "conflict") throw error;
-      faults.push(error);
+      errors.push(error);
     };
     // While the histories are hidden, so that no discarded child can start another over one of them.
-    const stopper = new ChildStopper({ hub, operationId: record.id, stopId: stopIdOf(record), recheckLater });
-    await forAll(work.stops, (child) => stopper.stop(child).catch(noteFault), instancesAtOnce);
+
+    await forAll(work.stops, (child) => stopper.stop(child).catch(noteConflict), instancesAtOnce);
     await forAll(this.switchers(record), (switcher) => switcher.rewrite(), instancesAtOnce);
     // Before any wake-up: an ordinary episode of the official runtime never writes the status.
     await forAll(this.switchers(record), (switcher) => switcher.publish(), instancesAtOnce);
     await forAll(
       work.ties,
-      (relink) => relinkChild(hub, relink, record.id).catch(noteFault),
+      (relink) => relinkChild(hub, relink, record.id).catch(noteConflict),
       instancesAtOnce,
     );
     const messages = work.switches.flatMap((change) => change.letters);
     await hub.queues.sendAll(
       messages.map(({ message, dueAt }) => ({ message, dueAt: dueAt ? new Date(dueAt) : undefined })),
     );
-    return faults.length > 0
-      ? { state: "failed", error: errorOf(faults[0]) }
-      : { state: "succeeded", error: undefined };
+    return errors.length > 0 ? { state: "failed", error: errorOf(errors[0]) } : succeeded;
   }
 
   private async restoreStatus(
     { instanceId }: RecordFields,
     { from, to }: StatusChange,
-  ): Promise<Partial<RecordFields>> {
+  ): Promise<RecordChanges> {
     const { instances } = this.options.hub;
     if (to) await unlessLost(instances.put(to, from));
     else if (from) await unlessLost(instances.remove(from));
@@ -138,17 +128,15 @@ export class Stages {
     const row = await instances.get(instanceId);
     const restored =
       row && to ? row.runtimeStatus === to.runtimeStatus && row.revision === to.revision : row === to;
-    return restored
-      ? { state: "succeeded", error: undefined }
-      : { stage: "releasing", error: errorOf(moved(instanceId)) };
+    return restored ? succeeded : { stage: "releasing", error: errorOf(movedSincePlan(instanceId)) };
   }
 
-  private async repair(record: OperationRecord): Promise<Partial<RecordFields>> {
+  private async repair(record: OperationRecord): Promise<RecordChanges> {
     const { hub, journal, work, repair } = this.options;
     try {
       if (!repair) throw new Error("This app has no step for repairs.");
       await journal.keepResult(record.journal, await repair(hub, record.instanceId, work.data));
-      return { state: "succeeded", error: undefined };
+      return succeeded;
     } catch (error) {
       if (isTransient(error)) throw error;
       return { state: "failed", error: errorOf(error) };

@@ -6,9 +6,9 @@ import { keyOf, rowKeyOf } from "../../hub/names.js";
 import { Receipts } from "../../hub/tables/receipts.js";
 import type { Sentinel, SentinelState } from "../../hub/tables/sentinel.js";
 import type { Cells, Row, TransactionWrite } from "../../storage/ports.js";
-import type { HistorySwitch } from "../planning/change.js";
-import { midCheckpoint } from "../planning/refusals.js";
 import { unlessLost } from "../../storage/errors.js";
+import type { HistorySwitch } from "../planning/change.js";
+import { midCheckpoint } from "../refusals.js";
 
 /** Another process is making the same writes. Left alone for a moment, it will get further. */
 const giveWayMilliseconds = 500;

@@ -1,33 +1,21 @@
-import type { InstancePlan, Warning } from "../../api/replies/rewinds.js";
+import type { InstancePlan, Warning, WarningCode } from "../../api/replies/rewinds.js";
 import type { SendersOption } from "../../api/rewind-options.js";
 import { forAll } from "../../util/concurrency.js";
 import { taskMessage, wakeUp } from "../../hub/queues/outgoing-messages.js";
-import {
-  dueTimeOf,
-  type ChildCreated,
-  type ExecutionStarted,
-  type HistoryEvent,
-  type TaskEvent,
-} from "../../history/events.js";
+import { dueTimeOf } from "../../history/events.js";
+import type { ChildCreated, ExecutionStarted, HistoryEvent, TaskEvent } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
 import { limits } from "../../storage/limits.js";
-import {
-  childLinkOf,
-  switchOf,
-  type ChildLink,
-  type ChildBackup,
-  type FamilyChange,
-  type Rewrite,
-  type Relink,
-} from "./change.js";
+import * as refuse from "../refusals.js";
+import { childLinkOf, switchOf } from "./change.js";
+import type { ChildBackup, ChildLink, FamilyChange, Relink, Rewrite } from "./change.js";
 import { backupsBelow } from "./child-backups.js";
 import { entityUse, isForEntity } from "./entities.js";
 import { checkNothingInFlight } from "./in-flight.js";
-import { childOf, instancesAtOnce, type LoadedInstance } from "./family.js";
-import * as refuse from "./refusals.js";
+import { childOf, instancesAtOnce, type Instance } from "./family.js";
 import { openChildren, type HistoryTask } from "./tasks.js";
-import { type WarningText, listed } from "./summaries.js";
+import { instancePlan, listed, type PlanDetails } from "./summaries.js";
 
 const mostInstances = 10_000;
 
@@ -52,12 +40,12 @@ export class ChangeBuilder {
     return true;
   }
 
-  warn(instanceId: string, ...texts: readonly WarningText[]): void {
-    for (const [code, message] of texts) this.warnings.push({ code, instanceId, message });
+  warn(instanceId: string, code: WarningCode, message: string): void {
+    this.warnings.push({ code, instanceId, message });
   }
 
-  add(plan: InstancePlan, rewrite: Rewrite): void {
-    this.instances.push(plan);
+  add(rewrite: Rewrite, details: PlanDetails): void {
+    this.instances.push(instancePlan(rewrite.instance, details));
     this.rewrites.push(rewrite);
   }
 
@@ -66,7 +54,7 @@ export class ChangeBuilder {
   }
 
   /** Plans to stop those of these children, and of their descendants, that are running or have yet to start. */
-  async stop(parent: LoadedInstance, tasks: readonly HistoryTask<ChildCreated>[]): Promise<void> {
+  async stop(parent: Instance, tasks: readonly HistoryTask<ChildCreated>[]): Promise<void> {
     const found = await forAll(tasks, (task) => childOf(this.hub, parent, task), instancesAtOnce);
     const ended: string[] = [];
     for (const [n, { event }] of tasks.entries()) {
@@ -80,17 +68,17 @@ export class ChangeBuilder {
       await this.stop(child, openChildren(child));
     }
     if (ended.length > 0) {
-      this.warn(parent.id, ["child-ended", `Still running, and will be terminated: ${listed(ended)}.`]);
+      this.warn(parent.id, "child-ended", `Still running, and will be terminated: ${listed(ended)}.`);
     }
   }
 
   /** For a child that was not found. Its start may be on its way, and must come to nothing. */
-  preventStart({ start }: Pick<LoadedInstance, "start">, task: ChildCreated): void {
+  preventStart({ start }: Pick<Instance, "start">, task: ChildCreated): void {
     this.stops.push(childLinkOf(start, task));
   }
 
   /** Refuses if the kept rows wait for an entity, or if a lock is held there or now. */
-  async checkEntities(instance: LoadedInstance, kept: readonly HistoryEvent[]): Promise<void> {
+  async checkEntities(instance: Instance, kept: readonly HistoryEvent[]): Promise<void> {
     const useOf = async (events: readonly HistoryEvent[]): Promise<ReturnType<typeof entityUse>> => {
       const exchanged = events.filter((event) => isForEntity(event) || event.type === "EventRaised");
       return entityUse(
@@ -135,7 +123,7 @@ export class ChangeBuilder {
     );
     return {
       plan: { instances, warnings: this.warnings },
-      switches: rewrites.map(switchOf),
+      switches: rewrites.map((rewrite) => switchOf(rewrite, this.now)),
       ties: relinks,
       stops,
       copies,

@@ -1,13 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RewindPlan } from "../../api/replies/rewinds.js";
-import {
-  isSignal,
-  startIdOf,
-  type ChildCreated,
-  type ExecutionStarted,
-  type HistoryEvent,
-  type ParentInstance,
-} from "../../history/events.js";
+import { isSignal, startIdOf } from "../../history/events.js";
+import type { ChildCreated, ExecutionStarted, HistoryEvent, ParentInstance } from "../../history/events.js";
 import { nextRevision, type StoredText } from "../../history/projection.js";
 import { eventRow } from "../../hub/tables/event-rows.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
@@ -16,7 +10,7 @@ import type { Message } from "../../hub/queues/messages.js";
 import { blobsIn, blobsOf } from "../../hub/payloads.js";
 import type { Sentinel, SentinelState } from "../../hub/tables/sentinel.js";
 import type { Cells } from "../../storage/ports.js";
-import type { LoadedInstance } from "./family.js";
+import type { Instance } from "./family.js";
 
 /** An instance as the journal keeps it, beside a copy of each of these blobs. */
 export interface OriginalHistory {
@@ -109,7 +103,7 @@ export function editedCells(cells: Cells, was: HistoryEvent, is: HistoryEvent, e
 }
 
 export interface Rewrite {
-  readonly instance: LoadedInstance;
+  readonly instance: Instance;
   /** The rows that `events` were made from, if not the instance's own. */
   readonly base?: Pick<HistorySwitch, "renamed"> & {
     readonly rows: readonly Cells[];
@@ -119,7 +113,6 @@ export interface Rewrite {
   readonly executionId: string;
   readonly customStatus?: StoredText;
   readonly messages: readonly OutgoingMessage[];
-  readonly now: Date;
 }
 
 /** The ids by which a start and each signal take effect once. */
@@ -130,21 +123,14 @@ function senderIds(events: readonly HistoryEvent[]): string[] {
   });
 }
 
-export function originalOf({ history: { sentinel, rows, events }, row }: LoadedInstance): OriginalHistory {
+export function originalOf({ history: { sentinel, rows, events }, row }: Instance): OriginalHistory {
   const customStatus = sentinel.checkpoint ? sentinel.checkpoint.customStatus : row?.customStatus;
   const blobs = [...blobsOf(events), ...blobsIn(customStatus)];
   return { sentinel, rows: rows.map(({ cells }) => cells), customStatus, blobs };
 }
 
-export function switchOf({
-  instance,
-  base,
-  events,
-  executionId,
-  customStatus,
-  messages,
-  now,
-}: Rewrite): HistorySwitch {
+export function switchOf(rewrite: Rewrite, now: Date): HistorySwitch {
+  const { instance, base, events, executionId, customStatus, messages } = rewrite;
   const { history, row } = instance;
   const { sentinel } = history;
   const before = originalOf(instance);

@@ -3,7 +3,7 @@ import { isFailure, type ChildCreated, type HistoryEvent } from "../../history/e
 import { ChildIndex } from "../../hub/tables/child-index.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { originalOf, type ChildBackup } from "./change.js";
-import { instancesAtOnce, loadInstance, type LoadedInstance } from "./family.js";
+import { instancesAtOnce, loadInstance, type Instance } from "./family.js";
 import { isChild, isIn, type HistoryTask } from "./tasks.js";
 
 /** A retry or a loop can also reuse the id of a child that is kept. This limit spares reading a wide fan-out. */
@@ -11,12 +11,12 @@ const mostKeptChildren = 100;
 
 /** An instance that is switched, and the history that it gets. */
 export interface Switched {
-  readonly instance: LoadedInstance;
+  readonly instance: Instance;
   readonly events: readonly HistoryEvent[];
 }
 
 export interface BackedUpChild {
-  readonly instance: LoadedInstance;
+  readonly instance: Instance;
   readonly copy: ChildBackup;
 }
 
@@ -36,7 +36,7 @@ function isExplicit(instanceId: string): boolean {
 /** The likeliest to be started again come first: those that failed, then the latest, then those with no row. */
 async function candidatesOf(
   hub: TaskHub,
-  parent: LoadedInstance,
+  parent: Instance,
   isDiscarded: (task?: HistoryTask<ChildCreated>) => boolean,
 ): Promise<Candidate[]> {
   const failed = ({ result }: HistoryTask): number => Number(result !== undefined && isFailure(result.event));

@@ -11,17 +11,19 @@ export function isForEntity(event: HistoryEvent): event is EventSent {
   return event.type === "EventSent" && isEntityId(event.instanceId);
 }
 
-function requestOf(event: EventSent): z.infer<typeof requestSchema> {
+/** The request that was sent to an entity, if it fits the schema. */
+export function entityRequestIn<T>({ input }: EventSent, schema: z.ZodType<T>): T | undefined {
   try {
-    return requestSchema.parse(JSON.parse(event.input ?? ""));
+    return schema.parse(JSON.parse(input ?? ""));
   } catch {
-    return {};
+    return undefined;
   }
 }
 
 /** An entity answers with an event named after the request's id. */
 export function replyNames(events: readonly HistoryEvent[]): Set<string> {
-  return new Set(events.filter(isForEntity).flatMap((event) => requestOf(event).id?.toLowerCase() ?? []));
+  const requests = events.filter(isForEntity).map((event) => entityRequestIn(event, requestSchema));
+  return new Set(requests.flatMap((request) => request?.id?.toLowerCase() ?? []));
 }
 
 /** The entities that these rows wait for or lock. Replies and locks name the old execution, and cannot move. */
@@ -31,7 +33,7 @@ export function entityUse(events: readonly HistoryEvent[]): { call?: string; loc
   for (const event of events) {
     if (event.type === "EventRaised") calls.delete(event.name.toLowerCase());
     if (!isForEntity(event)) continue;
-    const { id = "", signal, lockset } = requestOf(event);
+    const { id = "", signal, lockset } = entityRequestIn(event, requestSchema) ?? {};
     if (event.name === "release") lock = undefined;
     else if (lockset) lock = event.instanceId;
     else if (!signal) calls.set(id.toLowerCase(), event.instanceId);

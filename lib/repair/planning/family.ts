@@ -1,30 +1,26 @@
 import { unknownInstance } from "../../instances/unknown-instance.js";
-import {
-  isEntityId,
-  type ChildCreated,
-  type ExecutionStarted,
-  type ParentInstance,
-} from "../../history/events.js";
+import { isEntityId } from "../../history/events.js";
+import type { ChildCreated, ExecutionStarted, ParentInstance } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { awaitsStart, project } from "../../history/projection.js";
 import type { History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { purgeHold, type Sentinel } from "../../hub/tables/sentinel.js";
-import * as refuse from "./refusals.js";
-import { isAwaitedChild, tasksOf, type HistoryTask, type HistoryTasks } from "./tasks.js";
+import * as refuse from "../refusals.js";
+import { isAwaitedChild, tasksOf, type HistoryTask, type Tasks } from "./tasks.js";
 
 /** An instance that has started, as it was read. */
-export interface LoadedInstance {
+export interface Instance {
   readonly id: string;
   readonly history: History;
   readonly row?: InstanceRow;
   readonly start: ExecutionStarted;
   readonly progress: Progress;
-  readonly tasks: HistoryTasks;
+  readonly tasks: Tasks;
 }
 
-export type ParentTasks = Pick<LoadedInstance, "id" | "start" | "tasks">;
+export type ParentTasks = Pick<Instance, "id" | "start" | "tasks">;
 
 export const instancesAtOnce = 8;
 
@@ -40,7 +36,7 @@ export function checkNotBeingWritten(instanceId: string, sentinel: Sentinel, now
 }
 
 /** Nothing if it has no history, or is being purged. */
-export async function loadInstance(hub: TaskHub, id: string): Promise<LoadedInstance | undefined> {
+export async function loadInstance(hub: TaskHub, id: string): Promise<Instance | undefined> {
   const [row, history] = await Promise.all([hub.instances.get(id), hub.histories.read(id)]);
   if (!history || history.sentinel.checkpoint?.heldBy === purgeHold) return undefined;
   checkNotBeingWritten(id, history.sentinel, hub.runtime.now());
@@ -51,11 +47,11 @@ export async function loadInstance(hub: TaskHub, id: string): Promise<LoadedInst
 }
 
 /** A new start under its id is on its way, and will replace this history. */
-export function isBeingReplaced({ row, progress, history }: LoadedInstance): boolean {
+export function isBeingReplaced({ row, progress, history }: Instance): boolean {
   return row !== undefined && awaitsStart(row, project(progress, history.sentinel));
 }
 
-export async function requireInstance(hub: TaskHub, id: string): Promise<LoadedInstance> {
+export async function requireInstance(hub: TaskHub, id: string): Promise<Instance> {
   if (isEntityId(id)) throw refuse.isEntity(id);
   const instance = await loadInstance(hub, id);
   if (instance && !isBeingReplaced(instance)) return instance;
@@ -68,7 +64,7 @@ export async function requireInstance(hub: TaskHub, id: string): Promise<LoadedI
  * The task of `parent` that `child` answers, if any: either id may have been used again since. An open child
  * names its parent's execution. One whose result outlived a rewind does not, so then the times decide.
  */
-function taskFor(parent: ParentTasks, child: LoadedInstance): HistoryTask<ChildCreated> | undefined {
+function taskFor(parent: ParentTasks, child: Instance): HistoryTask<ChildCreated> | undefined {
   const pointer = child.start.parent;
   const task = pointer && parent.tasks.get(pointer.TaskScheduleId);
   if (!task || !isAwaitedChild(task) || task.event.instanceId !== child.id) return undefined;
@@ -81,7 +77,7 @@ function taskFor(parent: ParentTasks, child: LoadedInstance): HistoryTask<ChildC
   return answered && Date.parse(task.event.timestamp) <= started && started <= answered ? task : undefined;
 }
 
-export interface FoundChild extends LoadedInstance {
+export interface FoundChild extends Instance {
   readonly pointer: ParentInstance;
 }
 
@@ -99,14 +95,14 @@ export async function childOf(
 export interface Ancestry {
   /** From the parent upwards, each with its task for the one below. */
   readonly ancestors: readonly {
-    readonly instance: LoadedInstance;
+    readonly instance: Instance;
     readonly task: HistoryTask<ChildCreated>;
   }[];
   /** The parent of the topmost, if it has one that no longer waits for it. */
   readonly broken?: { readonly parentId: string; readonly purged: boolean };
 }
 
-export async function ancestryOf(hub: TaskHub, instance: LoadedInstance): Promise<Ancestry> {
+export async function ancestryOf(hub: TaskHub, instance: Instance): Promise<Ancestry> {
   const ancestors: Ancestry["ancestors"][number][] = [];
   const seen = new Set([instance.id]);
   for (let child = instance; child.start.parent;) {
@@ -120,10 +116,4 @@ export async function ancestryOf(hub: TaskHub, instance: LoadedInstance): Promis
     child = parent;
   }
   return { ancestors };
-}
-
-/** The topmost ancestor that is still linked to the instance, or the instance itself. */
-export async function rootOf(hub: TaskHub, instanceId: string): Promise<string> {
-  const instance = await loadInstance(hub, instanceId);
-  return (instance && (await ancestryOf(hub, instance)).ancestors.at(-1)?.instance.id) ?? instanceId;
 }

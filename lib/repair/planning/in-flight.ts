@@ -7,8 +7,8 @@ import { forAll } from "../../util/concurrency.js";
 import { dueTimeOf } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { waitingSince } from "../diagnosis/findings/hub-health.js";
-import { childOf, instancesAtOnce, type LoadedInstance } from "./family.js";
-import { eventsAtRisk } from "./refusals.js";
+import { eventsAtRisk } from "../refusals.js";
+import { childOf, instancesAtOnce, type Instance } from "./family.js";
 import { isAwaitedChild, isTimer, nameOf, type HistoryTask } from "./tasks.js";
 
 /** Past the visibility timeout, after which a message that a dead worker held has come back. */
@@ -26,17 +26,13 @@ interface Answer {
 }
 
 /** A worker sends an episode's tasks before it commits, so they are answered even if the switch defeats it. */
-function checkNotRunning({ id, progress }: LoadedInstance): void {
+function checkNotRunning({ id, progress }: Instance): void {
   if (progress.status !== "Running") return;
   const first = `Suspend "${id}" first, and wait until it is Suspended and its activities have finished`;
   throw eventsAtRisk(id, "is Running", first);
 }
 
-async function answerTo(
-  hub: TaskHub,
-  instance: LoadedInstance,
-  task: HistoryTask,
-): Promise<Answer | undefined> {
+async function answerTo(hub: TaskHub, instance: Instance, task: HistoryTask): Promise<Answer | undefined> {
   const scheduled = Date.parse(task.event.timestamp);
   if (isTimer(task)) return { what: "a timer", by: dueTimeOf(task.event).getTime() + deliveryMilliseconds };
   if (task.event.type === "TaskScheduled")
@@ -49,7 +45,7 @@ async function answerTo(
   return { what: `the child "${task.event.instanceId}"`, by: ended + deliveryMilliseconds };
 }
 
-async function checkAnswered(hub: TaskHub, instance: LoadedInstance): Promise<void> {
+async function checkAnswered(hub: TaskHub, instance: Instance): Promise<void> {
   const { id, tasks } = instance;
   const open = [...tasks.values()].filter(({ result }) => !result);
   const answers = await forAll(open, (task) => answerTo(hub, instance, task), instancesAtOnce);
@@ -69,10 +65,7 @@ async function checkAnswered(hub: TaskHub, instance: LoadedInstance): Promise<vo
 }
 
 /** Refuses unless these executions can be replaced with no signal lost. */
-export async function checkNothingInFlight(
-  hub: TaskHub,
-  instances: readonly LoadedInstance[],
-): Promise<void> {
+export async function checkNothingInFlight(hub: TaskHub, instances: readonly Instance[]): Promise<void> {
   for (const instance of instances) {
     checkNotRunning(instance);
     if (instance.progress.isLive && instance.history.events.length >= pageRows) {

@@ -1,8 +1,8 @@
-import type { RowSummary, WarningCode } from "../../api/replies/rewinds.js";
-import { type HistoryEvent, isResult } from "../../history/events.js";
-import type { HistoryTasks } from "./tasks.js";
-
-export type WarningText = readonly [code: WarningCode, message: string];
+import type { InstancePlan, RowSummary } from "../../api/replies/rewinds.js";
+import { isResult, type HistoryEvent } from "../../history/events.js";
+import { versionOf } from "../../hub/tables/histories.js";
+import type { Tasks } from "./tasks.js";
+import type { Instance } from "./family.js";
 
 const mostListed = 10;
 
@@ -17,7 +17,7 @@ export function listed(names: readonly string[]): string {
 
 export function summarize(
   events: readonly HistoryEvent[],
-  tasks: HistoryTasks,
+  tasks: Tasks,
   rows: readonly number[],
 ): RowSummary[] {
   return rows.flatMap((index) => {
@@ -27,4 +27,17 @@ export function summarize(
     const taskId = "taskId" in event ? event.taskId : undefined;
     return { index, type: event.type, taskId, name: "name" in about ? about.name : undefined };
   });
+}
+
+export type PlanDetails = Pick<InstancePlan, "point"> & Partial<InstancePlan>;
+
+export function instancePlan({ id, start, progress, history }: Instance, details: PlanDetails): InstancePlan {
+  const found = {
+    instanceId: id,
+    name: start.name,
+    runtimeStatus: progress.status,
+    version: versionOf(history),
+  };
+  const { point, ...rest } = details;
+  return { ...found, point, discarded: [], kept: [], rerun: [], replayed: false, ...rest };
 }

@@ -1,12 +1,10 @@
-import {
-  answers,
-  isResult,
-  isTask,
-  type ChildCreated,
-  type HistoryEvent,
-  type ResultEvent,
-  type TaskEvent,
-  type TimerCreated,
+import { answers, isResult, isTask } from "../../history/events.js";
+import type {
+  ChildCreated,
+  HistoryEvent,
+  ResultEvent,
+  TaskEvent,
+  TimerCreated,
 } from "../../history/events.js";
 
 /** An activity, child or timer, with the rows of its call and its result. */
@@ -21,7 +19,7 @@ export interface HistoryTask<E extends TaskEvent = TaskEvent> {
 }
 
 /** By task id, in the order of their rows. */
-export type HistoryTasks = ReadonlyMap<number, HistoryTask>;
+export type Tasks = ReadonlyMap<number, HistoryTask>;
 
 export function nameOf(task: TaskEvent): string {
   return task.type === "TimerCreated" ? "timer" : task.name;
@@ -37,11 +35,11 @@ export function isAwaitedChild(task: HistoryTask): task is HistoryTask<ChildCrea
   return event.type === "SubOrchestrationInstanceCreated" && event.tags?.FireAndForget === undefined;
 }
 
-export function isChild(task: HistoryTask): task is HistoryTask<ChildCreated> {
+export function isChild<T extends { event: TaskEvent }>(task: T): task is T & { event: ChildCreated } {
   return task.event.type === "SubOrchestrationInstanceCreated";
 }
 
-export function openChildren({ tasks }: { readonly tasks: HistoryTasks }): HistoryTask<ChildCreated>[] {
+export function openChildren({ tasks }: { readonly tasks: Tasks }): HistoryTask<ChildCreated>[] {
   return [...tasks.values()].filter(isAwaitedChild).filter((task) => !task.result);
 }
 
@@ -62,7 +60,7 @@ export function hasNoLength(timer: HistoryTask<TimerCreated>): boolean {
  * The official runtime does not link attempts, so this goes by their shape: a failure, a timer in the same
  * episode, and the same name again when that fires. It is good enough to choose a point, and no more.
  */
-function guessRetries(events: readonly HistoryEvent[], tasks: HistoryTasks): void {
+function guessRetries(events: readonly HistoryEvent[], tasks: Tasks): void {
   const retried = new Map<number, HistoryTask>();
   let failed: HistoryTask[] = [];
   let due = new Map<string, HistoryTask[]>();
@@ -87,7 +85,7 @@ function guessRetries(events: readonly HistoryEvent[], tasks: HistoryTasks): voi
 }
 
 /** A repeated row is ignored, as replay ignores it. */
-export function tasksOf(events: readonly HistoryEvent[], retries: "linked" | "guessed"): HistoryTasks {
+export function tasksOf(events: readonly HistoryEvent[], retries: "linked" | "guessed"): Tasks {
   const tasks = new Map<number, HistoryTask>();
   let clock = "";
   for (const [index, event] of events.entries()) {

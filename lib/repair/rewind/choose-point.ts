@@ -1,9 +1,9 @@
 import { RespoolError } from "../../util/errors.js";
 import { isEnding, type HistoryEvent } from "../../history/events.js";
-import { isAction } from "../planning/blank-rows.js";
-import { isTimer, nameOf, type HistoryTasks } from "../planning/tasks.js";
-import { causeOf } from "./failure-cause.js";
 import type { RewindTarget } from "../../api/rewind-options.js";
+import { isAction } from "../planning/blank-rows.js";
+import { isTimer, nameOf, type Tasks } from "../planning/tasks.js";
+import { causeOf } from "./failure-cause.js";
 
 export interface ChosenPoint {
   /** Rows before this one are kept. */
@@ -29,7 +29,7 @@ export function endOf(events: readonly HistoryEvent[]): number {
   return index < 0 ? events.length : index;
 }
 
-function callIndex(tasks: HistoryTasks, name: string, occurrence: number | undefined): number {
+function callIndex(tasks: Tasks, name: string, occurrence: number | undefined): number {
   const all = [...tasks.values()].filter((task) => !isTimer(task) && task.callId === task.event.taskId);
   const calls = all
     .filter((task) => nameOf(task.event).toLowerCase() === name.trim().toLowerCase())
@@ -47,7 +47,7 @@ function callIndex(tasks: HistoryTasks, name: string, occurrence: number | undef
 
 function requestedPoint(
   events: readonly HistoryEvent[],
-  tasks: HistoryTasks,
+  tasks: Tasks,
   to: RewindTarget,
   failsAgain?: boolean,
 ): ChosenPoint {
@@ -73,7 +73,7 @@ function requestedPoint(
 
 export function choosePoint(
   events: readonly HistoryEvent[],
-  tasks: HistoryTasks,
+  tasks: Tasks,
   to: RewindTarget,
   failsAgain?: boolean,
 ): ChosenPoint {

@@ -1,22 +1,15 @@
-import {
-  dueTimeOf,
-  isResult,
-  isSuccess,
-  type ChildCreated,
-  type HistoryEvent,
-  type Success,
-  type TimerCreated,
-} from "../../history/events.js";
+import { dueTimeOf, isResult, isSuccess } from "../../history/events.js";
+import type { ChildCreated, HistoryEvent, Success, TimerCreated } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
+import type { RewindOptions } from "../../api/rewind-options.js";
 import { blank, blankToReissue, isAction } from "../planning/blank-rows.js";
 import { replyNames } from "../planning/entities.js";
-import { isAwaitedChild, isTimer, type HistoryTask, type HistoryTasks } from "../planning/tasks.js";
+import { isAwaitedChild, isTimer, type HistoryTask, type Tasks } from "../planning/tasks.js";
 import type { ChosenPoint } from "./choose-point.js";
-import type { RewindOptions } from "../../api/rewind-options.js";
 
 export interface CutRequest {
   readonly events: readonly HistoryEvent[];
-  readonly tasks: HistoryTasks;
+  readonly tasks: Tasks;
   readonly point: ChosenPoint;
   readonly options: RewindOptions;
   /** Rows that have lost a blob. None after the point is kept. */

@@ -1,12 +1,6 @@
-import {
-  isFailure,
-  isSuccess,
-  type Ending,
-  type Failure,
-  type FailureDetails,
-  type HistoryEvent,
-} from "../../history/events.js";
-import { hasNoLength, isTimer, type HistoryTask, type HistoryTasks } from "../planning/tasks.js";
+import { isFailure, isSuccess } from "../../history/events.js";
+import type { Ending, Failure, FailureDetails, HistoryEvent } from "../../history/events.js";
+import { hasNoLength, isTimer, type HistoryTask, type Tasks } from "../planning/tasks.js";
 
 /** The row that made an instance fail. Choosing it is a heuristic: safety never depends on it. */
 export interface Cause {
@@ -24,7 +18,7 @@ interface FailedCall {
 }
 
 /** In the order of their last failures. */
-function failedCalls(tasks: HistoryTasks): FailedCall[] {
+function failedCalls(tasks: Tasks): FailedCall[] {
   const calls = new Map<number, FailedCall>();
   for (const { callId, result } of tasks.values()) {
     if (result && isSuccess(result.event)) calls.delete(callId);
@@ -59,7 +53,7 @@ function earliestBeside(
 }
 
 /** The row of the last timer to fire, if no task was called after it. A retry policy's timers do not count. */
-function finalTimerFiring(tasks: HistoryTasks): number | undefined {
+function finalTimerFiring(tasks: Tasks): number | undefined {
   const all = [...tasks.values()];
   const lastCalled = all.at(-1)?.index ?? -1;
   const firing = all
@@ -79,7 +73,7 @@ function episodesOf(events: readonly HistoryEvent[], tasks: readonly HistoryTask
 /** `failsAgain`: whether today's code, given all but the ending, fails as well. Unknown without the code. */
 export function causeOf(
   events: readonly HistoryEvent[],
-  tasks: HistoryTasks,
+  tasks: Tasks,
   ending: Ending,
   failsAgain?: boolean,
 ): Cause | undefined {

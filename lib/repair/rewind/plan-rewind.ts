@@ -6,27 +6,21 @@ import type { ChildCreated, HistoryEvent, ParentInstance } from "../../history/e
 import { versionOf } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { blobsOf, longestCellText } from "../../hub/payloads.js";
+import type { RewindRequest, RewindTarget } from "../../api/rewind-options.js";
 import { blankToReissue, rerunOf } from "../planning/blank-rows.js";
 import { movedTo, restarted, type FamilyChange } from "../planning/change.js";
 import { ChangeBuilder } from "../planning/change-builder.js";
-import {
-  childOf,
-  instancesAtOnce,
-  ancestryOf,
-  requireInstance,
-  type FoundChild,
-  type LoadedInstance,
-} from "../planning/family.js";
-import * as refuse from "../planning/refusals.js";
+import { ancestryOf, childOf, instancesAtOnce, requireInstance } from "../planning/family.js";
+import type { FoundChild, Instance } from "../planning/family.js";
+import * as refuse from "../refusals.js";
 import { openChildren, type HistoryTask } from "../planning/tasks.js";
-import { summarize, listed } from "../planning/summaries.js";
+import { listed, summarize } from "../planning/summaries.js";
 import { cutHistory, type Cut } from "./cut-history.js";
-import { foreseenCalls, pointAt, warningsFor, timerRerun } from "./warnings.js";
+import { foreseenCalls, pointAt, timerRerun, warningsFor } from "./warnings.js";
 import { choosePoint, endOf } from "./choose-point.js";
-import type { RewindTarget, RewindRequest } from "../../api/rewind-options.js";
 
 interface Member {
-  readonly instance: LoadedInstance;
+  readonly instance: Instance;
   readonly to: RewindTarget;
   /** Where it reports from now on. */
   readonly parent?: ParentInstance;
@@ -47,7 +41,7 @@ class FamilyRewind {
   }
 
   async plan(instanceId: string): Promise<FamilyChange> {
-    const { hub, builder: draft, request } = this;
+    const { hub, builder, request } = this;
     const instance = await requireInstance(hub, instanceId);
     const { expectedVersion = versionOf(instance.history), to = "failure" } = request;
     if (expectedVersion !== versionOf(instance.history)) throw refuse.movedOn(instanceId);
@@ -58,14 +52,14 @@ class FamilyRewind {
     choosePoint(instance.history.events, instance.tasks, to);
 
     const top = await this.addAncestors({ instance, to });
-    draft.claim(top.instance.id);
+    builder.claim(top.instance.id);
     for (let level: Member[] = [{ ...top, parent: top.instance.start.parent }]; level.length > 0;) {
       level = (await forAll(level, (member) => this.rewind(member), instancesAtOnce)).flat();
     }
-    return draft.finish(instanceId, request);
+    return builder.finish(instanceId, request);
   }
 
-  private checkVersion({ id, history }: LoadedInstance): void {
+  private checkVersion({ id, history }: Instance): void {
     const { expectedVersions } = this.request;
     if (expectedVersions && expectedVersions[id] !== versionOf(history)) throw refuse.movedOn(id);
   }
@@ -90,59 +84,55 @@ class FamilyRewind {
         ? "has been purged"
         : "has since continued as new, been started anew or been rewound past it";
       const message = `Its parent "${parentId}" ${fate}, so that is not rewound and will not hear the new result.`;
-      this.builder.warn(top.instance.id, [purged ? "parent-missing" : "parent-moved-on", message]);
+      this.builder.warn(top.instance.id, purged ? "parent-missing" : "parent-moved-on", message);
     }
     return top;
   }
 
   /** Plans one instance, and gives the children that are rewound with it. */
   private async rewind({ instance, to, parent }: Member): Promise<Member[]> {
-    const { hub, builder: draft } = this;
-    const { id, history, tasks, progress } = instance;
+    const { hub, builder } = this;
+    const { id, history, tasks } = instance;
     this.checkVersion(instance);
     const damaged = await this.damagedRows(history.events);
     const failsAgain = to === "failure" && damaged.size === 0 ? await this.failsAgain(instance) : undefined;
     const point = choosePoint(history.events, tasks, to, failsAgain);
-    await draft.checkEntities(instance, history.events.slice(0, point.index));
-    const request = { events: history.events, tasks, point, options: this.request, damaged, now: draft.now };
+    await builder.checkEntities(instance, history.events.slice(0, point.index));
+    const request = {
+      events: history.events,
+      tasks,
+      point,
+      options: this.request,
+      damaged,
+      now: builder.now,
+    };
     const cut = cutHistory({ ...request, ownRules: hub.kind === "own" });
     const { events } = cut;
     const executionId = hub.runtime.newId();
     const start = restarted(instance.start, executionId, parent);
     events[events.indexOf(instance.start)] = start;
-    draft.warn(id, ...warningsFor(request, cut));
+    for (const [code, message] of warningsFor(request, cut)) builder.warn(id, code, message);
 
     const { members, resumed } = await this.planOpenChildren(instance, cut, executionId);
-    await draft.stop(
-      instance,
-      openChildren(instance).filter((task) => task.index >= point.index),
-    );
+    const discardedChildren = openChildren(instance).filter((task) => task.index >= point.index);
+    await builder.stop(instance, discardedChildren);
     const stuck = [...damaged].find((index) => events[index]?.blobs);
     if (stuck !== undefined) throw refuse.keepsDamage(id, stuck);
 
     const replayed = await this.replay(instance, events);
     const calls = replayed?.unrecorded.map(rerunOf) ?? foreseenCalls(history.events, cut);
+    // A large custom status needs a blob, which the instance's next episode writes.
     const status = replayed?.customStatus;
-    draft.add(
+    const customStatus = status !== undefined && status.length <= longestCellText ? status : undefined;
+    const messages = builder.resumeMessages(start, cut.timers);
+    builder.add(
+      { instance, events, executionId, customStatus, messages },
       {
-        instanceId: id,
-        name: start.name,
-        runtimeStatus: progress.status,
-        version: versionOf(history),
         point: pointAt(history.events, tasks, point.index),
         discarded: summarize(history.events, tasks, cut.discarded),
         kept: summarize(history.events, tasks, cut.kept),
         rerun: [...calls, ...resumed, ...cut.timers.map(timerRerun)].sort((a, b) => a.taskId - b.taskId),
         replayed: replayed !== undefined,
-      },
-      {
-        instance,
-        events,
-        executionId,
-        // A large one needs a blob, which the instance's next episode writes.
-        customStatus: status !== undefined && status.length <= longestCellText ? status : undefined,
-        messages: draft.resumeMessages(start, cut.timers),
-        now: draft.now,
       },
     );
     return members;
@@ -155,11 +145,7 @@ class FamilyRewind {
   }
 
   /** Whether today's code fails on the same rows. Tried only where the ending does not name its cause. */
-  private async failsAgain({
-    start,
-    history,
-    progress: { ending },
-  }: LoadedInstance): Promise<boolean | undefined> {
+  private async failsAgain({ start, history, progress: { ending } }: Instance): Promise<boolean | undefined> {
     if (ending?.status !== "Failed" || ending.causeTaskId !== undefined) return undefined;
     const rows = history.events.slice(0, endOf(history.events));
     const replay = Replay.of(this.registry, start.name, start.instance.ExecutionId, () => undefined, rows);
@@ -169,20 +155,20 @@ class FamilyRewind {
   }
 
   private async replay(
-    { id, start, progress }: LoadedInstance,
+    { id, start, progress }: Instance,
     events: HistoryEvent[],
   ): Promise<Replayed | undefined> {
-    const { hub, registry, builder: draft } = this;
+    const { hub, registry, builder } = this;
     const known = registry.orchestration(start.name) !== undefined;
     const replayed = known ? replayHistory(registry, await hub.payloads.loadAll(events)) : undefined;
     if (replayed?.mismatch !== undefined) throw refuse.wouldNotReplay(id, replayed.mismatch);
     if (!replayed) {
       const message = `This app does not have the orchestrator "${start.name}", so the new history was not replayed against its code.`;
-      draft.warn(id, ["not-replayed", message]);
+      builder.warn(id, "not-replayed", message);
     } else if (replayed.finished && replayed.unrecorded.length === 0 && !progress.isLive) {
       const message =
         "From this point the code runs to its end without calling anything. If that is not what you want, change the code or choose an earlier point.";
-      draft.warn(id, ["ends-again", message]);
+      builder.warn(id, "ends-again", message);
     }
     return replayed;
   }
@@ -196,11 +182,11 @@ class FamilyRewind {
   }
 
   private async planOpenChildren(
-    parent: LoadedInstance,
+    parent: Instance,
     cut: Cut,
     executionId: string,
   ): Promise<{ members: Member[]; resumed: Rerun[] }> {
-    const { hub, builder: draft } = this;
+    const { hub, builder } = this;
     const find = async (task: HistoryTask<ChildCreated>): Promise<FoundChild | undefined> => {
       const child = await childOf(hub, parent, task);
       // `addAncestors` chose points from an earlier read of this child, so that read is the one to use.
@@ -210,16 +196,16 @@ class FamilyRewind {
     const [members, resumed, missing, finished]: [Member[], Rerun[], string[], string[]] = [[], [], [], []];
     for (const [n, { event, index }] of cut.children.entries()) {
       const child = found[n];
-      if (!child || !draft.claim(child.id)) {
+      if (!child || !builder.claim(child.id)) {
         cut.events[index] = blankToReissue(event);
         missing.push(event.instanceId);
-        if (!child && !parent.tasks.get(event.taskId)?.result) draft.preventStart(parent, event);
+        if (!child && !parent.tasks.get(event.taskId)?.result) builder.preventStart(parent, event);
         continue;
       }
       const to = this.targetOf(child);
       const pointer = movedTo(child.pointer, executionId, event.taskId);
       if (to === undefined) {
-        draft.relink({ instanceId: child.id, parent: child.pointer, to: pointer });
+        builder.relink({ instanceId: child.id, parent: child.pointer, to: pointer });
         if (!child.progress.isLive) finished.push(child.id);
       } else {
         members.push({ instance: child, to, parent: pointer });
@@ -228,11 +214,11 @@ class FamilyRewind {
     }
     if (missing.length > 0) {
       const message = `Purged, replaced or not yet started, and so started afresh: ${listed(missing)}.`;
-      draft.warn(parent.id, ["child-missing", message]);
+      builder.warn(parent.id, "child-missing", message);
     }
     if (finished.length > 0) {
       const message = `Completed, and will report the same result again: ${listed(finished)}. To run them again, set children to "restart".`;
-      draft.warn(parent.id, ["child-reports-again", message]);
+      builder.warn(parent.id, "child-reports-again", message);
     }
     return { members, resumed };
   }

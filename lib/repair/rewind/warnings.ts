@@ -1,22 +1,13 @@
-import type { Point, Rerun } from "../../api/replies/rewinds.js";
-import {
-  dueTimeOf,
-  isFailure,
-  isResult,
-  isSuccess,
-  isTask,
-  type ChildCreated,
-  type HistoryEvent,
-  type TaskEvent,
-  type TimerCreated,
-} from "../../history/events.js";
+import type { Point, Rerun, WarningCode } from "../../api/replies/rewinds.js";
+import { dueTimeOf, isFailure, isResult, isSuccess, isTask } from "../../history/events.js";
+import type { HistoryEvent, TaskEvent, TimerCreated } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { reissuedAt, rerunOf } from "../planning/blank-rows.js";
-import { isAwaitedChild, isTimer, nameOf, type HistoryTask, type HistoryTasks } from "../planning/tasks.js";
-import { summarize, type WarningText, listed } from "../planning/summaries.js";
+import { isAwaitedChild, isTimer, nameOf, type Tasks } from "../planning/tasks.js";
+import { listed, summarize } from "../planning/summaries.js";
 import type { Cut, CutRequest } from "./cut-history.js";
 
-export function pointAt(events: readonly HistoryEvent[], tasks: HistoryTasks, index: number): Point {
+export function pointAt(events: readonly HistoryEvent[], tasks: Tasks, index: number): Point {
   const [row] = summarize(events, tasks, [index]);
   const name = row?.name === undefined ? "" : ` of ${row.name}`;
   return { index, description: row ? `Just before row ${index}, ${row.type}${name}` : "After the last row" };
@@ -40,7 +31,9 @@ export function foreseenCalls(before: readonly HistoryEvent[], cut: Cut): Rerun[
   return [...calls.values()];
 }
 
-function workWarnings({ events, tasks, point }: CutRequest, cut: Cut): WarningText[] {
+type Warnings = Iterable<[code: WarningCode, message: string]>;
+
+function* workWarnings({ events, tasks, point }: CutRequest, cut: Cut): Warnings {
   const discarded = new Set(cut.discarded);
   const work = [...tasks.values()].filter((task) => !isTimer(task));
   const names = (chosen: readonly { event: TaskEvent }[]): string =>
@@ -56,26 +49,32 @@ function workWarnings({ events, tasks, point }: CutRequest, cut: Cut): WarningTe
     const failedLater = first?.result && isFailure(first.result.event) && first.result.index > point.index;
     return task.event.retryOf === undefined && failedLater && first.index < point.index;
   });
+  // A child created after the point starts afresh, whatever it had done.
+  const unfinished = work
+    .filter(isAwaitedChild)
+    .filter(({ index, result }) => index >= point.index && (!result || isFailure(result.event)))
+    .map(({ event }) => event.instanceId);
 
-  const warnings: WarningText[] = [];
   const again = "The rewind does not undo that, and it happens again if the code gets there.";
-  if (done.length > 0) warnings.push(["side-effects", `Already ran: ${names(done)}. ${again}`]);
-  if (sent.length > 0) {
-    warnings.push(["side-effects", `Already sent to: ${listed(sent.map((e) => e.instanceId))}. ${again}`]);
-  }
+  if (done.length > 0) yield ["side-effects", `Already ran: ${names(done)}. ${again}`];
+  if (sent.length > 0)
+    yield ["side-effects", `Already sent to: ${listed(sent.map((e) => e.instanceId))}. ${again}`];
   if (inFlight.length > 0) {
     const message = `No result was recorded for: ${names(inFlight)}. Such a run may have finished, or may still overlap the new one; its result is ignored.`;
-    warnings.push(["work-in-flight", message]);
+    yield ["work-in-flight", message];
   }
   if (guessedRetries.length > 0) {
     const message = `Succeeded on a retry after the point, and runs again: ${names(guessedRetries)}. The official runtime does not record which call a retry belongs to.`;
-    warnings.push(["retries-unlinked", message]);
+    yield ["retries-unlinked", message];
   }
-  return warnings;
+  if (unfinished.length > 0) {
+    const message = `These children did not complete, and start from their beginning if the code gets there: ${listed(unfinished)}. Steps that they finished are not undone, and run again.`;
+    yield ["side-effects", message];
+  }
 }
 
 /** Suggests other points: the last failure, and the last success, whose result the code may have rejected. */
-function candidates(events: readonly HistoryEvent[], tasks: HistoryTasks): string {
+function candidates(events: readonly HistoryEvent[], tasks: Tasks): string {
   const rows = [events.findLastIndex(isFailure), events.findLastIndex(isSuccess)];
   return summarize(events, tasks, rows)
     .map(
@@ -84,63 +83,37 @@ function candidates(events: readonly HistoryEvent[], tasks: HistoryTasks): strin
     .join("");
 }
 
-/** A child created after the point starts afresh, whatever it had done. */
-function childWarnings({ tasks, point }: CutRequest): WarningText[] {
-  const discarded = [...tasks.values()].filter(isAwaitedChild).filter(({ index }) => index >= point.index);
-  const unfinished = discarded.filter(({ result }) => !result || isFailure(result.event)).map(idOf);
-  if (unfinished.length === 0) return [];
-  const message = `These children did not complete, and start from their beginning if the code gets there: ${listed(unfinished)}. Steps that they finished are not undone, and run again.`;
-  return [["side-effects", message]];
-}
-
-function idOf({ event }: HistoryTask<ChildCreated>): string {
-  return event.instanceId;
-}
-
 /** What an operator should know about one instance's cut. */
-export function warningsFor(request: CutRequest, cut: Cut): WarningText[] {
+export function* warningsFor(request: CutRequest, cut: Cut): Warnings {
   const { events, tasks, point, damaged, now } = request;
   const dropped = summarize(events, tasks, cut.discarded).filter((row) => row.type === "EventRaised");
   const overdue = cut.timers.filter((timer) => timer.retryOf === undefined && dueTimeOf(timer) <= now);
   const suspended = Progress.of(cut.events).status === "Suspended";
-  const possible: [boolean, ...WarningText][] = [
-    [
-      dropped.length > 0,
-      "events-dropped",
+  const possible: Partial<Record<WarningCode, string | false>> = {
+    "events-dropped":
+      dropped.length > 0 &&
       `Received after the point and dropped: ${listed(dropped.map((row) => row.name ?? ""))}. Raise what is still wanted again, or set keepEvents to true.`,
-    ],
-    [
-      point.movedFrom !== undefined,
-      "point-moved",
-      `The point moved from row ${point.movedFrom ?? 0} to row ${point.index}: it lies between the start and the ending, and never between calls made together.`,
-    ],
-    [
-      point.guessed === true,
-      "point-guessed",
+    "point-moved":
+      point.movedFrom !== undefined &&
+      `The point moved from row ${point.movedFrom} to row ${point.index}: it lies between the start and the ending, and never between calls made together.`,
+    "point-guessed":
+      point.guessed &&
       `The instance's error does not name the failure in row ${point.index}; it was taken as the cause because it is the last, and what followed may be a catch block. If the code had handled it, rewind to "end".`,
-    ],
-    [
-      point.unexplained === true,
-      "no-cause",
+    "no-cause":
+      point.unexplained &&
       `No failed call accounts for the instance's error, so only the ending goes.${candidates(events, tasks)}`,
-    ],
-    [
-      damaged.size > 0,
-      "missing-blob",
+    "missing-blob":
+      damaged.size > 0 &&
       `These rows have lost a blob, and are discarded: ${listed([...damaged].map(String))}.`,
-    ],
-    [
-      overdue.length > 0,
-      "timer-fires-at-once",
+    "timer-fires-at-once":
+      overdue.length > 0 &&
       "A timer is past its deadline and fires at once, so it can beat the work that it guards.",
-    ],
-    [suspended, "stays-suspended", "The instance was suspended at the point, and waits to be resumed."],
-    [
-      !suspended && Progress.of(events).status === "Suspended",
-      "suspension-lifted",
+    "stays-suspended": suspended && "The instance was suspended at the point, and waits to be resumed.",
+    "suspension-lifted":
+      !suspended &&
+      Progress.of(events).status === "Suspended" &&
       "The instance was suspended after the point, so it runs again without being resumed.",
-    ],
-  ];
-  const warnings = possible.filter(([applies]) => applies).map(([, ...remark]): WarningText => remark);
-  return [...workWarnings(request, cut), ...childWarnings(request), ...warnings];
+  };
+  yield* workWarnings(request, cut);
+  for (const [code, message] of Object.entries(possible)) if (message) yield [code as WarningCode, message];
 }

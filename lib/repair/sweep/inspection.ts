@@ -11,12 +11,8 @@ import { pollSeconds } from "../bulk/polling.js";
 import { examine } from "../diagnosis/findings/examine.js";
 import type { ExplainedFault } from "../diagnosis/findings/finding.js";
 import { readEvidence } from "../diagnosis/evidence/read-evidence.js";
-import {
-  hubFindings,
-  readHubEvidence,
-  explainByHub,
-  type HubEvidence,
-} from "../diagnosis/findings/hub-health.js";
+import { explainByHub, hubFindings, readHubEvidence } from "../diagnosis/findings/hub-health.js";
+import type { HubEvidence } from "../diagnosis/findings/hub-health.js";
 import { planRepair, reasonToSkip, type RepairRule } from "../diagnosis/fixes/plan-repair.js";
 import type { RepairResult } from "../diagnosis/fixes/repair-step.js";
 import { startRepair, type Examination } from "../diagnosis/repairs.js";
@@ -94,7 +90,7 @@ export class Inspection {
   }
 
   private async start(instanceId: string, id: string): Promise<Operation | SweepRepair> {
-    const { step, rule } = this;
+    const { step, rule, services, unmetered } = this;
     const { maxRepairs, reason, caller } = step.parameters;
     const examination = await this.examine(instanceId);
     if (!examination || planRepair(instanceId, examination.faults, rule).repairs.length === 0) {
@@ -105,13 +101,7 @@ export class Inspection {
     }
     try {
       const origin = { id, caller, scanId: step.scanId };
-      return await startRepair(
-        this.services.operations,
-        this.unmetered,
-        examination,
-        { ...rule, reason },
-        origin,
-      );
+      return await startRepair(services.operations, unmetered, examination, { ...rule, reason }, origin);
     } catch (error) {
       if (!(error instanceof RespoolError) || error.kind !== "conflict") throw error;
       return { outcome: "skipped", reason: error.message };
@@ -120,12 +110,9 @@ export class Inspection {
 
   private async examine(instanceId: string): Promise<Examination | undefined> {
     const { cutoff, hub } = this;
+    const { registry } = this.services;
     try {
-      const evidence = await readEvidence(hub, instanceId, {
-        registry: this.services.registry,
-        cutoff,
-        statusCutoff: cutoff,
-      });
+      const evidence = await readEvidence(hub, instanceId, { registry, cutoff, statusCutoff: cutoff });
       return { evidence, faults: await explainByHub(examine(evidence), () => this.readHub()) };
     } catch (error) {
       // One that moves too fast to be read is not stuck, and one from a later release is not ours to judge.

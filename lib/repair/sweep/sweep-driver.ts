@@ -9,18 +9,18 @@ import type { InstanceRow } from "../../hub/tables/instances.js";
 import { instanceIdOf } from "../../hub/names.js";
 import type { SystemDriver } from "../../scan/drivers/driver.js";
 import type { Condition, StoredRow } from "../../storage/ports.js";
-import { eachRow, equals } from "../../storage/rows.js";
+import { eachRow, equals, hasRows } from "../../storage/rows.js";
 import { Inspection, type InspectionServices, type SweepStep } from "./inspection.js";
 import type { HubLookup } from "./metered-hub.js";
 import { inFollowUps, sourceOf, sweepDriverName, type SweepItem, type SweepParameters } from "./scope.js";
 import {
   contradicts,
+  fragmentsOf,
   historyColumns,
   isCandidate,
   ownersOf,
   statusColumns,
   statusColumnsFor,
-  fragmentsOf,
 } from "./candidates.js";
 
 const instancesAtOnce = 4;
@@ -65,8 +65,8 @@ async function contradictedInstances({ hub }: Inspection, rows: readonly StoredR
       equals("PartitionKey", last.partitionKey),
       { column: "RowKey", is: "gt", value: last.rowKey },
     ];
-    const next = await eachRow(hub.histories.table, { where: later, select: historyColumns, top: 1 }).next();
-    if (!next.done) fragments.delete(last.partitionKey);
+    const goesOn = await hasRows(hub.histories.table, { where: later, select: historyColumns });
+    if (goesOn) fragments.delete(last.partitionKey);
   }
   if (fragments.size === 0) return [];
   const statuses = await statusesBetween(hub, [...fragments.keys()]);

@@ -5,15 +5,10 @@ import { blobSuffix, eventOf } from "../../hub/tables/event-rows.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { keyOf, rowKeyOf } from "../../hub/names.js";
 import type { Cells } from "../../storage/ports.js";
-import {
-  originalOf,
-  type ChildLink,
-  type ChildBackup,
-  type OriginalHistory,
-  type HistorySwitch,
-} from "../planning/change.js";
-import { instancesAtOnce, isBeingReplaced, loadInstance, type LoadedInstance } from "../planning/family.js";
-import * as refuse from "../planning/refusals.js";
+import { originalOf } from "../planning/change.js";
+import type { ChildBackup, ChildLink, HistorySwitch, OriginalHistory } from "../planning/change.js";
+import { instancesAtOnce, isBeingReplaced, loadInstance, type Instance } from "../planning/family.js";
+import * as refuse from "../refusals.js";
 import { isAwaitedChild, isIn, openChildren } from "../planning/tasks.js";
 
 /** What an earlier operation did. */
@@ -27,7 +22,7 @@ export interface JournalledChange {
 
 /** An instance as it is now, and the history that an undo gives it. */
 export interface Restore {
-  readonly instance: LoadedInstance;
+  readonly instance: Instance;
   readonly rows: readonly Cells[];
   readonly events: readonly HistoryEvent[];
   readonly customStatus?: StoredText;
@@ -48,14 +43,14 @@ function eventsOf(instanceId: string, rows: readonly Cells[]): HistoryEvent[] {
   );
 }
 
-function hasStart({ id, start }: LoadedInstance, rows: readonly (Cells | null)[]): boolean {
+function hasStart({ id, start }: Instance, rows: readonly (Cells | null)[]): boolean {
   const cells = rows.find((row) => row?.EventType === "ExecutionStarted");
   const [other] = eventsOf(id, cells ? [cells] : []);
   return other?.type === "ExecutionStarted" && startIdOf(other) === startIdOf(start);
 }
 
 /** The instance's own first rows. */
-export function truncated(hub: TaskHub, instance: LoadedInstance, length: number): Restore {
+export function truncated(hub: TaskHub, instance: Instance, length: number): Restore {
   const { rows, customStatus } = originalOf(instance);
   const { events } = instance.history;
   return {
@@ -68,7 +63,7 @@ export function truncated(hub: TaskHub, instance: LoadedInstance, length: number
   };
 }
 
-function journalled(hub: TaskHub, instance: LoadedInstance, before: OriginalHistory, since: number): Restore {
+function journalled(hub: TaskHub, instance: Instance, before: OriginalHistory, since: number): Restore {
   // Whoever replaced the execution deletes its blobs afterwards, and may not have done so yet.
   const toRename = since === 0 ? before.blobs : [];
   const renamed = Object.fromEntries(
@@ -124,7 +119,7 @@ class Restores {
 
   async addSwitched(
     { instanceId, before, sentinel, rows }: HistorySwitch,
-    instance: LoadedInstance | undefined,
+    instance: Instance | undefined,
   ): Promise<void> {
     if (!instance || isBeingReplaced(instance)) throw refuse.replacedSince(instanceId);
     const known = hasStart(instance, rows) || hasStart(instance, before.rows);
@@ -134,11 +129,7 @@ class Restores {
     if (starter === "undone") this.add(journalled(this.hub, instance, before, since));
   }
 
-  async addBackup(
-    backup: ChildBackup,
-    instance: LoadedInstance | undefined,
-    familyRuns: boolean,
-  ): Promise<void> {
+  async addBackup(backup: ChildBackup, instance: Instance | undefined, familyRuns: boolean): Promise<void> {
     const { instanceId, before, discarded, answered } = backup;
     if (this.all.has(instanceId)) return;
     const present = before && instance && !isBeingReplaced(instance);
@@ -160,7 +151,7 @@ class Restores {
   }
 
   /** The official runtime keeps no id across continue-as-new, so only its call tells that a child is the same. */
-  private answersKeptCall({ start }: LoadedInstance): boolean {
+  private answersKeptCall({ start }: Instance): boolean {
     const parent = this.parentOf(start);
     const task = start.parent && parent?.instance.tasks.get(start.parent.TaskScheduleId);
     const isCurrent =
@@ -174,7 +165,7 @@ class Restores {
     );
   }
 
-  private async starterOf(instance: LoadedInstance): Promise<Starter> {
+  private async starterOf(instance: Instance): Promise<Starter> {
     const line = new Set<string>();
     for (let start: ExecutionStarted | undefined = instance.start; start?.parent;) {
       const id = start.instance.InstanceId;
@@ -198,7 +189,7 @@ export async function restoresOf(
   hub: TaskHub,
   { switches, stops, copies, stopId }: JournalledChange,
 ): Promise<Restore[]> {
-  const read = (parts: readonly { instanceId: string }[]): Promise<(LoadedInstance | undefined)[]> =>
+  const read = (parts: readonly { instanceId: string }[]): Promise<(Instance | undefined)[]> =>
     forAll(parts, ({ instanceId }) => loadInstance(hub, instanceId), instancesAtOnce);
   const restores = new Restores(hub);
   const switched = await read(switches);

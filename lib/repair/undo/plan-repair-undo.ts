@@ -2,14 +2,13 @@ import type { Warning } from "../../api/replies/rewinds.js";
 import type { UndoRequest } from "../../api/rewind-options.js";
 import { isTask, type HistoryEvent } from "../../history/events.js";
 import { eventOf } from "../../hub/tables/event-rows.js";
-import { versionOf } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import type { StoredRow } from "../../storage/ports.js";
 import type { FamilyChange, StatusChange } from "../planning/change.js";
-import { isBeingReplaced, loadInstance, type LoadedInstance } from "../planning/family.js";
-import * as refuse from "../planning/refusals.js";
-import { listed } from "../planning/summaries.js";
+import { isBeingReplaced, loadInstance, type Instance } from "../planning/family.js";
+import * as refuse from "../refusals.js";
+import { instancePlan, listed } from "../planning/summaries.js";
 import { truncated, type Restore } from "./histories-to-restore.js";
 import { planRestores } from "./plan-undo.js";
 
@@ -33,7 +32,7 @@ async function unchanged(
   hub: TaskHub,
   { id, instanceId }: PastOperation,
   executionId?: string,
-): Promise<LoadedInstance> {
+): Promise<Instance> {
   const instance = await loadInstance(hub, instanceId);
   if (!instance || isBeingReplaced(instance)) throw refuse.replacedSince(instanceId);
   if (instance.history.sentinel.executionId === executionId) return instance;
@@ -43,7 +42,7 @@ async function unchanged(
 /** The blanked rows come back, so the episode that called their tasks again is discarded, with all after it. */
 function unblanked(
   hub: TaskHub,
-  instance: LoadedInstance,
+  instance: Instance,
   { originalRows }: JournalledRepair,
 ): Restore | undefined {
   const { events } = instance.history;
@@ -72,23 +71,16 @@ function unblanked(
 }
 
 function statusUndo(
-  instance: LoadedInstance,
+  instance: Instance,
   past: PastOperation,
   to: InstanceRow | undefined,
   { force }: UndoRequest,
 ): FamilyChange {
-  const { id: instanceId, history, row, start, progress } = instance;
+  const { id: instanceId, history, row } = instance;
   const description = `The status row that it had before the operation: ${to?.runtimeStatus ?? "none"}`;
   const movedOn = Date.parse(history.sentinel.writtenAt) > Date.parse(past.createdTime);
   const message = `Instance "${instanceId}" has since recorded more, which the old status row does not show.`;
-  const plan = {
-    instanceId,
-    name: start.name,
-    runtimeStatus: progress.status,
-    version: versionOf(history),
-    point: { index: history.events.length, description },
-    ...{ discarded: [], kept: [], rerun: [], replayed: false },
-  };
+  const plan = instancePlan(instance, { point: { index: history.events.length, description } });
   return {
     plan: {
       instances: [plan],

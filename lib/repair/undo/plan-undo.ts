@@ -1,39 +1,26 @@
 import type { UndoRequest } from "../../api/rewind-options.js";
 import { forAll } from "../../util/concurrency.js";
-import {
-  isResult,
-  isSignal,
-  type ChildCreated,
-  type ExecutionStarted,
-  type HistoryEvent,
-  type ParentInstance,
-  type TaskEvent,
+import { isResult, isSignal } from "../../history/events.js";
+import type {
+  ChildCreated,
+  ExecutionStarted,
+  HistoryEvent,
+  ParentInstance,
+  TaskEvent,
 } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
-import { versionOf } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { blankToReissue, rerunOf } from "../planning/blank-rows.js";
 import { movedTo, restarted, type FamilyChange } from "../planning/change.js";
 import { ChangeBuilder } from "../planning/change-builder.js";
-import { childOf, instancesAtOnce, type ParentTasks, type LoadedInstance } from "../planning/family.js";
-import {
-  isAwaitedChild,
-  isChild,
-  isIn,
-  openChildren,
-  tasksOf,
-  type HistoryTask,
-  type HistoryTasks,
-} from "../planning/tasks.js";
-import { summarize, listed } from "../planning/summaries.js";
+import { childOf, instancesAtOnce, type Instance, type ParentTasks } from "../planning/family.js";
+import { isAwaitedChild, isChild, isIn, openChildren, tasksOf } from "../planning/tasks.js";
+import type { HistoryTask, Tasks } from "../planning/tasks.js";
+import { listed, summarize } from "../planning/summaries.js";
 import type { Restore } from "./histories-to-restore.js";
 
 function startIn({ events }: Restore): ExecutionStarted | undefined {
   return events.find((event) => event.type === "ExecutionStarted");
-}
-
-function parentIn(restore: Restore): ParentInstance | undefined {
-  return startIn(restore)?.parent;
 }
 
 function newRows({ instance, since }: Restore): number[] {
@@ -46,7 +33,7 @@ function newRows({ instance, since }: Restore): number[] {
 class FamilyUndo {
   private readonly builder: ChangeBuilder;
   private readonly restores: ReadonlyMap<string, Restore>;
-  private readonly tasks = new Map<Restore, HistoryTasks>();
+  private readonly tasks = new Map<Restore, Tasks>();
 
   constructor(
     private readonly hub: TaskHub,
@@ -70,21 +57,20 @@ class FamilyUndo {
 
   private warnOfNewResults(restore: Restore): void {
     const { id, history, tasks } = restore.instance;
-    const recorded = summarize(history.events, tasks, newRows(restore));
-    const names = listed(
-      recorded.map(({ type, name }) => (name === undefined ? type : `${type} of ${name}`)),
-    );
+    const rows = summarize(history.events, tasks, newRows(restore));
+    const names = listed(rows.map(({ type, name }) => (name === undefined ? type : `${type} of ${name}`)));
     if (restore.since === 0 && !restore.startedAnew) {
-      this.builder.warn(id, [
+      this.builder.warn(
+        id,
         "needs-force",
         `Instance "${id}" has since been rewound, undone or continued as new.`,
-      ]);
-    } else if (recorded.length > 0) {
-      this.builder.warn(id, ["needs-force", `Instance "${id}" has since recorded: ${names}.`]);
+      );
+    } else if (rows.length > 0) {
+      this.builder.warn(id, "needs-force", `Instance "${id}" has since recorded: ${names}.`);
     }
   }
 
-  private warnOfReplacedChildren({ id, tasks }: LoadedInstance, restored: readonly HistoryEvent[]): void {
+  private warnOfReplacedChildren({ id, tasks }: Instance, restored: readonly HistoryEvent[]): void {
     const earlier = new Set(
       restored.map((event) => event.type === "SubOrchestrationInstanceCreated" && event.instanceId),
     );
@@ -95,14 +81,14 @@ class FamilyUndo {
       .filter((childId) => !this.restores.has(childId));
     if (replaced.length === 0) return;
     const message = `The journal has no earlier history for these children, which keep the ones that they have now: ${listed(replaced)}.`;
-    this.builder.warn(id, ["child-replaced", message]);
+    this.builder.warn(id, "child-replaced", message);
   }
 
   private warnOfParent(top: Restore): void {
-    const parentId = parentIn(top)?.OrchestrationInstance.InstanceId;
+    const parentId = startIn(top)?.parent?.OrchestrationInstance.InstanceId;
     if (parentId === undefined || top.instance.progress.isLive) return;
     const message = `Its parent "${parentId}" was not part of the operation, and keeps whatever it has heard since.`;
-    this.builder.warn(top.instance.id, ["parent-not-undone", message]);
+    this.builder.warn(top.instance.id, "parent-not-undone", message);
   }
 
   /**
@@ -110,7 +96,7 @@ class FamilyUndo {
    * none must not name the new execution: it would pass for the child that is started with its old task id.
    */
   private newParentOf(child: Restore): ParentInstance | undefined {
-    const caller = parentIn(child);
+    const caller = startIn(child)?.parent;
     const parent = caller && this.restores.get(caller.OrchestrationInstance.InstanceId);
     const task = parent && this.tasksIn(parent).get(caller.TaskScheduleId);
     if (!task || !isChild(task) || task.event.instanceId !== child.instance.id) return undefined;
@@ -126,26 +112,24 @@ class FamilyUndo {
     return answers ? movedTo(caller, parent.executionId, caller.TaskScheduleId) : undefined;
   }
 
-  private tasksIn(restore: Restore): HistoryTasks {
+  private tasksIn(restore: Restore): Tasks {
     const tasks = this.tasks.get(restore) ?? tasksOf(restore.events, "linked");
     this.tasks.set(restore, tasks);
     return tasks;
   }
 
   private async restore(restore: Restore): Promise<void> {
-    const { hub, builder: draft } = this;
+    const { hub, builder } = this;
     const { instance, executionId, customStatus } = restore;
     const { id, history } = instance;
     const { start: original = instance.start, isLive } = Progress.of(restore.events);
-    await draft.checkEntities(instance, isLive ? restore.events : []);
+    await builder.checkEntities(instance, isLive ? restore.events : []);
     const caller = this.newParentOf(restore) ?? (restore.startedAnew ? original : instance.start).parent;
     const start = restarted(original, executionId, caller);
     const events = restore.events.map((event) => (event === original ? start : event));
 
-    await draft.stop(
-      instance,
-      openChildren(instance).filter((task) => !isIn(events, task)),
-    );
+    const discardedChildren = openChildren(instance).filter((task) => !isIn(events, task));
+    await builder.stop(instance, discardedChildren);
     const tasks = this.tasksIn(restore);
     this.warnOfReplacedChildren(instance, events);
     const lost = await this.relinkChildren(restore, { id, start: original, tasks });
@@ -162,29 +146,15 @@ class FamilyUndo {
       if (hasInput || event.type === "TimerCreated") resent.push(event);
       else events[index] = blankToReissue(event);
     }
-    draft.add(
+    const messages = isLive ? builder.resumeMessages(start, resent) : [];
+    const description = `The ${events.length} rows that it had before the operation`;
+    builder.add(
+      { instance, base: restore, events, executionId, customStatus, messages },
       {
-        instanceId: id,
         name: start.name,
-        runtimeStatus: instance.progress.status,
-        version: versionOf(history),
-        point: {
-          index: events.length,
-          description: `The ${events.length} rows that it had before the operation`,
-        },
+        point: { index: events.length, description },
         discarded: summarize(history.events, instance.tasks, newRows(restore)),
-        kept: [],
         rerun: toReissue.map(({ event }) => rerunOf(event)),
-        replayed: false,
-      },
-      {
-        instance,
-        base: restore,
-        events,
-        executionId,
-        customStatus,
-        messages: isLive ? draft.resumeMessages(start, resent) : [],
-        now: draft.now,
       },
     );
   }
@@ -195,7 +165,7 @@ class FamilyUndo {
     original: ParentTasks,
   ): Promise<Set<HistoryTask>> {
     const lost = new Set<HistoryTask>();
-    const relinkChildren = async (task: HistoryTask<ChildCreated>): Promise<void> => {
+    const relink = async (task: HistoryTask<ChildCreated>): Promise<void> => {
       const { instanceId, taskId } = task.event;
       const current = isIn(instance.history.events, task) ? instance.tasks.get(taskId) : undefined;
       const restored = this.restores.get(instanceId);
@@ -220,7 +190,7 @@ class FamilyUndo {
       if (!child && current && !current.result) this.builder.preventStart(instance, task.event);
     };
     const open = openChildren(original).filter(({ event }) => !lostTaskIds?.has(event.taskId));
-    await forAll(open, relinkChildren, instancesAtOnce);
+    await forAll(open, relink, instancesAtOnce);
     return lost;
   }
 }

@@ -4,8 +4,8 @@ import { RespoolError } from "../../util/errors.js";
 import { plainOf } from "../../util/json.js";
 import { MissingResourceError } from "../../storage/errors.js";
 import type { Storage, Table } from "../../storage/ports.js";
-import { firstRows } from "../ledger/rows.js";
-import { type ScanRequest, type SystemScanRequest, tableNameSchema } from "../types.js";
+import { hasRows } from "../../storage/rows.js";
+import { tableNameSchema, type ScanRequest, type SystemScanRequest } from "../types.js";
 import { copyRows } from "./copy.js";
 import type { ScanStep, SystemDriver, SystemStep, TableAccess } from "./driver.js";
 import { builtInDrivers, type DriverRegistry } from "./driver-registry.js";
@@ -175,7 +175,7 @@ async function mustExist(table: Table): Promise<void> {
 
 async function prepareDestination(table: Table, overwrite: boolean): Promise<void> {
   await table.create();
-  if (overwrite || (await firstRows(table, { select: [] }, 1)).length === 0) return;
+  if (overwrite || !(await hasRows(table, { select: [] }))) return;
   throw new RespoolError(
     "conflict",
     "destination-not-empty",

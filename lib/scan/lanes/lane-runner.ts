@@ -1,16 +1,9 @@
 import { isTransient, messageOf } from "../../util/errors.js";
 import type { Runtime } from "../../util/runtime.js";
-import { type OpenScan, StepOutput } from "../steps/step-context.js";
+import { StepOutput, type OpenScan } from "../steps/step-context.js";
 import type { Committed, Ledger } from "../ledger/ledger.js";
-import {
-  addTallies,
-  type LedgerView,
-  type LedgerChange,
-  type Head,
-  idle,
-  type Lane,
-  type LedgerStep,
-} from "../ledger/model.js";
+import { addTallies, idle } from "../ledger/model.js";
+import type { Head, Lane, LedgerChange, LedgerStep, LedgerView } from "../ledger/model.js";
 import { runStep } from "../steps/run-step.js";
 import { scanLimits } from "../types.js";
 import type { ScanMessage, ScanQueue } from "./scan-queue.js";
@@ -18,11 +11,11 @@ import {
   backOffMs,
   heartbeatExpired,
   heartbeatMs,
-  planContextOf,
   planAssignment,
+  planContextOf,
   planEnd,
-  planRecovery,
   planFailedAttempt,
+  planRecovery,
   splitBudget,
 } from "./scheduling.js";
 
@@ -110,7 +103,7 @@ export class LaneRunner {
       const change =
         expired.length > 0
           ? planRecovery(view, expired, false, at)
-          : (planEnd(view, at.now) ?? planAssignment(view, { own, call }, at));
+          : (planEnd(view, at.now) ?? planAssignment(view, own, call, at));
 
       const done = change.lanes.length > 0 ? await this.commit(change) : { lanes: [] };
       if (!done) {
@@ -205,7 +198,7 @@ export class LaneRunner {
 
   private commit(change: LedgerChange): Promise<Committed | undefined> {
     const id = this.runtime.newId();
-    return this.withRetries(() => this.parts.ledger.commit({ id, change }));
+    return this.withRetries(() => this.parts.ledger.commit(change, id));
   }
 
   private send(lanes: readonly Lane[]): Promise<unknown> {

@@ -4,7 +4,7 @@ import { checkFormat } from "../../util/format-version.js";
 import type { Runtime } from "../../util/runtime.js";
 import { MissingResourceError } from "../../storage/errors.js";
 import type { Queue } from "../../storage/ports.js";
-import { formatVersion, type Lane } from "../ledger/model.js";
+import { formatVersion, type Lane, type LedgerView } from "../ledger/model.js";
 
 export const scanIdPattern = /^[\w-]{1,64}$/;
 
@@ -42,7 +42,7 @@ export function parseScanMessage(body: unknown): ScanMessage {
   );
 }
 
-export function awaitsMessage(lane: Lane): boolean {
+function awaitsMessage(lane: Lane): boolean {
   return lane.state === "called" || lane.state === "alarm";
 }
 
@@ -71,6 +71,13 @@ export class ScanQueue {
         .filter(awaitsMessage)
         .map(({ call = "", dueAt = now }) => this.send({ scan, call }, Math.max(0, dueAt - now) / 1000)),
     );
+  }
+
+  /** Sends again the messages due by `dueBy`. The check frees the lanes of dead processes and fills idle ones. */
+  async resend({ head, lanes }: LedgerView, dueBy: number): Promise<void> {
+    const due = lanes.filter((lane) => (lane.dueAt ?? Infinity) <= dueBy);
+    await this.sendFor(head.id, due);
+    await this.requestCheck(head.id);
   }
 
   /** Makes some process read the ledger and fill its free lanes. */

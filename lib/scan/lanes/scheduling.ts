@@ -1,14 +1,7 @@
 /** Pure decisions about lanes. */
 import type { Runtime } from "../../util/runtime.js";
-import {
-  addTallies,
-  type LedgerView,
-  type LedgerChange,
-  idle,
-  type Lane,
-  type LedgerStep,
-  totalOf,
-} from "../ledger/model.js";
+import { addTallies, idle, totalOf } from "../ledger/model.js";
+import type { Lane, LedgerChange, LedgerStep, LedgerView } from "../ledger/model.js";
 import { scanLimits } from "../types.js";
 
 export const heartbeatMs = 10_000;
@@ -28,7 +21,7 @@ export function heartbeatExpired(lane: Lane, now: number): boolean {
   return lane.state === "working" && now - lane.at > lostAfterMs;
 }
 
-export function isFree(lane: Lane): boolean {
+function isFree(lane: Lane): boolean {
   return lane.state === "idle" || lane.state === "alarm";
 }
 
@@ -72,13 +65,8 @@ export function planRecovery(
   const changes = lost.map((lane): LedgerChange => {
     if (!lane.step) return { lanes: [lane] };
     if (gaveUpOnStorage) return { lanes: [lane], open: [requeued(lane.step, at.now)] };
-    return planFailedAttempt(
-      lane,
-      lane.step,
-      view.head.round,
-      "The process stopped while it ran this step.",
-      at,
-    );
+    const error = "The process stopped while it ran this step.";
+    return planFailedAttempt(lane, lane.step, view.head.round, error, at);
   });
   return {
     lanes: changes.flatMap((change) => change.lanes).map(idle),
@@ -94,15 +82,17 @@ export function planEnd(view: LedgerView, now: number): LedgerChange | undefined
   return { head: { ...view.head, state, endedAt: now }, lanes: view.lanes.map(idle) };
 }
 
-export interface LaneRequest {
-  /** The lane that the runner holds, or that its message was sent for. */
-  readonly own?: Lane;
-  /** The id of the runner's message. Left out once its time is up: it then hands work on by message. */
-  readonly call?: string;
-}
-
-/** Gives due steps to the free lanes, sets an alarm for the next one, and lets go of an unneeded lane. */
-export function planAssignment(view: LedgerView, { own, call }: LaneRequest, at: PlanContext): LedgerChange {
+/**
+ * Gives due steps to the free lanes, sets an alarm for the next one, and lets go of an unneeded lane. `own` is the
+ * lane that the runner holds or was called for. `call` is the id of its message; a runner whose time is up passes
+ * none, and the work is handed on by message.
+ */
+export function planAssignment(
+  view: LedgerView,
+  own: Lane | undefined,
+  call: string | undefined,
+  at: PlanContext,
+): LedgerChange {
   const lanes: Lane[] = [];
   const start = (lane: Lane, step: LedgerStep): Lane =>
     call === undefined

@@ -2,7 +2,7 @@ import { derivedId } from "../../util/runtime.js";
 import type { StoredRow, Table } from "../../storage/ports.js";
 import { eachRow } from "../../storage/rows.js";
 import type { Head } from "./model.js";
-import { badToken, firstRows, padded, recordIn, recordRow, rowsBetween } from "./rows.js";
+import { badToken, firstRows, guardedWrite, padded, recordIn, recordRow, rowsBetween } from "./rows.js";
 
 const partitionKey = "catalog";
 const newestFirst = (time: number): string => padded(10 ** 15 - 1 - time);
@@ -73,7 +73,6 @@ export class Catalog {
   }
 
   async setLatest(key: string, id: string, etag: string | undefined): Promise<void> {
-    const row = recordRow("exclusive", derivedId(key), id);
-    await this.table.write(etag === undefined ? { kind: "insert", row } : { kind: "replace", row, etag });
+    await this.table.write(guardedWrite(recordRow("exclusive", derivedId(key), id), etag));
   }
 }

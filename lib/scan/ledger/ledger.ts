@@ -5,19 +5,11 @@ import type { Runtime } from "../../util/runtime.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { limits } from "../../storage/limits.js";
 import type { Container, Row, StoredRow, Table, TransactionWrite } from "../../storage/ports.js";
-import { equals } from "../../storage/rows.js";
+import { eachPage, equals } from "../../storage/rows.js";
 import { scanLimits } from "../types.js";
-import {
-  type LedgerView,
-  type StoredValue,
-  type LedgerChange,
-  type FailedStep,
-  formatVersion,
-  type Head,
-  type Lane,
-  type LedgerStep,
-} from "./model.js";
-import { firstRows, padded, recordIn, recordRow, rowsBetween } from "./rows.js";
+import { formatVersion } from "./model.js";
+import type { FailedStep, Head, Lane, LedgerChange, LedgerStep, LedgerView, StoredValue } from "./model.js";
+import { firstRows, guardedWrite, padded, recordIn, recordRow, rowsBetween } from "./rows.js";
 
 /** A larger value goes to a blob, which keeps `view` cheap. */
 const inlineCharacters = 4000;
@@ -34,12 +26,6 @@ export interface LedgerStore {
 export interface Committed {
   readonly head?: Head;
   readonly lanes: readonly Lane[];
-}
-
-/** A change with its id, so that it can be sent again when its fate is unknown. */
-export interface Commit {
-  readonly id: string;
-  readonly change: LedgerChange;
 }
 
 const openKey = (step: LedgerStep): string => `open-${padded(step.dueAt)}-${step.id}-${step.returns}`;
@@ -80,8 +66,11 @@ export class Ledger {
     return (await firstRows(this.store.table, { where }, most)).map((row) => recordIn(row) as FailedStep);
   }
 
-  /** Gives nothing if another writer won. A head or lane with an empty ETag is inserted. */
-  async commit({ id, change }: Commit): Promise<Committed | undefined> {
+  /**
+   * Gives nothing if another writer won. A head or lane with an empty ETag is inserted. A change whose outcome is
+   * unknown can be sent again under the same `id`.
+   */
+  async commit(change: LedgerChange, id = this.store.runtime.newId()): Promise<Committed | undefined> {
     const at = this.store.runtime.now().getTime();
     const lanes = change.lanes.map((lane) => ({ ...lane, at, commit: id }));
     const head = change.head && { ...change.head, commit: id };
@@ -107,10 +96,6 @@ export class Ledger {
       const ours = view?.lanes.filter((lane) => lane.commit === id) ?? [];
       return view?.head.commit === id || ours.length > 0 ? { head: view?.head, lanes: ours } : undefined;
     }
-  }
-
-  async apply(change: LedgerChange): Promise<Committed | undefined> {
-    return this.commit({ id: this.store.runtime.newId(), change });
   }
 
   /** A blob has a name of its own, and means nothing until a committed row names it. */
@@ -139,13 +124,9 @@ export class Ledger {
   /** Deletes one page of blobs or rows, the head last. Gives true when nothing is left. */
   async eraseSome(): Promise<boolean> {
     const { table, container } = this.store;
-    let listing = await container.list(`${this.partition}/`);
-    while (listing.blobs.length === 0 && listing.continuation !== undefined) {
-      listing = await container.list(`${this.partition}/`, listing.continuation);
-    }
-    if (listing.blobs.length > 0) {
-      const some = listing.blobs.slice(0, limits.rowsInTransaction);
-      await Promise.all(some.map((blob) => container.delete(blob.name)));
+    for await (const { blobs } of eachPage((next) => container.list(`${this.partition}/`, next))) {
+      if (blobs.length === 0) continue;
+      await Promise.all(blobs.slice(0, limits.rowsInTransaction).map((blob) => container.delete(blob.name)));
       return false;
     }
     const query = { where: [equals("PartitionKey", this.partition)], select: [] };
@@ -160,8 +141,7 @@ export class Ledger {
   }
 
   private guarded(rowKey: string, { etag, ...value }: Head | Lane): TransactionWrite {
-    const row = this.row(rowKey, value);
-    return etag === "" ? { kind: "insert", row } : { kind: "replace", row, etag };
+    return guardedWrite(this.row(rowKey, value), etag);
   }
 
   private insertion(rowKey: string, value: unknown): TransactionWrite {

@@ -4,7 +4,7 @@ import { derivedId } from "../../util/runtime.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import type { Write } from "../../storage/ports.js";
 import type { Ledger } from "./ledger.js";
-import { recordIn } from "./rows.js";
+import { guardedWrite, recordIn } from "./rows.js";
 
 const longestWaitMs = 150_000;
 const reservationSeconds = 0.25;
@@ -24,7 +24,7 @@ export function stepMustWait(reason: string): RespoolError {
 export class Quotas {
   private readonly reservations = new Map<string, Reservation>();
   /** Steps in one process take turns, so that only processes contend for a row. */
-  private readonly inTurn = pLimit(1);
+  private readonly oneAtATime = pLimit(1);
 
   private checkedAt = 0;
   /** As of the last `checkCancelled`. */
@@ -42,11 +42,11 @@ export class Quotas {
 
   async pace(name: "requests" | "driver", perSecond: number): Promise<void> {
     const { runtime } = this.ledger.store;
-    const slot = await this.inTurn(async () => {
+    const slot = await this.oneAtATime(async () => {
       let held = this.reservations.get(name);
       // Old slots are dropped, or processes could save them up and burst together.
       if (!held?.left || held.nextAt < runtime.now().getTime() - reservationSeconds * 1000) {
-        held = await this.untilWon(() => this.reserve(`pace-${name}`, perSecond));
+        held = await this.retryOnConflict(() => this.reserve(`pace-${name}`, perSecond));
         this.reservations.set(name, held);
       }
       const { nextAt } = held;
@@ -61,8 +61,8 @@ export class Quotas {
   async claim(key: string, most: number): Promise<boolean> {
     const { table } = this.ledger.store;
     const rowKey = `claim-${derivedId(key)}`;
-    return this.inTurn(() =>
-      this.untilWon(async () => {
+    return this.oneAtATime(() =>
+      this.retryOnConflict(async () => {
         // The count is read first: once it is full no key is added, so a refusal is final.
         const count = await this.read("cap");
         if (await table.get(this.ledger.partition, rowKey)) return true;
@@ -93,14 +93,11 @@ export class Quotas {
     const stored = await this.ledger.store.table.get(this.ledger.partition, rowKey);
     return {
       value: stored ? (recordIn(stored) as number) : 0,
-      set: (value) => {
-        const row = this.ledger.row(rowKey, value);
-        return stored ? { kind: "replace", row, etag: stored.etag } : { kind: "insert", row };
-      },
+      set: (value) => guardedWrite(this.ledger.row(rowKey, value), stored?.etag),
     };
   }
 
-  private async untilWon<T>(attempt: () => Promise<T>): Promise<T> {
+  private async retryOnConflict<T>(attempt: () => Promise<T>): Promise<T> {
     const { runtime } = this.ledger.store;
     for (let tries = 1; ; tries++) {
       try {

@@ -1,7 +1,7 @@
 import { RespoolError } from "../../util/errors.js";
 import { checkFormat } from "../../util/format-version.js";
-import type { Condition, Query, Row, StoredRow, Table } from "../../storage/ports.js";
-import { equals, numberIn, textIn } from "../../storage/rows.js";
+import type { Condition, Page, Query, Row, StoredRow, Table, Write } from "../../storage/ports.js";
+import { eachPage, equals, numberIn, textIn } from "../../storage/rows.js";
 import { formatVersion } from "./model.js";
 
 /** Every row of the ledger table is one JSON value. */
@@ -12,6 +12,11 @@ export function recordRow(partitionKey: string, rowKey: string, value: unknown):
 export function recordIn(row: StoredRow): unknown {
   checkFormat("A scan's ledger", numberIn(row.cells, "Format"), formatVersion);
   return JSON.parse(textIn(row.cells, "Json") ?? "null");
+}
+
+/** Replaces the row that has this ETag, or without one inserts it. */
+export function guardedWrite(row: Row, etag: string | undefined): Write {
+  return etag ? { kind: "replace", row, etag } : { kind: "insert", row };
 }
 
 export function rowsBetween(partitionKey: string, from: string, before: string): Condition[] {
@@ -25,12 +30,9 @@ export function rowsBetween(partitionKey: string, from: string, before: string):
 /** Fewer than `most` only if there are no more. */
 export async function firstRows(table: Table, query: Query, most: number): Promise<StoredRow[]> {
   const rows: StoredRow[] = [];
-  let continuation: string | undefined;
-  do {
-    const page = await table.query({ ...query, top: most - rows.length, continuation });
-    rows.push(...page.rows);
-    continuation = page.continuation;
-  } while (continuation !== undefined && rows.length < most);
+  const read = (continuation?: string): Promise<Page> =>
+    table.query({ ...query, top: most - rows.length, continuation });
+  for await (const page of eachPage(read, () => rows.length < most)) rows.push(...page.rows);
   return rows;
 }
 

@@ -5,11 +5,11 @@
 import type { RowKeys } from "../../storage/ports.js";
 import type { SplitBudget } from "../lanes/scheduling.js";
 import { KeySpace, sharedLength } from "./key-space.js";
-import { charactersOf, lowerKey, endOfPrefix, isWellFormed, keyIn, type KeyRange } from "./key-range.js";
+import { charactersOf, endOfPrefix, isWellFormed, keyIn, lowerKey, type KeyRange } from "./key-range.js";
 
 /** Each piece ends in a short page, so smaller ones would waste too many queries. */
 const pagesInPiece = 2.5;
-const mostClimbs = 6;
+const mostShortenings = 6;
 const mostHalvings = 5;
 
 /** Gives the first row of a range, or nothing if one request found none. */
@@ -89,7 +89,7 @@ async function divide(
     return row && keyIn(rest, row);
   };
 
-  const reach = await climb(space, first, last, firstFrom);
+  const reach = await findReach(space, first, last, firstFrom);
   let end = numberOf(lowerKey(reach.end, limit));
   // Counters and dates stop anywhere under their prefix. Keys that fill it pass the first of these probes.
   let known = space.numberOf(reach.known);
@@ -124,7 +124,7 @@ interface Reach {
 }
 
 /** Shortens the page's shared prefix until no more keys of its kind lie beyond. */
-async function climb(
+async function findReach(
   space: KeySpace,
   first: string,
   last: string,
@@ -136,7 +136,7 @@ async function climb(
     const end = endOfPrefix(charactersOf(first).slice(0, sharedLength(first, known)).join(""));
     const found = end === undefined ? undefined : await firstFrom(end);
     if (found === undefined) return { known, end };
-    if (n === mostClimbs || !space.fits(found, places)) return { known, end, others: end };
+    if (n === mostShortenings || !space.fits(found, places)) return { known, end, others: end };
     known = found;
   }
 }

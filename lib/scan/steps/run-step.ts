@@ -3,22 +3,22 @@ import pLimit from "p-limit";
 import { unreachable } from "../../util/errors.js";
 import { limits } from "../../storage/limits.js";
 import type { SystemStep } from "../drivers/driver.js";
-import { rangeConditions, describeRange, isAfter } from "../ranges/key-range.js";
+import { describeRange, isAfter, rangeConditions } from "../ranges/key-range.js";
 import { Ledger } from "../ledger/ledger.js";
-import {
-  addTallies,
-  type LedgerChange,
-  type FailedStep,
-  type Lane,
-  type RangeWork,
-  type LedgerStep,
-  type Tally,
-  type StepWork,
+import { addTallies } from "../ledger/model.js";
+import type {
+  FailedStep,
+  Lane,
+  LedgerChange,
+  LedgerStep,
+  RangeWork,
+  StepWork,
+  Tally,
 } from "../ledger/model.js";
 import { readResults, storeResults } from "../ledger/results.js";
 import { requeued, type SplitBudget } from "../lanes/scheduling.js";
 import { splitRange } from "../ranges/split.js";
-import { type OpenScan, stepContext, type StepOutput } from "./step-context.js";
+import { stepContext, type OpenScan, type StepOutput } from "./step-context.js";
 
 /** Leaves room in a transaction for the lane and for results. */
 const stepsInTransaction = 64;
@@ -90,7 +90,7 @@ export async function newSteps(
   return { steps: outer.steps, count: steps.length + outer.count };
 }
 
-function lacking(scan: OpenScan, method: string): Error {
+function missingMethod(scan: OpenScan, method: string): Error {
   return new Error(`The driver "${scan.driver.name}" has no ${method}.`);
 }
 
@@ -101,7 +101,7 @@ async function readPage(
   step: SystemStep,
 ): Promise<Outcome> {
   const { driver } = scan;
-  if (!driver.open || !driver.segment) throw lacking(scan, "segment");
+  if (!driver.open || !driver.segment) throw missingMethod(scan, "segment");
   const { table, where = [], select } = await driver.open(work.source, scan.parameters);
   const { range, continuation, handledThrough } = work;
   await step.spend();
@@ -149,11 +149,11 @@ async function perform(
     case "range":
       return readPage(scan, work, budget, step);
     case "followUp":
-      if (!driver.followUp) throw lacking(scan, "followUp");
+      if (!driver.followUp) throw missingMethod(scan, "followUp");
       await driver.followUp(work.item, step);
       return {};
     case "results": {
-      if (!driver.earlierResults) throw lacking(scan, "earlierResults");
+      if (!driver.earlierResults) throw missingMethod(scan, "earlierResults");
       const earlier = new Ledger(ledger.store, work.of);
       await step.spend();
       const { results, continuationToken } = await readResults(

@@ -11,7 +11,7 @@ import { stateOf } from "../../simulation/rewind/checks.js";
 import type { App } from "../../simulation/rewind/rig.js";
 import { failedOrder } from "../shop.js";
 
-const reason = "The carrier is back.";
+const reason = "The shipper is back.";
 const rewind = (app: App) => app.operations.rewind(app.hub, "order", { reason });
 const day = 86_400_000;
 
@@ -25,7 +25,7 @@ describe.for(["own", "attached"] as const)("on an %s hub", (kind) => {
     async ([, order]) => {
       const outcomes: unknown[] = [];
       for (let writes = 1, left = 0; left <= 0; writes++) {
-        const { rig, world, carrier, own, hub, operations, status } = await failedOrder(order, { kind });
+        const { rig, world, shipper, own, hub, operations, status } = await failedOrder(order, { kind });
         const before = await stateOf(own, "order");
         left = writes;
         world.script = (call) => (call.changes && --left === 0 ? "crashAfter" : undefined);
@@ -34,7 +34,7 @@ describe.for(["own", "attached"] as const)("on an %s hub", (kind) => {
         await rig.rest();
         const states = (await operations.list(hub)).operations.map(({ state }) => state);
         if (states.length === 0) expect(await stateOf(own, "order")).toEqual(before);
-        else expect([states, await status(), carrier.shipments]).toEqual([["succeeded"], "Completed", 1]);
+        else expect([states, await status(), shipper.shipments]).toEqual([["succeeded"], "Completed", 1]);
         outcomes.push(states.length);
       }
       expect(new Set(outcomes)).toEqual(new Set([0, 1]));
@@ -58,8 +58,8 @@ describe.for(["own", "attached"] as const)("on an %s hub", (kind) => {
     );
   });
 
-  test("copies of a request that reach two workers at once are one rewind, and a rival gets a conflict", async () => {
-    const { rig, world, hub, operations, carrier } = await failedOrder(
+  test("duplicates of a request that reach two hosts at once are one rewind, and a different request gets a conflict", async () => {
+    const { rig, world, hub, operations, shipper } = await failedOrder(
       { steps: 40, depth: 1 },
       { kind, hosts: 2 },
     );
@@ -68,7 +68,7 @@ describe.for(["own", "attached"] as const)("on an %s hub", (kind) => {
     const settled = await world.drive(Promise.allSettled([rewind(first!), rewind(second!), rival]));
     await rig.rest();
     const made = (await operations.list(hub)).operations;
-    expect([made.length, carrier.shipments]).toEqual([1, 1]);
+    expect([made.length, shipper.shipments]).toEqual([1, 1]);
     const answers = settled.map((each) => (each.status === "fulfilled" ? each.value.id : each.reason.kind));
     expect([
       [made[0]!.id, made[0]!.id, "conflict"],
@@ -78,8 +78,8 @@ describe.for(["own", "attached"] as const)("on an %s hub", (kind) => {
 });
 
 test("the same request is a new rewind once the instance has failed again, but never under the same id", async () => {
-  const { rig, world, carrier, hub, operations } = await failedOrder();
-  carrier.up = false;
+  const { rig, world, shipper, hub, operations } = await failedOrder();
+  shipper.up = false;
   const send = async (origin = {}, to?: "start") => {
     const { id } = await operations.rewind(hub, "order", { reason, to }, origin);
     await world.run(1000);
@@ -137,7 +137,7 @@ test("an undo is refused after a new start under the id, and a read-only hub all
   });
 });
 
-test("journals go when their time is up, and an instance's rows when it is purged", async () => {
+test("journals expire, and lose an instance's rows when it is purged", async () => {
   const { rig, world, own, hub, operations } = await failedOrder({ depth: 1 });
   const blobs = async () => (await own.storage.container("sim-journal").list("")).blobs.length;
   const { id } = await rig.ask(rewind);
@@ -175,7 +175,7 @@ test("an operation outlasts an outage, holds its instance meanwhile, and poisons
   expect(world.counts.poisoned).toBeUndefined();
 });
 
-test("a repair's step is tried again after passing trouble, and any other error fails it", async () => {
+test("a repair's step is tried again after a transient error, and any other error fails it", async () => {
   const { rig, hub, operations } = await failedOrder();
   const errors = [
     new StorageUnavailableError("table", "503"),
@@ -201,7 +201,7 @@ test("a repair's step is tried again after passing trouble, and any other error 
 });
 
 test("after a long catch block the default point is the failure, unless the code no longer throws", async () => {
-  const { carrier, hub, operations } = await failedOrder({ saga: true });
+  const { shipper, hub, operations } = await failedOrder({ saga: true });
   const outline = ({ instances, warnings }: RewindPlan) => [
     instances[0]!.point.index,
     warnings.map(({ code }) => code),
@@ -215,7 +215,7 @@ test("after a long catch block the default point is the failure, unless the code
     code: "no-cause",
     message: expect.stringContaining('of ship, rewind to {"index": 5}'),
   });
-  carrier.excused = true;
+  shipper.excused = true;
   expect(outline(await operations.planRewind(hub, "order", { reason }))).toEqual([14, ["ends-again"]]);
 });
 
@@ -233,7 +233,7 @@ test("an ended instance whose history is gone is refused as such", async () => {
   await expect(operations.planRewind(hub, "order", { reason })).rejects.toMatchObject({ code: "no-history" });
 });
 
-test("on an attached hub, a later check mends a swallowed wake-up and a late status", async () => {
+test("on an attached hub, a later check corrects a swallowed wake-up and a late status", async () => {
   const { rig, world, hub, operations, status } = await failedOrder({}, { kind: "attached" });
   const old = (await hub.instances.get("order"))!;
   await operations.rewind(hub, "order", { reason });

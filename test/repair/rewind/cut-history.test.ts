@@ -44,7 +44,7 @@ function cut(
     ...made,
     left: made.events.map(label).filter((text) => !/^(Orchestrator|Generic|ExecutionStarted)/.test(text)),
     calls: foreseenCalls(events, made).map(({ name }) => name),
-    warnings: warningsFor(request, made).map(([code]) => code),
+    warnings: Array.from(warningsFor(request, made), ([code]) => code),
   };
 }
 
@@ -57,7 +57,7 @@ const siblings = (retryOf?: number) =>
     [done(4), end("Failed")],
   );
 
-test("a later success is folded onto the attempt that was open at the point", () => {
+test("a later success is kept as the result of the attempt that was open at the point", () => {
   const { left, calls, events } = cut(siblings(1), "TaskFailed 0");
   expect([left, calls]).toEqual([
     ["TaskScheduled 1", "TaskScheduled 2", "TaskCompleted 2", "TaskCompleted 1"],
@@ -67,7 +67,7 @@ test("a later success is folded onto the attempt that was open at the point", ()
   expect(events).toContainEqual(expect.objectContaining({ taskId: 1, result: '"result of 4"' }));
 });
 
-test("nothing is folded on a guess, on the row that was named, or in a plain cut", () => {
+test("no result is moved on a guess, on the row that was named, or in a plain cut", () => {
   expect(cut(siblings(), "TaskFailed 0", { guessed: true })).toMatchObject({
     calls: ["X", "Y"],
     warnings: ["side-effects", "retries-unlinked"],
@@ -86,7 +86,7 @@ test("a result whose blob is gone, and a repeat of a result, are not kept", () =
   });
 });
 
-test("only markers after the last call that stays take the rewind's time, also in a second rewind", () => {
+test("only episode markers after the last call that stays take the rewind's time, also in a second rewind", () => {
   const clocks = (events: HistoryEvent[]) =>
     events.filter(({ type }) => type === "OrchestratorStarted").map((e) => e.timestamp);
   const events = history([call(0, "A")], [done(0), call(1, "B")], [fail(1), end("Failed")]);

@@ -172,7 +172,7 @@ describe("the undo of a repair", () => {
   }
 
   test("puts back the rows that it blanked, and says what stays", async () => {
-    const { rig, world, own, hub, operations, repairs, carrier, status } = await stuckOrder("attached");
+    const { rig, world, own, hub, operations, repairs, shipper, status } = await stuckOrder("attached");
     const stuck = await stateOf(own, "order");
     const { id } = await repairs.repair(hub, "order");
     await rig.rest();
@@ -185,7 +185,7 @@ describe("the undo of a repair", () => {
     expect(plan).toMatchObject({
       warnings: [{ code: "not-taken-back", message: expect.stringContaining("lost-task") }],
     });
-    expect([await stateOf(own, "order"), carrier.shipments]).toEqual([stuck, 1]);
+    expect([await stateOf(own, "order"), shipper.shipments]).toEqual([stuck, 1]);
     expect((await repairs.diagnose(hub, "order")).findings).toMatchObject([{ kind: "lost-task" }]);
   });
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { SystemDriver } from "../../../lib/scan/drivers/driver.js";
-import { expectPassing, type Parts } from "../../simulation/scan/rig.js";
+import { expectTransient, type Parts } from "../../simulation/scan/rig.js";
 import { startRig } from "../start-rig.js";
 
 function rigWith(driver: (parts: Parts) => Omit<SystemDriver, "name">) {
@@ -16,7 +16,7 @@ test("a request cannot start a system driver", async () => {
   });
 });
 
-test("scans under one exclusive key never overlap, whatever befalls their starts", async () => {
+test("scans under one exclusive key never overlap, whatever faults their starts meet", async () => {
   const { world, rig, scans } = await rigWith(() => ({
     followUp: async (item, step) => void (item && step.again(20, 0)),
   }));
@@ -24,7 +24,7 @@ test("scans under one exclusive key never overlap, whatever befalls their starts
   for (let tick = 0; tick < 60; tick++) {
     for (let rival = 0; rival < 3; rival++) {
       const start = rig.call((own) => own.startExclusive("key", { driver: "system", followUps: [1] }));
-      world.spawn(() => start.catch(expectPassing));
+      world.spawn(() => start.catch(expectTransient));
     }
     await world.run(10_000);
     await scans.maintain();

@@ -96,14 +96,14 @@ export class Watcher {
     return new Map(Array.from(this.switches, ([id, switches]) => [id, switches.length]));
   }
 
-  /** The first episode after a rewind asks for what the plan said, and for more only if it heard something new. */
+  /** The first episode after a rewind calls what the plan said, and more only if it heard something new. */
   checkReruns(plan: RewindPlan, mark: Map<string, number>): void {
     for (const { instanceId, rerun } of plan.instances) {
       const { episode } = this.switches.get(instanceId)![mark.get(instanceId) ?? 0]!;
       const stopped = episode.some(
         ({ type }) => type === "ExecutionTerminated" || type === "ExecutionSuspended",
       );
-      // A suspended instance asks only once it is resumed.
+      // A suspended instance makes its calls only once it is resumed.
       const waits = plan.warnings.some((w) => w.instanceId === instanceId && w.code === "stays-suspended");
       if (episode.length === 0 || stopped || waits) continue;
       const asked = episode.filter(isTask).map((task) => brief(rerunOf(task)));

@@ -137,8 +137,8 @@ export async function simulate(seed: number, everyRow = seed % 500 === 0): Promi
   const child = random.chance(0.1) ? 0.5 : 0.17;
   const mix = { child, failure: 0.4, continueAsNew: 0.1, largeValue: 0.004, wideFanOut: 0 };
   const programs = new Programs(random, { ...mix, longTimer: kind === "own" ? 0.1 : 0 });
-  let mended = false;
-  const onActivity = () => (mended ? ("succeeds" as const) : undefined);
+  let fixed = false;
+  const onActivity = () => (fixed ? ("succeeds" as const) : undefined);
   const registry = (runtime: World["runtime"]) => programRegistry(programs, runtime, { onActivity });
   const rig = await Rig.start(world, { registry, kind, hosts: random.int(1, 2) });
   const watcher = new Watcher(rig.direct.own);
@@ -157,7 +157,7 @@ export async function simulate(seed: number, everyRow = seed % 500 === 0): Promi
   const length = async () => (await rig.direct.own.histories.read(id))!.events.length;
   const rounds = everyRow ? await length() : random.pick([1, 1, 1, 2]);
   for (let round = 0; round < rounds; round++) {
-    mended = random.chance(0.6);
+    fixed = random.chance(0.6);
     await rewinder.round(id, (everyRow ? round : random.int(0, 999)) % (await length()));
   }
   await story.end();

@@ -49,7 +49,7 @@ export class Operator {
     this.counts[what] = (this.counts[what] ?? 0) + 1;
   }
 
-  /** Often the worker dies in the request. The operation must then end with no more help. */
+  /** Often the host dies in the request. The operation must then end with no more help. */
   private async attempt(send: Send): Promise<Pick<Operation, "error">> {
     const { rig, random } = this;
     const { world } = rig;

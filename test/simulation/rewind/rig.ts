@@ -46,7 +46,7 @@ function boot({ runtime, storage }: Place, options: RigOptions) {
 
 export type App = ReturnType<typeof boot>;
 
-/** Workers with an engine and operations in a simulated world. */
+/** Hosts with an engine and operations in a simulated world. */
 export class Rig {
   /** The same app outside the world's faults and delays. */
   readonly direct: App;
@@ -58,7 +58,7 @@ export class Rig {
   ) {
     this.direct = boot(world, options);
     this.hosts = Array.from({ length: options.hosts ?? 1 }, (_, n) =>
-      world.host(`worker${n}`, (process) => boot(process, options)),
+      world.host(`host${n}`, (process) => boot(process, options)),
     );
     world.mostSteps = 5_000_000;
   }
@@ -69,7 +69,7 @@ export class Rig {
     return rig;
   }
 
-  /** One request to a worker. Nothing comes back if the worker dies or storage fails it. */
+  /** One request to a host. Nothing comes back if the host dies or storage fails it. */
   async once<T>(work: (app: App) => Promise<T>): Promise<T | undefined> {
     const { world } = this;
     const { process, app } = world.random.pick(this.hosts);

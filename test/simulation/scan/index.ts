@@ -9,7 +9,7 @@ import { scanLimits } from "../../../lib/scan/types.js";
 import { firstRows } from "../../../lib/scan/ledger/rows.js";
 import { fillTable } from "../../scan/fill.js";
 import { World } from "../world.js";
-import { expectPassing, names, Rig } from "./rig.js";
+import { expectTransient, names, Rig } from "./rig.js";
 import { nameOf, Workload } from "./workload.js";
 
 const id = "scan";
@@ -38,7 +38,7 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
   };
   /** A client that repeats its request until it gets an answer. */
   const insist = async (act: (scans: Scans) => Promise<unknown>) => {
-    while (!(await rig.call(act).catch(expectPassing))) await world.runtime.sleep(1000);
+    while (!(await rig.call(act).catch(expectTransient))) await world.runtime.sleep(1000);
   };
   const sometime = (chance: number, act: () => unknown) => {
     if (random.chance(chance))
@@ -60,7 +60,7 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
   while ((await rig.ended(id, 120)).state === "failed") {
     if (retries++ > 0) world.calm();
     assert.ok(retries < 4, "The scan fails with no cause left.");
-    workload.mended = true;
+    workload.fixed = true;
     await world.drive(insist((scans) => scans.retry(id).catch(unlessCancelled)));
   }
   // Late duplicates and lapsed leases have their turn.
@@ -96,7 +96,7 @@ function unlessCancelled(error: { code?: string }): true {
 }
 
 async function checkNothingIsOwed(world: World, workload: Workload, status: ScanStatus): Promise<void> {
-  assert.equal(workload.handled.size, workload.tasks.size, "Completed while a driver's work is owed.");
+  assert.equal(workload.handled.size, workload.tasks.size, "Completed while a driver's work remains.");
   assert.deepEqual([status.rows, status.steps.open, status.steps.failed], [workload.wanted.length, 0, 0]);
   if (workload.kind !== "copy") return;
   const copied = await firstRows(world.storage.table("Copy"), {}, 1000);

@@ -37,7 +37,7 @@ export function scansOn(
   return scans;
 }
 
-/** Workers on the scan queue, the timer, and a view from outside that no fault touches. */
+/** Hosts on the scan queue, the timer, and a view from outside that no fault touches. */
 export class Rig {
   readonly observer: Scans;
   private readonly hosts: Host<{ scans: Scans }>[];
@@ -48,14 +48,14 @@ export class Rig {
   ) {
     this.observer = scansOn(world, options);
     this.hosts = Array.from({ length: options.hosts ?? 2 }, (_, n) =>
-      world.host(`worker${n}`, (process) => {
+      world.host(`host${n}`, (process) => {
         const scans = scansOn(process, options);
         return { scans, queues: { [names.queue]: (body, delivery) => scans.handle(body, delivery) } };
       }),
     );
   }
 
-  /** As an HTTP call or a timer would, on any worker. It can fail, or end in a crash. */
+  /** As an HTTP call or a timer would, on any host. It can fail, or end in a crash. */
   call<T>(act: (scans: Scans) => Promise<T>): Promise<T> {
     const { process, app } = this.world.random.pick(this.hosts);
     return process.attempt(() => act(app.scans));
@@ -76,7 +76,7 @@ export class Rig {
       const status = await this.observer.status(id);
       if (status.endedTime !== undefined) return status;
       if (seconds % 60 === 0)
-        this.world.spawn(() => this.call((scans) => scans.maintain()).catch(expectPassing));
+        this.world.spawn(() => this.call((scans) => scans.maintain()).catch(expectTransient));
     }
     throw new Error(`The scan has not ended: ${JSON.stringify(await this.observer.status(id))}`);
   }
@@ -93,7 +93,7 @@ export class Rig {
   }
 }
 
-export function expectPassing(error: unknown): undefined {
+export function expectTransient(error: unknown): undefined {
   if (!isTransient(error) && !(error instanceof SimulatedCrash)) throw error;
   return undefined;
 }

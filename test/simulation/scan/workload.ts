@@ -61,7 +61,7 @@ export class Workload {
   readonly handled = new Set<string>();
   readonly granted = new Set<string>();
   readonly endings: string[] = [];
-  mended = false;
+  fixed = false;
   private readonly request: KeyBounds & ScanTuning;
 
   constructor(private readonly random: Random) {
@@ -107,7 +107,7 @@ export class Workload {
         step.defer({ name: child, padding, round: 0 }, { delaySeconds });
       }
       if (task.takesMs > 0) await runtime.sleep(task.takesMs);
-      if (task.broken && !this.mended) throw new Error(`${name} is broken`);
+      if (task.broken && !this.fixed) throw new Error(`${name} is broken`);
       this.handled.add(name);
     };
     drivers.add<Item, unknown>("user", {

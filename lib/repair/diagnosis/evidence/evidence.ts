@@ -26,7 +26,7 @@ export interface OpenChild {
 
 /** History rows that cannot be run. */
 export interface BrokenHistory {
-  readonly fault: string;
+  readonly problem: string;
   readonly sentinelEtag?: string;
   readonly writtenAt: string;
 }
@@ -89,8 +89,4 @@ export function awaitedTasks(progress: Progress): OpenTask[] {
       event.taskId >= 0 &&
       !(event.type === "SubOrchestrationInstanceCreated" && event.tags?.FireAndForget !== undefined),
   );
-}
-
-export function isOpenChild(task: OpenTask): task is OpenChild["task"] {
-  return task.event.type === "SubOrchestrationInstanceCreated";
 }

@@ -1,5 +1,5 @@
 import { forAll } from "../../../util/concurrency.js";
-import { rowAgrees, projectionOf } from "../../../instances/status/publish.js";
+import { projectionOf, rowAgrees } from "../../../instances/status/publish.js";
 import type { Registry } from "../../../engine/registry.js";
 import { replayHistory } from "../../../engine/replay/replay.js";
 import { Progress } from "../../../history/progress.js";
@@ -12,19 +12,11 @@ import { keyOf, sentinelKey } from "../../../hub/names.js";
 import { MissingBlobError } from "../../../hub/payloads.js";
 import { onlyGrew } from "../../../hub/tables/sentinel.js";
 import type { BlobEntry } from "../../../storage/ports.js";
-import { eachRow, equals } from "../../../storage/rows.js";
+import { eachBlob, eachRow, equals } from "../../../storage/rows.js";
+import { isChild } from "../../planning/tasks.js";
 import { ownerOfBlob } from "../findings/orphans.js";
-import {
-  awaitedTasks,
-  isOpenChild,
-  isPastGrace,
-  writtenAt,
-  type OpenChild,
-  type Cutoffs,
-  type Evidence,
-  type MissingBlob,
-  type StrayBlob,
-} from "./evidence.js";
+import { awaitedTasks, isPastGrace, writtenAt } from "./evidence.js";
+import type { Cutoffs, Evidence, MissingBlob, OpenChild, StrayBlob } from "./evidence.js";
 import { notRunning } from "./running-children.js";
 
 /** Read for one instance at a time, oldest first. The rest are read once these have been repaired. */
@@ -44,15 +36,15 @@ async function readHistory(
   hub: TaskHub,
   instanceId: string,
 ): Promise<Pick<Evidence, "history" | "brokenHistory">> {
-  let fault = noSentinel;
+  let problem = noSentinel;
   try {
     const history = await hub.histories.read(instanceId);
     const isHeld = history?.sentinel.checkpoint?.heldBy !== undefined;
     if (isHeld || history?.events.some((event) => event.type === "ExecutionStarted")) return { history };
-    if (history) fault = "The history has no ExecutionStarted row.";
+    if (history) problem = "The history has no ExecutionStarted row.";
   } catch (error) {
     if (!(error instanceof UnreadableHistoryError)) throw error;
-    fault = error.message;
+    problem = error.message;
   }
   let newest: string | undefined;
   let sentinelEtag: string | undefined;
@@ -63,8 +55,8 @@ async function readHistory(
   }
   if (newest === undefined) return {};
   // The instance started between the two reads.
-  if (sentinelEtag !== undefined && fault === noSentinel) return readHistory(hub, instanceId);
-  return { brokenHistory: { fault, sentinelEtag, writtenAt: newest } };
+  if (sentinelEtag !== undefined && problem === noSentinel) return readHistory(hub, instanceId);
+  return { brokenHistory: { problem, sentinelEtag, writtenAt: newest } };
 }
 
 async function projectionFor(
@@ -84,12 +76,7 @@ async function projectionFor(
 
 async function listBlobs(hub: TaskHub, folder: string): Promise<BlobEntry[]> {
   const blobs: BlobEntry[] = [];
-  let continuation: string | undefined;
-  do {
-    const page = await hub.payloads.container.list(`${folder}/`, continuation);
-    blobs.push(...page.blobs);
-    continuation = page.continuation;
-  } while (continuation !== undefined);
+  for await (const blob of eachBlob(hub.payloads.container, `${folder}/`)) blobs.push(blob);
   return blobs;
 }
 
@@ -135,7 +122,7 @@ async function childrenOf(
   cutoffs: Cutoffs,
 ): Promise<OpenChild[]> {
   const old = awaitedTasks(progress)
-    .filter(isOpenChild)
+    .filter(isChild)
     .filter((task) => isPastGrace(cutoffs, writtenAt(history, task)));
   const candidates = await notRunning(hub, old, mostChildHistories);
   const children = (await forAll(candidates, (task) => childOf(hub, task), 8)).filter((c) => c !== undefined);

@@ -3,7 +3,7 @@ import { hasEnded } from "../../../history/events.js";
 import type { TaskHub } from "../../../hub/hub.js";
 import type { InstanceRow } from "../../../hub/tables/instances.js";
 import type { Condition } from "../../../storage/ports.js";
-import { eachRow } from "../../../storage/rows.js";
+import { allRows } from "../../../storage/rows.js";
 import type { OpenChild } from "./evidence.js";
 
 /** A child with no id of its own is named by its parent's execution id and its task id. */
@@ -19,12 +19,9 @@ async function runningUnder(hub: TaskHub, executionId: string): Promise<Set<stri
     { column: "PartitionKey", is: "ge", value: `${executionId}:` },
     { column: "PartitionKey", is: "lt", value: `${executionId};` },
   ];
-  const running = new Set<string>();
-  for await (const stored of eachRow(hub.instances.table, { where, select: ["RuntimeStatus"] })) {
-    const row = hub.instances.decode(stored);
-    if (isRunning(row)) running.add(row.instanceId);
-  }
-  return running;
+  const stored = await allRows(hub.instances.table, { where, select: ["RuntimeStatus"] });
+  const running = stored.map((row) => hub.instances.decode(row)).filter(isRunning);
+  return new Set(running.map((row) => row.instanceId));
 }
 
 /** The first `most` children whose Instances row does not say that they run. A wide fan-out is read by the page. */

@@ -2,10 +2,10 @@ import { awaitsStart } from "../../../history/projection.js";
 import { purgeHold } from "../../../hub/tables/sentinel.js";
 import { isPastGrace, type Evidence } from "../evidence/evidence.js";
 import type { Fault } from "./finding.js";
-import { held, orphanFaults, purgeCutShort } from "./orphans.js";
+import { beingRewritten, orphanFaults, purgeCutShort } from "./orphans.js";
 import { lostStart, lostWork } from "./lost-work.js";
 import { waitsForNothing } from "./waits-for-nothing.js";
-import { unfinishedStep, halfWritten } from "./half-written.js";
+import { halfWritten, unfinishedStep } from "./half-written.js";
 import { missingBlob } from "./missing-blob.js";
 import { statusFaults } from "./wrong-status.js";
 
@@ -15,7 +15,9 @@ export function examine(evidence: Evidence): Fault[] {
   const heldBy = history?.sentinel.checkpoint?.heldBy;
   if (history && heldBy !== undefined) {
     if (!isPastGrace(evidence, history.sentinel.writtenAt)) return [];
-    return [heldBy === purgeHold ? purgeCutShort(evidence, history) : held(evidence, history, heldBy)];
+    return [
+      heldBy === purgeHold ? purgeCutShort(evidence, history) : beingRewritten(evidence, history, heldBy),
+    ];
   }
   if (row && awaitsStart(row, projected)) return lostStart(evidence, row);
   if (!history || !projected) return orphanFaults(evidence);

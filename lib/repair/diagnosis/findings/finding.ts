@@ -1,11 +1,17 @@
 import type { Finding, Fix } from "../../../api/replies/diagnosis.js";
 
+/** A finding about one instance, with what is needed to repair it. */
 export interface Fault {
   readonly finding: Finding;
   /** Left out where only a person can decide. */
   readonly fix?: Fix;
   /** Where the message that seems lost would be if it were only late. */
   readonly mayWaitIn?: { readonly controlQueuesOf: readonly string[]; readonly activityQueue?: boolean };
+}
+
+/** Takes the fields of the finding and of the fault in one object. */
+export function fault({ fix, mayWaitIn, ...finding }: Finding & Omit<Fault, "finding">): Fault {
+  return { finding, fix, mayWaitIn };
 }
 
 /** A fault, and the findings about the hub that account for it. With any, it is not reported or repaired. */

@@ -1,6 +1,7 @@
 import type { History } from "../../../hub/tables/histories.js";
-import { type Evidence, awaitedTasks, isOpenChild } from "../evidence/evidence.js";
-import type { Fault } from "./finding.js";
+import { isChild } from "../../planning/tasks.js";
+import { awaitedTasks, type Evidence } from "../evidence/evidence.js";
+import { fault, type Fault } from "./finding.js";
 
 export function unfinishedStep(
   { hubKind, progress, replay }: Evidence,
@@ -9,7 +10,7 @@ export function unfinishedStep(
   if (!history.sentinel.complete) return "A checkpoint stopped between two of its batches";
   if (hubKind === "attached") {
     // The official rewind leaves a parent for its child's result to wake.
-    if (awaitedTasks(progress).some(isOpenChild)) return undefined;
+    if (awaitedTasks(progress).some(isChild)) return undefined;
     const episode = history.events.findLastIndex((event) => event.type === "OrchestratorStarted");
     // The official rewind blanks the ending and keeps its id. Waking the instance adds an episode.
     const rewound = history.rows
@@ -26,16 +27,14 @@ export function unfinishedStep(
 }
 
 export function halfWritten({ instanceId }: Evidence, { sentinel, events }: History, what: string): Fault {
-  return {
-    finding: {
-      kind: "half-written",
-      instanceId,
-      certainty: "certain",
-      message: `${what}; nothing has been written after ${sentinel.writtenAt}.`,
-      evidence: { executionId: sentinel.executionId, rows: events.length, writtenAt: sentinel.writtenAt },
-      remedy: "Repair it: a wake-up makes the orchestrator carry on from the rows that were written.",
-    },
+  return fault({
+    kind: "half-written",
+    instanceId,
+    certainty: "certain",
+    message: `${what}; nothing has been written after ${sentinel.writtenAt}.`,
+    evidence: { executionId: sentinel.executionId, rows: events.length, writtenAt: sentinel.writtenAt },
+    remedy: "Repair it: a wake-up makes the orchestrator carry on from the rows that were written.",
     fix: { action: "wake" },
     mayWaitIn: { controlQueuesOf: [instanceId] },
-  };
+  });
 }

@@ -8,7 +8,7 @@ import { partitionOf } from "../../../hub/names.js";
 import { readPartitions } from "../../../hub/queues/partitions.js";
 import { queueLength } from "../../../scan/lanes/scan-queue.js";
 import type { Queue, QueuedMessage } from "../../../storage/ports.js";
-import type { Fault, ExplainedFault } from "./finding.js";
+import type { ExplainedFault, Fault } from "./finding.js";
 
 export interface QueueEvidence {
   readonly name: string;

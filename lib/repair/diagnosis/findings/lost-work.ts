@@ -2,9 +2,9 @@
 import { dueTimeOf } from "../../../history/events.js";
 import type { OpenTask } from "../../../history/progress.js";
 import type { InstanceRow } from "../../../hub/tables/instances.js";
-import { awaitedTasks, isPastGrace, writtenAt, type OpenChild, type Evidence } from "../evidence/evidence.js";
+import { awaitedTasks, isPastGrace, writtenAt, type Evidence, type OpenChild } from "../evidence/evidence.js";
 import { waitOf } from "../waiting.js";
-import { andMore, mostListed, type Fault } from "./finding.js";
+import { andMore, fault, mostListed, type Fault } from "./finding.js";
 
 function listed(tasks: readonly OpenTask[]): Record<string, unknown> {
   const first = tasks.slice(0, mostListed).map((task) => ({ ...waitOf(task), index: task.index }));
@@ -17,18 +17,16 @@ export function lostStart(evidence: Evidence, row: InstanceRow): Fault[] {
   const { instanceId, name, executionId, createdTime, scheduledStartTime } = row;
   if (!isPastGrace(evidence, row.writtenAt, scheduledStartTime)) return [];
   return [
-    {
-      finding: {
-        kind: "lost-start",
-        instanceId,
-        certainty: "suspected",
-        message: `Orchestrator "${name}" was due to start at ${scheduledStartTime ?? createdTime}, and has not.`,
-        evidence: { name, executionId, createdTime, scheduledStartTime },
-        remedy: "Repair it: the start is sent again from the Instances row. A duplicate is ignored.",
-      },
+    fault({
+      kind: "lost-start",
+      instanceId,
+      certainty: "suspected",
+      message: `Orchestrator "${name}" was due to start at ${scheduledStartTime ?? createdTime}, and has not.`,
+      evidence: { name, executionId, createdTime, scheduledStartTime },
+      remedy: "Repair it: the start is sent again from the Instances row. A duplicate is ignored.",
       fix: { action: "send-start" },
       mayWaitIn: { controlQueuesOf: [instanceId] },
-    },
+    }),
   ];
 }
 
@@ -48,7 +46,7 @@ export function lostWork(evidence: Evidence): Fault[] {
     overdueTimers(evidence, timers),
     lostChildResults(evidence, silent),
     lostChildStarts(evidence, unstarted),
-  ].filter((fault) => fault !== undefined);
+  ].filter((found) => found !== undefined);
 }
 
 function namesThisExecution({ history }: Evidence, { found }: OpenChild): boolean {
@@ -69,34 +67,30 @@ function isOurs(evidence: Evidence, child: OpenChild): boolean {
 function lostTasks({ instanceId, hubKind }: Evidence, tasks: readonly OpenTask[]): Fault | undefined {
   if (!tasks[0]) return undefined;
   const { name = "", since = "" } = waitOf(tasks[0]);
-  return {
-    finding: {
-      kind: "lost-task",
-      instanceId,
-      certainty: "suspected",
-      message: `Activity "${name}"${andMore(tasks)} was scheduled at ${since}, and has no result.`,
-      evidence: listed(tasks),
-      remedy: "Make sure that it is not just slow, then repair it: the activity runs again.",
-    },
+  return fault({
+    kind: "lost-task",
+    instanceId,
+    certainty: "suspected",
+    message: `Activity "${name}"${andMore(tasks)} was scheduled at ${since}, and has no result.`,
+    evidence: listed(tasks),
+    remedy: "Make sure that it is not just slow, then repair it: the activity runs again.",
     fix: { action: hubKind === "own" ? "send-tasks" : "reschedule", taskIds: idsOf(tasks) },
     mayWaitIn: { controlQueuesOf: [instanceId], activityQueue: true },
-  };
+  });
 }
 
 function overdueTimers({ instanceId }: Evidence, tasks: readonly OpenTask[]): Fault | undefined {
   if (!tasks[0]) return undefined;
-  return {
-    finding: {
-      kind: "overdue-timer",
-      instanceId,
-      certainty: "certain",
-      message: `A timer${andMore(tasks)} was due at ${waitOf(tasks[0]).dueTime ?? ""}, and has not fired.`,
-      evidence: listed(tasks),
-      remedy: "Repair it: the timer fires at once. A duplicate is ignored.",
-    },
+  return fault({
+    kind: "overdue-timer",
+    instanceId,
+    certainty: "certain",
+    message: `A timer${andMore(tasks)} was due at ${waitOf(tasks[0]).dueTime ?? ""}, and has not fired.`,
+    evidence: listed(tasks),
+    remedy: "Repair it: the timer fires at once. A duplicate is ignored.",
     fix: { action: "send-tasks", taskIds: idsOf(tasks) },
     mayWaitIn: { controlQueuesOf: [instanceId] },
-  };
+  });
 }
 
 function lostChildResults(evidence: Evidence, children: readonly OpenChild[]): Fault | undefined {
@@ -105,18 +99,16 @@ function lostChildResults(evidence: Evidence, children: readonly OpenChild[]): F
   const { instanceId } = evidence;
   const { status, timestamp } = first.found.ending;
   const tasks = children.map((child) => child.task);
-  return {
-    finding: {
-      kind: "lost-child-result",
-      instanceId,
-      certainty: children.every((child) => namesThisExecution(evidence, child)) ? "certain" : "suspected",
-      message: `Child "${first.task.event.instanceId}"${andMore(tasks)} ended ${status} at ${timestamp}, and its parent has not heard.`,
-      evidence: listed(tasks),
-      remedy: "Repair it: the child's stored result is sent to the parent, and the child does not run again.",
-    },
+  return fault({
+    kind: "lost-child-result",
+    instanceId,
+    certainty: children.every((child) => namesThisExecution(evidence, child)) ? "certain" : "suspected",
+    message: `Child "${first.task.event.instanceId}"${andMore(tasks)} ended ${status} at ${timestamp}, and its parent has not heard.`,
+    evidence: listed(tasks),
+    remedy: "Repair it: the child's stored result is sent to the parent, and the child does not run again.",
     fix: { action: "send-child-results", taskIds: idsOf(tasks) },
     mayWaitIn: { controlQueuesOf: [instanceId] },
-  };
+  });
 }
 
 function lostChildStarts(
@@ -129,19 +121,17 @@ function lostChildStarts(
   // The official runtime would overwrite a live instance with the child's start.
   const free = children.filter(({ found }) => !found || found.ending).map((child) => child.task);
   const action = hubKind === "own" ? "send-tasks" : "reschedule";
-  return {
-    finding: {
-      kind: "lost-start",
-      instanceId,
-      certainty: "suspected",
-      message: `Child "${first.task.event.instanceId}"${andMore(tasks)} was created at ${first.task.event.timestamp}, and has not started, or has been purged.`,
-      evidence: listed(tasks),
-      remedy:
-        free.length > 0
-          ? "Repair it: the child's start is sent again. If the child was purged, rewind this instance instead."
-          : "Another live instance has the child's id. Repair this one when that has ended.",
-    },
+  return fault({
+    kind: "lost-start",
+    instanceId,
+    certainty: "suspected",
+    message: `Child "${first.task.event.instanceId}"${andMore(tasks)} was created at ${first.task.event.timestamp}, and has not started, or has been purged.`,
+    evidence: listed(tasks),
+    remedy:
+      free.length > 0
+        ? "Repair it: the child's start is sent again. If the child was purged, rewind this instance instead."
+        : "Another live instance has the child's id. Repair this one when that has ended.",
     fix: free.length > 0 ? { action, taskIds: idsOf(free) } : undefined,
     mayWaitIn: { controlQueuesOf: tasks.map(({ event }) => event.instanceId) },
-  };
+  });
 }

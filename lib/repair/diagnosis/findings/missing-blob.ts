@@ -1,5 +1,5 @@
 import type { Evidence } from "../evidence/evidence.js";
-import { type Fault, andMore, mostListed } from "./finding.js";
+import { andMore, fault, mostListed, type Fault } from "./finding.js";
 
 export function missingBlob({ instanceId, missingBlobs }: Evidence): Fault {
   const [first] = missingBlobs;
@@ -8,14 +8,12 @@ export function missingBlob({ instanceId, missingBlobs }: Evidence): Fault {
     type === "ExecutionStarted"
       ? "purge the instance and start it again with its input"
       : `rewind to {"index": ${index}}, with force if it has not ended`;
-  return {
-    finding: {
-      kind: "missing-blob",
-      instanceId,
-      certainty: "certain",
-      message: `History row ${index} (${type}) needs the blob "${blob}", which is missing${andMore(missingBlobs)}.`,
-      evidence: { index, blob, count: missingBlobs.length, rows: missingBlobs.slice(0, mostListed) },
-      remedy: `Restore the blob, or ${otherwise}.`,
-    },
-  };
+  return fault({
+    kind: "missing-blob",
+    instanceId,
+    certainty: "certain",
+    message: `History row ${index} (${type}) needs the blob "${blob}", which is missing${andMore(missingBlobs)}.`,
+    evidence: { index, blob, count: missingBlobs.length, rows: missingBlobs.slice(0, mostListed) },
+    remedy: `Restore the blob, or ${otherwise}.`,
+  });
 }

@@ -2,8 +2,8 @@
 import { hasEnded } from "../../../history/events.js";
 import type { History } from "../../../hub/tables/histories.js";
 import { instanceIdOf } from "../../../hub/names.js";
-import { isPastGrace, type Evidence, type StrayBlob, type BrokenHistory } from "../evidence/evidence.js";
-import { andMore, mostListed, type Fault } from "./finding.js";
+import { isPastGrace, type BrokenHistory, type Evidence, type StrayBlob } from "../evidence/evidence.js";
+import { andMore, fault, mostListed, type Fault } from "./finding.js";
 
 const messageBlob = /\/message-[^/]*$/;
 
@@ -15,31 +15,27 @@ export function ownerOfBlob(name: string): string | undefined {
 }
 
 export function purgeCutShort({ instanceId, row }: Evidence, { sentinel }: History): Fault {
-  return {
-    finding: {
-      kind: "orphan-history",
-      instanceId,
-      // A Pending row may be that of a new start under this id.
-      certainty: row?.runtimeStatus === "Pending" ? "suspected" : "certain",
-      message: `A purge began at ${sentinel.writtenAt} and did not finish.`,
-      evidence: { executionId: sentinel.executionId, purgeStartedAt: sentinel.writtenAt },
-      remedy: "Purge it again, or repair orphan-history: either deletes the rest.",
-    },
+  return fault({
+    kind: "orphan-history",
+    instanceId,
+    // A Pending row may be that of a new start under this id.
+    certainty: row?.runtimeStatus === "Pending" ? "suspected" : "certain",
+    message: `A purge began at ${sentinel.writtenAt} and did not finish.`,
+    evidence: { executionId: sentinel.executionId, purgeStartedAt: sentinel.writtenAt },
+    remedy: "Purge it again, or repair orphan-history: either deletes the rest.",
     fix: { action: "finish-purge" },
-  };
+  });
 }
 
-export function held({ instanceId }: Evidence, { sentinel }: History, operationId: string): Fault {
-  return {
-    finding: {
-      kind: "half-written",
-      instanceId,
-      certainty: "suspected",
-      message: `Operation ${operationId} is rewriting this history, and last wrote at ${sentinel.writtenAt}.`,
-      evidence: { operationId, writtenAt: sentinel.writtenAt },
-      remedy: `An operation finishes by itself. Read operations/${operationId} to see what keeps it.`,
-    },
-  };
+export function beingRewritten({ instanceId }: Evidence, { sentinel }: History, operationId: string): Fault {
+  return fault({
+    kind: "half-written",
+    instanceId,
+    certainty: "suspected",
+    message: `Operation ${operationId} is rewriting this history, and last wrote at ${sentinel.writtenAt}.`,
+    evidence: { operationId, writtenAt: sentinel.writtenAt },
+    remedy: `An operation finishes by itself. Read operations/${operationId} to see what keeps it.`,
+  });
 }
 
 export function orphanFaults(evidence: Evidence): Fault[] {
@@ -54,49 +50,43 @@ export function orphanFaults(evidence: Evidence): Fault[] {
   }
   // An instance that was terminated before it started has a row and nothing else.
   if (!brokenHistory && row.runtimeStatus === "Terminated") return [];
-  const fault = brokenHistory?.fault ?? "There is no history.";
+  const problem = brokenHistory?.problem ?? "There is no history.";
   return [
-    {
-      finding: {
-        kind: "half-written",
-        instanceId,
-        certainty: "certain",
-        message: `The Instances row says ${row.runtimeStatus}. ${fault}`,
-        evidence: { runtimeStatus: row.runtimeStatus, executionId: row.executionId, fault },
-        remedy: "A purge may have been cut short: purge it again. Otherwise restore the rows from a backup.",
-      },
-    },
+    fault({
+      kind: "half-written",
+      instanceId,
+      certainty: "certain",
+      message: `The Instances row says ${row.runtimeStatus}. ${problem}`,
+      evidence: { runtimeStatus: row.runtimeStatus, executionId: row.executionId, fault: problem },
+      remedy: "A purge may have been cut short: purge it again. Otherwise restore the rows from a backup.",
+    }),
   ];
 }
 
-function orphanRows(instanceId: string, { fault, sentinelEtag, writtenAt }: BrokenHistory): Fault {
-  return {
-    finding: {
-      kind: "orphan-history",
-      instanceId,
-      certainty: sentinelEtag === undefined ? "certain" : "suspected",
-      message: `There are History rows and no Instances row. ${fault}`,
-      evidence: { fault, writtenAt },
-      remedy: "Repair orphan-history, which deletes the rows and their blobs.",
-    },
+function orphanRows(instanceId: string, { problem, sentinelEtag, writtenAt }: BrokenHistory): Fault {
+  return fault({
+    kind: "orphan-history",
+    instanceId,
+    certainty: sentinelEtag === undefined ? "certain" : "suspected",
+    message: `There are History rows and no Instances row. ${problem}`,
+    evidence: { fault: problem, writtenAt },
+    remedy: "Repair orphan-history, which deletes the rows and their blobs.",
     fix: { action: "finish-purge" },
-  };
+  });
 }
 
 function orphanBlobs(instanceId: string, strays: readonly StrayBlob[]): Fault {
   const blobs = strays.map((blob) => blob.name);
   // A child has no rows until its start is handled, and a large start waits in a blob.
   const mayBeQueued = blobs.some((blob) => messageBlob.test(blob));
-  return {
-    finding: {
-      kind: "orphan-blobs",
-      instanceId,
-      certainty: mayBeQueued || strays.some((blob) => blob.recent) ? "suspected" : "certain",
-      message: `The blob "${blobs[0] ?? ""}"${andMore(blobs)} belongs to an instance that has no rows.`,
-      evidence: { count: blobs.length, blobs: blobs.slice(0, mostListed) },
-      remedy: "Repair orphan-blobs, which deletes them.",
-    },
+  return fault({
+    kind: "orphan-blobs",
+    instanceId,
+    certainty: mayBeQueued || strays.some((blob) => blob.recent) ? "suspected" : "certain",
+    message: `The blob "${blobs[0] ?? ""}"${andMore(blobs)} belongs to an instance that has no rows.`,
+    evidence: { count: blobs.length, blobs: blobs.slice(0, mostListed) },
+    remedy: "Repair orphan-blobs, which deletes them.",
     fix: { action: "delete-blobs", blobs },
     mayWaitIn: mayBeQueued ? { controlQueuesOf: [instanceId] } : undefined,
-  };
+  });
 }

@@ -1,10 +1,10 @@
 /** Findings about an Instances row that does not match History. */
 import { hasEnded } from "../../../history/events.js";
-import { type InstanceState, awaitsStart, agrees } from "../../../history/projection.js";
+import { agrees, awaitsStart, type InstanceState } from "../../../history/projection.js";
 import type { History } from "../../../hub/tables/histories.js";
 import type { InstanceRow } from "../../../hub/tables/instances.js";
-import { type Evidence, isPastGrace } from "../evidence/evidence.js";
-import type { Fault } from "./finding.js";
+import { isPastGrace, type Evidence } from "../evidence/evidence.js";
+import { fault, type Fault } from "./finding.js";
 
 export function statusFaults(evidence: Evidence, history: History, projected: InstanceState): Fault[] {
   const { row, progress } = evidence;
@@ -32,17 +32,15 @@ function staleStatus(row: InstanceRow, history: History, projected: InstanceStat
     executionId,
     writtenAt,
   });
-  return {
-    finding: {
-      kind: "stale-status",
-      instanceId: row.instanceId,
-      certainty: "certain",
-      message: `The Instances row ${difference}.`,
-      evidence: { instances: side(row, row.writtenAt), history: side(projected, history.sentinel.writtenAt) },
-      remedy: "Repair it, or force a replay: either writes the row from History, and no activity runs.",
-    },
+  return fault({
+    kind: "stale-status",
+    instanceId: row.instanceId,
+    certainty: "certain",
+    message: `The Instances row ${difference}.`,
+    evidence: { instances: side(row, row.writtenAt), history: side(projected, history.sentinel.writtenAt) },
+    remedy: "Repair it, or force a replay: either writes the row from History, and no activity runs.",
     fix: { action: "rewrite-status" },
-  };
+  });
 }
 
 function missingStatus({ instanceId, hubKind }: Evidence, history: History, projected: InstanceState): Fault {

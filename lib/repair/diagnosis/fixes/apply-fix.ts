@@ -63,10 +63,8 @@ async function sendChildResults(hub: TaskHub, evidence: Evidence, taskIds: reado
 }
 
 export async function wake(hub: TaskHub, { instanceId, history }: Evidence): Promise<void> {
-  const { runtime } = hub;
-  await hub.queues.sendAll([
-    wakeUp(runtime.newId(), instanceId, needed(history).sentinel.executionId, runtime.now()),
-  ]);
+  const { executionId } = needed(history).sentinel;
+  await hub.queues.sendAll([wakeUp(hub.runtime.newId(), instanceId, executionId, hub.runtime.now())]);
 }
 
 /**

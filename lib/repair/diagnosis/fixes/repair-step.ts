@@ -7,9 +7,9 @@ import type { JournalledRepair } from "../../undo/plan-repair-undo.js";
 import type { Cutoffs, Evidence } from "../evidence/evidence.js";
 import { examine } from "../findings/examine.js";
 import { readEvidence } from "../evidence/read-evidence.js";
-import { readHubEvidence, explainByHub } from "../findings/hub-health.js";
+import { explainByHub, readHubEvidence } from "../findings/hub-health.js";
 import { inOrder, planRepair, stillNeeded, type RepairRule } from "./plan-repair.js";
-import { openTasksOf, applyFix, wake } from "./apply-fix.js";
+import { applyFix, openTasksOf, wake } from "./apply-fix.js";
 
 const format = 1;
 

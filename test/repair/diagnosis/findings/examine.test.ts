@@ -24,7 +24,7 @@ const attached = { hubKind: "attached" } as const;
 const noHistory = { history: undefined, projected: undefined, progress: new Progress() };
 const pending = { runtimeStatus: "Pending", executionId: "new", startId: "new" } as const;
 const heldBy = (holder: string) => ({ complete: false, checkpoint: { length: 0, heldBy: holder } });
-const brokenHistory = { fault: "The history has no sentinel row.", writtenAt: longAgo };
+const brokenHistory = { problem: "The history has no sentinel row.", writtenAt: longAgo };
 const blob = (name: string, at = longAgo) => ({ name, modifiedAt: new Date(at) });
 
 function withChild(found, changes = {}) {
@@ -93,7 +93,7 @@ describe("what is healthy is not flagged", () => {
     ["a stall that a timer will end, attached", evidenceOf(sleeping, { ...attached, ...stalled })],
     ["a fresh stall, attached", evidenceOf(waiting, { ...attached, ...stalled, writtenAt: justNow })],
     [
-      "work that is owed after a resume",
+      "a call that waits for a resume",
       evidenceOf(episode(started("a"), { type: "ExecutionSuspended", timestamp: longAgo }), {
         replay: { awaitedEvents: [], hasUnrecordedWork: true },
       }),

@@ -110,7 +110,7 @@ describe("a repair's plan", () => {
     ]);
   });
 
-  test("shrinks at the second look, and never grows", async () => {
+  test("shrinks at the second diagnosis, and never grows", async () => {
     const { repairs } = planRepair("a", await explained(), {});
     const later = evidenceOf(episode(started("a"), activity(0), activity(1), result(0), activity(3)));
     const now = planRepair("a", await explained(hubWith(), later), {});

@@ -1,5 +1,8 @@
-import { RespoolError } from "../../util/errors.js";
-import type { RuntimeStatus } from "../../history/events.js";
+/** The errors with which a rewind, an undo or a repair is refused. */
+import { RespoolError } from "../util/errors.js";
+import type { RuntimeStatus } from "../history/events.js";
+import type { RewindPlan } from "../api/replies/rewinds.js";
+import type { TaskHub } from "../hub/hub.js";
 
 function conflict(code: string, message: string, remedy: string): RespoolError {
   return new RespoolError("conflict", code, message, remedy);
@@ -113,12 +116,11 @@ export function replacedSince(instanceId: string): RespoolError {
   );
 }
 
-export function recordedSince(message: string): RespoolError {
-  return conflict(
-    "new-results",
-    message,
-    "See them in a dry run. To discard them, repeat with force set to true.",
-  );
+/** An undo's plan only warns of what the instances have recorded since. This turns that warning into a refusal. */
+export function refuseIfForceNeeded({ warnings }: RewindPlan): void {
+  const warning = warnings.find(({ code }) => code === "needs-force");
+  const remedy = "See them in a dry run. To discard them, repeat with force set to true.";
+  if (warning) throw conflict("new-results", warning.message, remedy);
 }
 
 export function notUndoable(id: string, why: string): RespoolError {
@@ -132,5 +134,49 @@ export function eventsAtRisk(instanceId: string, why: string, first: string): Re
     "events-at-risk",
     `Instance "${instanceId}" ${why}. The official runtime deletes an event, terminate, suspend or resume that arrives beside an answer to a replaced execution.`,
     `${first}. Or stop whatever sends those to this family, until two minutes after its old activities, timers and children have ended, and repeat the request with sendersStopped set to true.`,
+  );
+}
+
+const longestReason = 2000;
+
+export function checkReason(reason: string): void {
+  if (reason.trim() !== "" && reason.length <= longestReason) return;
+  const message = `The reason must have 1 to ${longestReason} characters; it is kept in the journal.`;
+  throw new RespoolError("invalid", "invalid-reason", message, "Say briefly why.");
+}
+
+export function requireWritable({ alias, writable }: TaskHub): void {
+  if (writable) return;
+  const remedy = `Name it in RESPOOL_WRITABLE_HUBS. A dry run works without that.`;
+  throw new RespoolError("forbidden", "read-only-hub", `Hub ${alias} is read-only.`, remedy);
+}
+
+export function unknownOperation(id: string, journalDays: number): RespoolError {
+  return new RespoolError(
+    "missing",
+    "unknown-operation",
+    `There is no operation ${JSON.stringify(id.slice(0, 100))}.`,
+    `Check the id. Operations are kept for ${journalDays} days, or until their instance is purged.`,
+  );
+}
+
+export function idInUse(id: string): RespoolError {
+  const message = `Operation ${id} already has this idempotency key, and was asked to do something else.`;
+  return conflict("id-in-use", message, "Use a new key for each different request.");
+}
+
+export function overtaken(instanceId: string): RespoolError {
+  return conflict(
+    "instance-moved",
+    `Instance "${instanceId}" was rewound or started anew by someone else meanwhile. This request changed nothing.`,
+    "Look at the instance again before repeating the request.",
+  );
+}
+
+export function movedSincePlan(instanceId: string): RespoolError {
+  return conflict(
+    "instance-moved",
+    `Instance "${instanceId}" moved on between the plan and the first write. Nothing was changed.`,
+    "Repeat the request. If the instance is too busy for that, suspend it first.",
   );
 }
