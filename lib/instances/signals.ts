@@ -12,6 +12,7 @@ import { checkPayloadSize } from "../hub/payloads.js";
 import { Descendants, liveDescendants, missed } from "./descendants/descendants.js";
 import { publishStatus } from "./status/publish.js";
 import { unknownInstance } from "./unknown-instance.js";
+import { Receipts } from "../hub/tables/receipts.js";
 
 /** Queues count in seconds, and the start must have run by then. */
 const afterStartMilliseconds = 3000;
@@ -125,7 +126,13 @@ export async function sendSignal(
       "Rewind it first, if it should go on.",
     );
   }
-  if (isLive || hub.kind === "own") await post(hub, state, request);
+  if (isLive) await post(hub, state, request);
+  else if (hub.kind === "own") {
+    // It only makes the engine look at the instance. The receipt keeps a later rewind from delivering it.
+    const signalId = request.signalId ?? hub.runtime.newId();
+    if (type === "EventRaised") await new Receipts(hub).keep(instanceId, [signalId]);
+    await post(hub, state, { ...request, signalId });
+  }
   // Parents first, so that they are seldom still running to see a child fail. Our engine rules that out: it
   // passes a terminate on to the children that an instance waits for, once that instance has ended.
   for (const level of levels) {

@@ -180,3 +180,18 @@ export function movedSincePlan(instanceId: string): RespoolError {
     "Repeat the request. If the instance is too busy for that, suspend it first.",
   );
 }
+
+export interface ActiveChild {
+  readonly instanceId: string;
+  readonly started: boolean;
+}
+
+export function childMayStart({ instanceId, started }: ActiveChild): RespoolError {
+  return conflict(
+    "child-may-start",
+    `The discarded child "${instanceId}" ${started ? "is Running" : "is about to start"}. The official runtime could start a child over a history that this undo brings back.`,
+    started
+      ? `Suspend "${instanceId}", and repeat the request.`
+      : "Repeat the request once it has started, or in six minutes.",
+  );
+}

@@ -2,7 +2,9 @@ import { forAll } from "../../util/concurrency.js";
 import { startIdOf } from "../../history/events.js";
 import type { HistoryEvent, SignalEvent } from "../../history/events.js";
 import type { Progress } from "../../history/progress.js";
-import type { Inbox, InboxEntry } from "../../hub/tables/inbox.js";
+import { Inbox, type InboxEntry } from "../../hub/tables/inbox.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { Receipts } from "../../hub/tables/receipts.js";
 
 const entriesInARound = 64;
 /** Each can take 16 MiB. */
@@ -13,6 +15,8 @@ export interface InboxHead {
   readonly entries: readonly InboxEntry[];
   /** Those that are neither recorded, nor meant for a start that is over. */
   readonly fresh: readonly InboxEntry[];
+  /** Events that were accepted, and that the instance ended before recording. They stay, for a rewind. */
+  readonly late: readonly InboxEntry[];
   readonly more: boolean;
 }
 
@@ -22,41 +26,55 @@ export interface InboxBatch {
   readonly signals: readonly SignalEvent[];
   /** To be removed after the commit. They are recorded in this round or an earlier one, or no longer apply. */
   readonly settled: readonly InboxEntry[];
+  readonly late: readonly InboxEntry[];
   /** Whether entries are left for a further round. */
   readonly more: boolean;
   /** Whether a terminate is among those. */
   readonly terminateWaits: boolean;
 }
 
-export const emptyBatch: InboxBatch = { signals: [], settled: [], more: false, terminateWaits: false };
+export const emptyBatch: InboxBatch = {
+  signals: [],
+  settled: [],
+  late: [],
+  more: false,
+  terminateWaits: false,
+};
 
 export function isTerminate({ type }: Pick<HistoryEvent, "type">): boolean {
   return type === "ExecutionTerminated";
 }
 
-/** With `whole` it reads to the end, since a terminate may have to be reached behind any number of events. */
+/**
+ * With `whole` it reads to the end, since a terminate may have to be reached behind any number of events. So may
+ * the signals of a new start, behind the late events of an instance that has ended.
+ */
 export async function readHead(
-  inbox: Inbox,
+  hub: TaskHub,
   instanceId: string,
-  { progress, whole }: { readonly progress: Progress; readonly whole: boolean },
-  hasReceipt: (id: string) => Promise<boolean>,
+  progress: Progress,
+  whole: boolean,
 ): Promise<InboxHead> {
-  const { entries, more } = await inbox.read(instanceId, whole ? Infinity : entriesInARound);
+  const receipts = new Receipts(hub);
+  const { entries, more } = await new Inbox(hub).read(
+    instanceId,
+    whole || progress.ending ? Infinity : entriesInARound,
+  );
   const current = progress.start && startIdOf(progress.start);
-  const over = new Set<string | undefined>();
-  await forAll(new Set(entries.flatMap(({ startId }) => startId ?? [])), async (startId) => {
-    if (startId === current ? !progress.isLive : await hasReceipt(startId)) over.add(startId);
-  });
+  const otherStarts = new Set(entries.flatMap(({ startId }) => (startId === current ? [] : (startId ?? []))));
+  const over = await receipts.among(instanceId, [...otherStarts]);
+  const hasEnded = ({ startId }: InboxEntry): boolean =>
+    startId !== undefined && startId === current && !progress.isLive;
   // A request that was repeated has an entry for each try. The first one counts.
   const firsts = new Map<string, InboxEntry>();
   for (const entry of entries) {
     const known = progress.signalIds.has(entry.signalId) || firsts.has(entry.signalId);
-    if (!known && !over.has(entry.startId)) firsts.set(entry.signalId, entry);
+    const applies = hasEnded(entry) ? entry.type === "EventRaised" : !over.has(entry.startId ?? "");
+    if (!known && applies) firsts.set(entry.signalId, entry);
   }
-  const fresh = await forAll(firsts.values(), async (entry) =>
-    (await hasReceipt(entry.signalId)) ? [] : [entry],
-  );
-  return { entries, fresh: fresh.flat(), more };
+  const received = await receipts.among(instanceId, [...firsts.keys()]);
+  const open = [...firsts.values()].filter(({ signalId }) => !received.has(signalId));
+  return { entries, fresh: open.filter((entry) => !hasEnded(entry)), late: open.filter(hasEnded), more };
 }
 
 /**
@@ -77,16 +95,18 @@ export function batchLength(fresh: readonly InboxEntry[], atOnce: boolean): numb
 /** Takes the first `length` fresh entries. Without `records`, there is nothing left to record them in. */
 export async function takeBatch(
   inbox: Inbox,
-  { entries, fresh, more }: InboxHead,
+  { entries, fresh, late, more }: InboxHead,
   length: number,
   records: boolean,
 ): Promise<InboxBatch> {
   const left = fresh.slice(length);
   const opened = records ? await forAll(fresh.slice(0, length), (entry) => inbox.open(entry)) : [];
-  const kept = new Set(left);
+  // Something to record in, after an ending, is a new start, which the old one's events are not for.
+  const kept = new Set(records ? left : [...left, ...late]);
   return {
     signals: opened.filter((signal) => signal !== undefined),
     settled: entries.filter((entry) => !kept.has(entry)),
+    late,
     more: more || left.length > 0,
     terminateWaits: left.some(isTerminate),
   };

@@ -78,7 +78,7 @@ export class Lookups {
   private readInbox(whole: boolean): Promise<InboxHead> {
     const { instanceId, progress } = this.cached;
     this.hasRead = true;
-    return readHead(this.inbox, instanceId, { progress, whole }, (id) => this.hasReceipt(id));
+    return readHead(this.hub, instanceId, progress, whole);
   }
 
   private take(head: InboxHead, records: boolean, atOnce: boolean): Promise<InboxBatch> {

@@ -201,9 +201,11 @@ export class Round {
     return { kind: "inline", task: inline.event, executionId: this.executionId, takeovers };
   }
 
-  private async checkStatus(projected: InstanceState, { settled }: InboxBatch): Promise<void> {
+  private async checkStatus(projected: InstanceState, { settled, late }: InboxBatch): Promise<void> {
     const { hub, registry, replaysEnded } = this.options;
-    const forces = settled.some(({ type }) => type === "EventRaised" || type === "ExecutionTerminated");
+    const forces = [...settled, ...late].some(
+      ({ type }) => type === "EventRaised" || type === "ExecutionTerminated",
+    );
     if (!replaysEnded || !forces || projected.completedTime === undefined)
       return this.cached.statusWriter.check(projected);
     const { mismatch } = await replayAndPublish(hub, registry, projected.instanceId);

@@ -3,6 +3,7 @@ import type { Table } from "../../storage/ports.js";
 import { allRows, equals } from "../../storage/rows.js";
 import type { TaskHub } from "../hub.js";
 import { hubFormat, instanceIdOf, keyOf, ownNames } from "../names.js";
+import { unlessLost } from "../../storage/errors.js";
 
 /**
  * Every child that has begun on our own hub, under its parent's id. A history forgets its children when it
@@ -23,6 +24,12 @@ export class ChildIndex {
   async childrenOf(parentId: string): Promise<string[]> {
     const query = { where: [equals("PartitionKey", keyOf(parentId))], select: ["Format"] };
     return (await allRows(this.table, query)).map(({ rowKey }) => instanceIdOf(rowKey));
+  }
+
+  /** Gives a function that removes the entry as it is now, and leaves alone that of a later child under the id. */
+  async prepareRemoval(parentId: string, childId: string): Promise<() => Promise<void>> {
+    const row = await this.table.get(keyOf(parentId), keyOf(childId));
+    return async () => row && unlessLost(this.table.delete(row, row.etag));
   }
 
   async remove(parentId: string, childIds: readonly string[]): Promise<void> {

@@ -79,6 +79,7 @@ export function inboxWakeUp(id: string, instanceId: string, now: Date, terminate
 /**
  * Where events, suspends, resumes and terminates wait on our own hub, since a queue keeps no order. An entry
  * sorts after every one that was there when it was sent, and is removed only once it is recorded or no longer applies.
+ * An event that its instance ended before recording stays until a rewind, a new start or a purge.
  * It is a table of its own, because the official runtime takes every row of a history's partition for an event.
  */
 export class Inbox {

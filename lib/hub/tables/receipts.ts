@@ -1,12 +1,13 @@
 import { forAll } from "../../util/concurrency.js";
 import { packTransactions } from "../../storage/limits.js";
 import type { Table } from "../../storage/ports.js";
-import { dateCell, forRowsUntil } from "../../storage/rows.js";
+import { dateCell, equals, forRowsUntil } from "../../storage/rows.js";
 import type { TaskHub } from "../hub.js";
 import { hubFormat, keyOf, ownNames } from "../names.js";
 
 /** For this long a duplicate is still known after its history has gone. */
 export const receiptDays = 7;
+const mostSingleReads = 4;
 
 /**
  * The ids of starts and signals whose rows are gone, on our own hub. They are written before whatever
@@ -29,6 +30,19 @@ export class Receipts {
 
   async has(instanceId: string, id: string): Promise<boolean> {
     return (await this.table.get(keyOf(instanceId), id)) !== undefined;
+  }
+
+  /** Those of the ids that have a receipt. Most instances have so few receipts that one page answers for all. */
+  async among(instanceId: string, ids: readonly string[]): Promise<Set<string>> {
+    const query = { where: [equals("PartitionKey", keyOf(instanceId))], select: ["Format"] };
+    const page = ids.length > mostSingleReads ? await this.table.query(query) : undefined;
+    const listed = new Set(page?.rows.map(({ rowKey }) => rowKey));
+    const isComplete = page !== undefined && page.continuation === undefined;
+    const found = await forAll(
+      ids,
+      async (id) => listed.has(id) || (!isComplete && this.has(instanceId, id)),
+    );
+    return new Set(ids.filter((_, index) => found[index]));
   }
 
   /** Stops at the deadline; the next call goes on. */

@@ -33,12 +33,7 @@ async function eraseBlobs(
 }
 
 /** What only our own hub keeps about an instance. */
-async function eraseOwnRecords(
-  hub: TaskHub,
-  instanceId: string,
-  { row }: Hold,
-  confirmHold: ConfirmHold,
-): Promise<void> {
+async function eraseOwnRecords(hub: TaskHub, instanceId: string, confirmHold: ConfirmHold): Promise<void> {
   const [inbox, index, marks] = [new Inbox(hub), new ChildIndex(hub), new PurgeMarks(hub)];
   const [{ entries }, childIds, startIds] = await Promise.all([
     inbox.read(instanceId),
@@ -48,11 +43,10 @@ async function eraseOwnRecords(
   await confirmHold();
   await inbox.remove(entries);
   await index.remove(instanceId, childIds);
-  if (row?.parentInstanceId !== undefined) await index.remove(row.parentInstanceId, [instanceId]);
   await marks.mark(instanceId, startIds);
 }
 
-/** Deletes an instance that is held. The Instances row goes last, so that a repeat finds what a crash leaves. */
+/** Deletes an instance that is held. Its Instances row goes after its history, so that a repeat finds what a crash leaves. */
 export async function erase(hub: TaskHub, instanceId: string, hold: Hold): Promise<void> {
   const { histories } = hub;
   let held = hold.sentinel;
@@ -60,10 +54,15 @@ export async function erase(hub: TaskHub, instanceId: string, hold: Hold): Promi
     held = await histories.commit(instanceId, [], held, held);
   };
   try {
+    const parentId = hub.kind === "own" ? hold.row?.parentInstanceId : undefined;
+    const unlist =
+      parentId === undefined ? undefined : await new ChildIndex(hub).prepareRemoval(parentId, instanceId);
     await eraseBlobs(hub, instanceId, confirmHold);
-    if (hub.kind === "own") await eraseOwnRecords(hub, instanceId, hold, confirmHold);
+    if (hub.kind === "own") await eraseOwnRecords(hub, instanceId, confirmHold);
     await histories.erase(instanceId, held);
     if (hold.row) await hub.instances.remove(hold.row);
+    // Until now, a repeated purge of the parent needed this entry to find a child that its history has forgotten.
+    await unlist?.();
   } catch (error) {
     if (!(error instanceof WriteConflictError)) throw error;
     // Another purge has taken over and may yet be cut short, so the caller must try again. With the hold

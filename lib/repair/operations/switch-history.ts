@@ -41,6 +41,7 @@ export class HistorySwitcher {
     const { instanceId, before, sentinel } = this.change;
     const batches = alone ? packCommits(this.writes()) : [];
     const whole = batches.length === 1 ? batches[0] : undefined;
+    if (whole) await this.dropLateEvents();
     const hidden = this.head().map((_, index) => upsert(this.placeholder(index)));
     if (await this.commit(whole ?? hidden, before.sentinel, whole ? sentinel : this.held(0))) return true;
     const current = await this.hub.histories.sentinel(instanceId);
@@ -50,6 +51,7 @@ export class HistorySwitcher {
   /** Writes the rows of a hidden history, and shows it with the last of them. */
   async rewrite(): Promise<void> {
     const { hub, change } = this;
+    await this.dropLateEvents();
     for (;;) {
       let current = await hub.histories.sentinel(change.instanceId);
       if (!current || !this.holds(current)) return;
@@ -114,6 +116,12 @@ export class HistorySwitcher {
     if (found?.executionId !== from || found.runtimeStatus === "Pending") return;
     const row = { partitionKey: keyOf(instanceId), rowKey: "", cells: { ExecutionId: to } };
     await instances.table.write({ kind: "merge", row, etag: found.etag });
+  }
+
+  /** This cannot be taken back, so it comes just before the new history shows. */
+  private async dropLateEvents(): Promise<void> {
+    const { instanceId, droppedLateEvents } = this.change;
+    if (droppedLateEvents) await new Receipts(this.hub).keep(instanceId, droppedLateEvents);
   }
 
   private holds({ executionId, checkpoint }: Sentinel): boolean {

@@ -3,17 +3,25 @@ import type { SendersOption } from "../../api/rewind-options.js";
 import { forAll } from "../../util/concurrency.js";
 import { taskMessage, wakeUp } from "../../hub/queues/outgoing-messages.js";
 import { dueTimeOf } from "../../history/events.js";
-import type { ChildCreated, ExecutionStarted, HistoryEvent, TaskEvent } from "../../history/events.js";
+import type {
+  ChildCreated,
+  ExecutionStarted,
+  HistoryEvent,
+  ParentInstance,
+  TaskEvent,
+} from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
+import { inboxWakeUp } from "../../hub/tables/inbox.js";
 import { limits } from "../../storage/limits.js";
 import * as refuse from "../refusals.js";
 import { childLinkOf, switchOf } from "./change.js";
-import type { ChildBackup, ChildLink, FamilyChange, Relink, Rewrite } from "./change.js";
+import type { ChildBackup, ChildLink, FamilyChange, HistorySwitch, Relink, Rewrite } from "./change.js";
 import { backupsBelow } from "./child-backups.js";
 import { entityUse, isForEntity } from "./entities.js";
-import { checkNothingInFlight } from "./in-flight.js";
-import { childOf, instancesAtOnce, type Instance } from "./family.js";
+import { checkNothingInFlight, deliveryMilliseconds } from "./in-flight.js";
+import { lateEventsOf, type LateEvent } from "./late-events.js";
+import { childOf, instancesAtOnce, loadInstance, type Instance } from "./family.js";
 import { openChildren, type HistoryTask } from "./tasks.js";
 import { instancePlan, listed, type PlanDetails } from "./summaries.js";
 
@@ -28,6 +36,8 @@ export class ChangeBuilder {
   private readonly relinks: Relink[] = [];
   private readonly stops: ChildLink[] = [];
   private readonly claimed = new Set<string>();
+  /** A discarded child that can still start, or start another. */
+  private active?: refuse.ActiveChild;
 
   constructor(readonly hub: TaskHub) {
     this.now = hub.runtime.now();
@@ -62,7 +72,7 @@ export class ChangeBuilder {
       if (!child) this.preventStart(parent, event);
       if (!child || !this.claim(child.id)) continue;
       if (child.progress.isLive) {
-        this.stops.push({ instanceId: child.id, parent: child.pointer });
+        this.stopLive(child, child.pointer);
         ended.push(child.id);
       }
       await this.stop(child, openChildren(child));
@@ -75,6 +85,32 @@ export class ChangeBuilder {
   /** For a child that was not found. Its start may be on its way, and must come to nothing. */
   preventStart({ start }: Pick<Instance, "start">, task: ChildCreated): void {
     this.stops.push(childLinkOf(start, task));
+    if (this.now.getTime() - Date.parse(task.timestamp) < deliveryMilliseconds)
+      this.active ??= { instanceId: task.instanceId, started: false };
+  }
+
+  /** For a child whose history is replaced: the discarded ancestors that started it would wait for it for ever. */
+  async stopAncestors({ start }: Instance): Promise<void> {
+    const parentId = start.parent?.OrchestrationInstance.InstanceId;
+    if (parentId === undefined || !this.claim(parentId)) return;
+    const parent = await loadInstance(this.hub, parentId);
+    if (!parent?.start.parent) return;
+    if (parent.progress.isLive) {
+      this.stopLive(parent, parent.start.parent);
+      this.warn(parentId, "child-ended", `Still running, and will be terminated: ${parentId}.`);
+      await this.stop(parent, openChildren(parent));
+    }
+    await this.stopAncestors(parent);
+  }
+
+  /** For a change that gives a descendant with an explicit id its history. The official runtime heeds no receipt. */
+  checkNoChildMayStart(): void {
+    if (this.hub.kind === "attached" && this.active) throw refuse.childMayStart(this.active);
+  }
+
+  private stopLive({ id, progress }: Instance, parent: ParentInstance): void {
+    this.stops.push({ instanceId: id, parent });
+    if (progress.status === "Running") this.active ??= { instanceId: id, started: true };
   }
 
   /** Refuses if the kept rows wait for an entity, or if a lock is held there or now. */
@@ -118,15 +154,32 @@ export class ChangeBuilder {
       if (copy.discarded) replaced.push(instance);
     }
     if (hub.kind === "attached" && !sendersStopped) await checkNothingInFlight(hub, replaced);
+    const late = await forAll(rewrites, ({ instance }) => lateEventsOf(hub, instance), instancesAtOnce);
+    const switches = rewrites.map((rewrite, n) => this.switchFor(rewrite, late[n] ?? []));
     const instances = this.instances.toSorted(
       (a, b) => +(b.instanceId === firstId) - +(a.instanceId === firstId),
     );
     return {
       plan: { instances, warnings: this.warnings },
-      switches: rewrites.map((rewrite) => switchOf(rewrite, this.now)),
+      switches,
       ties: relinks,
       stops,
       copies,
     };
+  }
+
+  private switchFor(rewrite: Rewrite, late: readonly LateEvent[]): HistorySwitch {
+    const { instance, messages, dropsLateEvents } = rewrite;
+    if (late.length === 0 || messages.length === 0) return switchOf(rewrite, this.now);
+    const message = inboxWakeUp(this.hub.runtime.newId(), instance.id, this.now, false);
+    const change = switchOf({ ...rewrite, messages: [...messages, { message }] }, this.now);
+    if (!dropsLateEvents) return change;
+    const names = listed(late.map(({ name }) => name));
+    this.warn(
+      instance.id,
+      "events-dropped",
+      `Accepted as the instance ended, and dropped: ${names}. Raise what is still wanted again, or set keepEvents to true.`,
+    );
+    return { ...change, droppedLateEvents: late.map(({ signalId }) => signalId) };
   }
 }

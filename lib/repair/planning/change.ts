@@ -31,6 +31,8 @@ export interface HistorySwitch {
   readonly renamed?: Readonly<Record<string, string>>;
   /** The ids of the signals whose rows are discarded, and of a start that is replaced. */
   readonly droppedSignals: readonly string[];
+  /** The signal ids of events in the inbox that the new history is not to get. */
+  readonly droppedLateEvents?: readonly string[];
   /** The messages to send once the history is in place. The name is stored in journals. */
   readonly letters: readonly { readonly message: Message; readonly dueAt?: string }[];
 }
@@ -113,6 +115,8 @@ export interface Rewrite {
   readonly executionId: string;
   readonly customStatus?: StoredText;
   readonly messages: readonly OutgoingMessage[];
+  /** Whether events that came too late to be recorded go with the discarded rows. */
+  readonly dropsLateEvents?: boolean;
 }
 
 /** The ids by which a start and each signal take effect once. */

@@ -29,7 +29,7 @@ interface Candidate {
 }
 
 /** A default id holds its parent's execution id, and so never comes again. */
-function isExplicit(instanceId: string): boolean {
+export function isExplicit(instanceId: string): boolean {
   return !/^[0-9a-f]{32}:\d+$/.test(instanceId);
 }
 

@@ -12,7 +12,7 @@ import { childOf, instancesAtOnce, type Instance } from "./family.js";
 import { isAwaitedChild, isTimer, nameOf, type HistoryTask } from "./tasks.js";
 
 /** Past the visibility timeout, after which a message that a dead worker held has come back. */
-const deliveryMilliseconds = 360_000;
+export const deliveryMilliseconds = 360_000;
 /** Nothing records the result of an activity whose instance has ended, so it is given this long. */
 const activityMilliseconds = 86_400_000;
 /** A worker that reads the pages of a longer history across the switch loads nothing either. */

@@ -29,6 +29,8 @@ export interface Cut {
   /** Rows after the point. */
   readonly discarded: readonly number[];
   readonly kept: readonly number[];
+  /** Whether an event that came after the last row would stay. */
+  readonly keepsLateEvents: boolean;
   /** Open at the point and left without a result. */
   readonly timers: readonly TimerCreated[];
   readonly children: readonly HistoryTask<ChildCreated>[];
@@ -57,7 +59,7 @@ function keptSuccesses({ tasks, point, options, damaged }: CutRequest): Map<numb
 }
 
 /** The rows after the point that stay, with what each becomes. */
-function keptRows(request: CutRequest): Map<number, HistoryEvent> {
+function keptRows(request: CutRequest): { kept: Map<number, HistoryEvent>; keepsLateEvents: boolean } {
   const { events, tasks, point, options, damaged } = request;
   const kept = new Map<number, HistoryEvent>(keptSuccesses(request));
   const replies = replyNames(events);
@@ -76,7 +78,7 @@ function keptRows(request: CutRequest): Map<number, HistoryEvent> {
       suspended = false;
     }
   }
-  return kept;
+  return { kept, keepsLateEvents: options.keepEvents ?? !diverged };
 }
 
 function restartedTimer(
@@ -92,7 +94,7 @@ function restartedTimer(
 
 export function cutHistory(request: CutRequest): Cut {
   const { tasks, point, now } = request;
-  const kept = keptRows(request);
+  const { kept, keepsLateEvents } = keptRows(request);
   const discarded: number[] = [];
   // Episodes up to the last kept call keep their times, since the code's branches and GUIDs depend on them.
   const lastAction = request.events.findLastIndex((event, index) => index < point.index && isAction(event));
@@ -123,5 +125,12 @@ export function cutHistory(request: CutRequest): Cut {
     else if (isAwaitedChild(task)) children.push(task);
     else if (task.event.type === "TaskScheduled") events[task.index] = blankToReissue(task.event);
   }
-  return { events, discarded, kept: [...kept.keys()].sort((a, b) => a - b), timers, children };
+  return {
+    events,
+    discarded,
+    kept: [...kept.keys()].sort((a, b) => a - b),
+    timers,
+    children,
+    keepsLateEvents,
+  };
 }

@@ -126,7 +126,7 @@ class FamilyRewind {
     const customStatus = status !== undefined && status.length <= longestCellText ? status : undefined;
     const messages = builder.resumeMessages(start, cut.timers);
     builder.add(
-      { instance, events, executionId, customStatus, messages },
+      { instance, events, executionId, customStatus, messages, dropsLateEvents: !cut.keepsLateEvents },
       {
         point: pointAt(history.events, tasks, point.index),
         discarded: summarize(history.events, tasks, cut.discarded),

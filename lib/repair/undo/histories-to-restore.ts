@@ -1,5 +1,5 @@
 import { forAll } from "../../util/concurrency.js";
-import { startIdOf, type ExecutionStarted, type HistoryEvent } from "../../history/events.js";
+import { hasEnded, startIdOf, type ExecutionStarted, type HistoryEvent } from "../../history/events.js";
 import type { StoredText } from "../../history/projection.js";
 import { blobSuffix, eventOf } from "../../hub/tables/event-rows.js";
 import type { TaskHub } from "../../hub/hub.js";
@@ -135,8 +135,8 @@ class Restores {
     const present = before && instance && !isBeingReplaced(instance);
     if (present && hasStart(instance, before.rows)) {
       // A start under its id may be on its way. Rewriting its history unchanged makes that start fail.
-      const needsNoReport = answered || this.parentOf(instance.start) !== undefined;
-      if (familyRuns && !instance.progress.isLive && needsNoReport)
+      const mayBeReplaced = familyRuns && !instance.progress.isLive;
+      if (mayBeReplaced && (answered || !(await this.mayStillReport(instance))))
         this.add(truncated(this.hub, instance, instance.history.events.length));
       return;
     }
@@ -144,6 +144,13 @@ class Restores {
     if (starter === "stranger" && discarded) throw refuse.replacedSince(instanceId);
     if (present && starter === "undone" && !this.answersKeptCall(instance))
       this.add(journalled(this.hub, instance, before, 0));
+  }
+
+  /** A rewrite would stop a report that is yet to be sent. A parent that is restored gets it again. */
+  private async mayStillReport({ start }: Instance): Promise<boolean> {
+    if (!start.parent || this.parentOf(start)) return false;
+    const parent = await this.hub.instances.get(start.parent.OrchestrationInstance.InstanceId);
+    return parent !== undefined && !hasEnded(parent.runtimeStatus);
   }
 
   private parentOf({ parent }: ExecutionStarted): Restore | undefined {

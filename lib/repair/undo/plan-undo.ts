@@ -18,6 +18,7 @@ import { isAwaitedChild, isChild, isIn, openChildren, tasksOf } from "../plannin
 import type { HistoryTask, Tasks } from "../planning/tasks.js";
 import { listed, summarize } from "../planning/summaries.js";
 import type { Restore } from "./histories-to-restore.js";
+import { isExplicit } from "../planning/child-backups.js";
 
 function startIn({ events }: Restore): ExecutionStarted | undefined {
   return events.find((event) => event.type === "ExecutionStarted");
@@ -46,12 +47,15 @@ class FamilyUndo {
   }
 
   async plan(firstId: string): Promise<FamilyChange> {
-    const [top] = this.restores.values();
+    const [top, ...descendants] = this.restores.values();
     if (top) this.warnOfParent(top);
     for (const restore of this.restores.values()) {
       if (!this.request.force) this.warnOfNewResults(restore);
       await this.restore(restore);
     }
+    for (const { instance, startedAnew } of descendants)
+      if (startedAnew) await this.builder.stopAncestors(instance);
+    if (descendants.some(({ instance }) => isExplicit(instance.id))) this.builder.checkNoChildMayStart();
     return this.builder.finish(firstId, this.request);
   }
 

@@ -8,7 +8,9 @@ import { Journal } from "../../../lib/repair/operations/journal.js";
 import { stateOf } from "../../simulation/rewind/checks.js";
 import { Rig } from "../../simulation/rewind/rig.js";
 import { noFaults, World } from "../../simulation/world.js";
+import type { TransactionWrite } from "../../../lib/storage/ports.js";
 import { failedOrder } from "../shop.js";
+import { sendSignal } from "../../../lib/instances/signals.js";
 
 const reason = "The quote was wrong.";
 const force = { force: true };
@@ -210,5 +212,72 @@ describe("the undo of a repair", () => {
 
     await operations.rewind(hub, "order", { reason });
     await expect(operations.undo(id, force)).rejects.toMatchObject({ code: "not-undoable" });
+  });
+});
+
+describe("a child with an explicit id that a discarded run starts", () => {
+  /** Nothing reaches the activity queue, so the family stays live. */
+  const stallActivities = ({ world, own }: Awaited<ReturnType<typeof quoted>>) =>
+    (world.script = ({ method, resource }) =>
+      method === "send" && resource === own.names.activities ? "unavailable" : undefined);
+
+  test("does not leave its parent waiting when an undo replaces it", async () => {
+    const staged = await quoted("own", [null, "leaf"]);
+    const { rig, world, own, operations, rewind, family, first } = staged;
+    const id = await rewind();
+    const middle = (await own.instances.get("leaf"))!.parentInstanceId!;
+    await rewind();
+    stallActivities(staged);
+    await operations.rewind(own, middle, { reason, to: "start", force: true });
+    await world.run(500);
+    await operations.undo(id, force);
+    world.script = undefined;
+    await rig.rest();
+    expect([(await own.instances.get(middle))?.runtimeStatus, await family()]).toEqual(["Terminated", first]);
+  });
+
+  test("between the plan and the switch cannot replace a history that its first parent never heard of", async () => {
+    const staged = await quoted("own", [null, "leaf"]);
+    const { rig, world, own, operations, family } = staged;
+    stallActivities(staged);
+    await operations.rewind(own, "top", { reason, to: "start" });
+    await world.run(500);
+    await sendSignal(own, "top", { type: "ExecutionTerminated", recursive: true });
+    await world.run(500);
+    world.script = undefined;
+    await rig.rest();
+    const terminated = await family();
+
+    let stalled: readonly TransactionWrite[] = [];
+    world.script = ({ resource, writes = [] }) => {
+      if (resource !== own.names.history || writes[0]?.row.partitionKey !== "leaf") return undefined;
+      stalled = writes as TransactionWrite[];
+      return "unavailable";
+    };
+    const { id } = await operations.rewind(own, "top", { reason, to: "start" });
+    await world.run(500);
+    world.afterCall = async ({ writes }) => {
+      if (writes?.[0]?.row.rowKey !== "lock") return;
+      world.script = world.afterCall = undefined;
+      await own.histories.table.transact(stalled);
+    };
+    await rig.ask((app) => app.operations.undo(id, force));
+    await rig.rest();
+    expect(await family()).toEqual(terminated);
+  });
+
+  test("makes an undo wait on an attached hub, where no queued start can be stopped", async () => {
+    const staged = await quoted("attached", [null, "leaf"]);
+    const { rig, world, hub, operations, family, first } = staged;
+    stallActivities(staged);
+    const { id } = await operations.rewind(hub, "top", { reason, to: "start" });
+    await world.run(500);
+    const undo = () => operations.undo(id, { ...force, sendersStopped: true });
+    await expect(undo()).rejects.toMatchObject({ code: "child-may-start" });
+    world.script = undefined;
+    await rig.rest();
+    await undo();
+    await rig.rest();
+    expect(await family()).toEqual(first);
   });
 });

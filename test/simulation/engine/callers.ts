@@ -56,6 +56,8 @@ export class Callers {
   readonly terminated = new Set<string>();
   /** The ids of the signals that one caller sent in turn, each once the one before was accepted. */
   readonly sequences: string[][] = [];
+  /** The instance id of each event among those, by its signal id. */
+  readonly acceptedEvents = new Map<string, string>();
   /** Ids that a suspend may reach after its caller has given up on it. */
   readonly doubtful = new Set<string>();
   /** Ids that a purge may have taken while they were live. */
@@ -112,7 +114,9 @@ export class Callers {
         await checkSuspension(hub, instanceId, request);
         await sendSignal(hub, instanceId, request);
       }, answers);
-      if (answers.includes("accepted")) accepted.push(request.signalId);
+      const isAccepted = answers.includes("accepted");
+      if (isAccepted && each.type === "EventRaised") this.acceptedEvents.set(request.signalId, instanceId);
+      if (isAccepted) accepted.push(request.signalId);
       // A suspend that got an error and then a refusal may yet take effect, after its resume was refused.
       else if (answers.includes("error")) this.doubtful.add(instanceId);
       await this.world.runtime.sleep(this.random.next() * pause);

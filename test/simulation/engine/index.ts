@@ -5,7 +5,7 @@ import { Inbox } from "../../../lib/hub/tables/inbox.js";
 import { ownNames } from "../../../lib/hub/names.js";
 import { recheckMilliseconds } from "../../../lib/hub/tables/purge-marks.js";
 import { Receipts } from "../../../lib/hub/tables/receipts.js";
-import { equals } from "../../../lib/storage/rows.js";
+import { equals, hasRows } from "../../../lib/storage/rows.js";
 import { Random } from "../random.js";
 import { noFaults, SimulatedCrash, World } from "../world.js";
 import { boot } from "./app.js";
@@ -16,6 +16,7 @@ import {
   checkBlobs,
   checkCarriedEvents,
   checkEndings,
+  checkInbox,
   checkOrder,
   checkPurges,
   checkStarts,
@@ -110,7 +111,8 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
     }
     const [timer] = (await timers.query({ top: 1 })).rows;
     if (timer) await world.run(Math.max(0, Date.parse(timer.partitionKey) - 10 * minutes - world.clock.now));
-    const maintenanceWaits = (await inbox.query({ top: 1 })).rows.length > 0 || (await rechecksWait(hub));
+    const maintenanceWaits =
+      (await hasRows(inbox, { where: [equals("Overdue", false)] })) || (await rechecksWait(hub));
     if (maintenanceWaits) await world.run(recheckMilliseconds);
     if (timer || maintenanceWaits || world.busyQueues().length > 0) maintain();
     await world.run();
@@ -127,6 +129,7 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
   checkEndings(callers, witness, programs);
   checkCarriedEvents(witness);
   checkOrder(callers, witness);
+  await checkInbox(hub, callers, witness, settings.allowReplayingTerminalInstances);
   await checkPurges(hub, callers, witness);
   await checkTables(hub, registry, witness);
   if (faultless) await checkBlobs(hub);

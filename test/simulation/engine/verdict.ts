@@ -13,6 +13,7 @@ import { Interpreter } from "./interpreter.js";
 import { keyInError, type Input, type Output } from "./orchestrator.js";
 import type { Programs } from "./program.js";
 import type { Execution, Witness } from "./witness.js";
+import { Inbox } from "../../../lib/hub/tables/inbox.js";
 
 /** Each accepted start ran to an ending, and no refused one ran. */
 export function checkStarts(callers: Callers, witness: Witness): void {
@@ -88,6 +89,30 @@ export function checkOrder({ sequences }: Callers, witness: Witness): void {
   }
 }
 
+/** An accepted event is recorded, or waits for a rewind of an instance that has ended. Nothing else waits. */
+export async function checkInbox(
+  hub: TaskHub,
+  callers: Callers,
+  witness: Witness,
+  replaysEnded: boolean,
+): Promise<void> {
+  const inbox = new Inbox(hub);
+  const kept = new Set<string | undefined>();
+  for await (const { partitionKey, cells } of eachRow(inbox.table, {})) {
+    const id = instanceIdOf(partitionKey);
+    const ending = witness.lastExecutionOf(cells.StartId as string)?.ending;
+    assert(cells.Type === "EventRaised" && ending, `${String(cells.Type)} still waits for ${id}`);
+    kept.add(cells.SignalId as string);
+  }
+  for (const { events } of witness.executions.values())
+    for (const event of events) if (isSignal(event)) kept.add(event.signalId);
+  for (const [signalId, id] of callers.acceptedEvents) {
+    const replaced = callers.starts.filter(({ instanceId }) => instanceId === id).length > 1;
+    const mayBeGone = replaced || replaysEnded || witness.firstPurgedAt.has(id);
+    assert(kept.has(signalId) || mayBeGone, `An accepted event for ${id} is lost`);
+  }
+}
+
 /** No purged start is back, and a recursive purge left no descendant of any generation. */
 export async function checkPurges(hub: TaskHub, callers: Callers, witness: Witness): Promise<void> {
   const executions = [...witness.executions.values()];
@@ -117,7 +142,8 @@ export async function checkBlobs(hub: TaskHub): Promise<void> {
     const instanceId = name.split("/")[0]!;
     const [row, history] = [await hub.instances.get(instanceId), await hub.histories.read(instanceId)];
     const named = [...blobsIn(row?.input, row?.output, row?.customStatus), ...blobsOf(history?.events ?? [])];
-    assert(named.includes(name), `Nothing names the blob ${name}`);
+    const waiting = (await new Inbox(hub).read(instanceId)).entries.map(({ blob }) => blob);
+    assert([...named, ...waiting].includes(name), `Nothing names the blob ${name}`);
   }
 }
 

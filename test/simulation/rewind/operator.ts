@@ -41,6 +41,7 @@ export class Operator {
       "undos",
       (app, origin) => app.operations.undo(operation.id, { force: true, sendersStopped: true }, origin),
       ...refusals,
+      ...(this.rig.direct.hub.kind === "attached" ? ["child-may-start"] : []),
       ...(hasStrangers ? ["instance-replaced"] : []),
     );
   }
