@@ -37,6 +37,9 @@ export interface RewindFields extends RewindOptions, SendersOption {
   readonly force?: boolean;
 }
 
+/** Whatever reads or passes on these fields has this type, so that it cannot miss a new one. */
+export type EveryRewindField = Record<keyof RewindFields, unknown>;
+
 export interface UndoRequest extends SendersOption {
   readonly reason?: string;
   readonly force?: boolean;

@@ -6,7 +6,7 @@ import type { Settings } from "../settings/settings.js";
 import { Engine } from "../engine/engine.js";
 import { purgeDriver } from "../instances/purge/purge-driver.js";
 import { Purges } from "../instances/purge/purge.js";
-import { Requests } from "../http/idempotency-keys.js";
+import { IdempotencyKeys } from "../http/idempotency-keys.js";
 import type { Services } from "../http/services.js";
 import type { TaskHub } from "../hub/hub.js";
 import { ownNames } from "../hub/names.js";
@@ -31,7 +31,7 @@ export class App implements Services {
   readonly registry = registry;
   readonly leftOut = leftOut;
   readonly hubs: Hubs;
-  readonly requests: Requests;
+  readonly idempotencyKeys: IdempotencyKeys;
   readonly engine: Engine;
   readonly scans: Scans;
   readonly operations: Operations;
@@ -58,7 +58,7 @@ export class App implements Services {
     const hubOf = (alias: string): TaskHub => hubs.named(alias);
     const { tables, queues, containers } = ownNames(hub.name);
 
-    this.requests = new Requests(hub.storage.table(tables.requests), runtime);
+    this.idempotencyKeys = new IdempotencyKeys(hub.storage.table(tables.requests), runtime);
     this.engine = new Engine({ hub, registry, settings });
     this.scans = new Scans({
       runtime,
@@ -96,7 +96,7 @@ export class App implements Services {
     const jobs = [this.engine.maintain(), this.operations.maintain(), this.scans.maintain()];
     // Finding expired keys reads their whole table, and an expired one is passed over anyway.
     if (now.getUTCMinutes() === 0) {
-      jobs.push(this.requests.removeExpired(new Date(now.getTime() + cleaningSeconds * 1000)));
+      jobs.push(this.idempotencyKeys.removeExpired(new Date(now.getTime() + cleaningSeconds * 1000)));
     }
     const faults = (await Promise.allSettled(jobs)).flatMap((outcome): unknown[] =>
       outcome.status === "rejected" ? [outcome.reason] : [],
@@ -112,6 +112,6 @@ export class App implements Services {
   // The engine goes first: beside a hub that it refuses to run, nothing is created.
   private async create(): Promise<void> {
     await this.engine.prepare();
-    await Promise.all([this.scans.prepare(), this.operations.prepare(), this.requests.table.create()]);
+    await Promise.all([this.scans.prepare(), this.operations.prepare(), this.idempotencyKeys.table.create()]);
   }
 }

@@ -1,6 +1,7 @@
+import { ApiError } from "../api/client.js";
 import { RespoolError } from "../util/errors.js";
-import { Session, Unconfirmed, type Surroundings } from "./context.js";
-import { badUsage, exitCodes, RequestError, type ExitCode } from "./errors.js";
+import { CommandContext, UnconfirmedError, type CliProcess } from "./context.js";
+import { badUsage, exitCodes, type ExitCode } from "./errors.js";
 import { Flags } from "./input/flags.js";
 import { Terminal } from "./output/terminal.js";
 
@@ -10,24 +11,24 @@ export interface CommandSpec {
   readonly summary: string;
   readonly options?: Readonly<Record<string, string>>;
   /** Gives nothing for success. */
-  run(session: Session, ...args: string[]): Promise<ExitCode | undefined>;
+  run(context: CommandContext, ...args: string[]): Promise<ExitCode | undefined>;
 }
 
-export async function runInSession(
+export async function runClientCommand(
   spec: CommandSpec,
   args: readonly string[],
   options: Readonly<Record<string, unknown>>,
-  surroundings: Surroundings,
+  cliProcess: CliProcess,
 ): Promise<ExitCode> {
-  const flags = new Flags(options, surroundings.runtime.now());
-  const terminal = new Terminal(surroundings.streams, flags.has("--json"));
+  const flags = new Flags(options, cliProcess.runtime.now());
+  const terminal = new Terminal(cliProcess.streams, flags.has("--json"));
   try {
     if (args.includes("")) throw badUsage("An argument is empty.", "Check the variable that it came from.");
-    return (await spec.run(new Session(flags, terminal, surroundings), ...args)) ?? exitCodes.success;
+    return (await spec.run(new CommandContext(flags, terminal, cliProcess), ...args)) ?? exitCodes.success;
   } catch (error) {
-    if (!(error instanceof RespoolError || error instanceof RequestError)) throw error;
+    if (!(error instanceof RespoolError || error instanceof ApiError)) throw error;
     const { code, message, remedy } = error;
-    const unconfirmed = error instanceof Unconfirmed;
+    const unconfirmed = error instanceof UnconfirmedError;
     terminal.note(`${unconfirmed ? "" : "error: "}${message} ${remedy}`.trim());
     terminal.result({ error: { code, message, remedy } }, () => undefined);
     return unconfirmed ? exitCodes.unconfirmed : exitCodes.failure;

@@ -2,54 +2,56 @@ import { settingIn, type Environment } from "../settings/connection.js";
 import { RespoolError } from "../util/errors.js";
 import { unwrapped } from "../util/input.js";
 import type { Runtime } from "../util/runtime.js";
+import { CliClient } from "./client.js";
 import { localAddress, parseAddress } from "./input/address.js";
-import { Client } from "./client.js";
-import { Flags } from "./input/flags.js";
-import { Terminal, type Streams } from "./output/terminal.js";
+import type { Flags } from "./input/flags.js";
+import type { Streams, Terminal } from "./output/terminal.js";
 
-export interface Surroundings {
+/** What the command line takes from its process. Tests give their own. */
+export interface CliProcess {
   readonly streams: Streams;
   readonly env: Environment;
   readonly runtime: Runtime;
 }
 
-export class Unconfirmed extends RespoolError {
+export class UnconfirmedError extends RespoolError {
   constructor(remedy: string) {
     super("invalid", "unconfirmed", "Nothing was changed.", remedy);
   }
 }
 
 /** All that one run of a command works with. */
-export class Session {
-  readonly client: Client;
+export class CommandContext {
+  readonly client: CliClient;
   readonly runtime: Runtime;
 
   constructor(
     readonly flags: Flags,
     readonly terminal: Terminal,
-    { env, runtime }: Surroundings,
+    { env, runtime }: CliProcess,
   ) {
     const address = parseAddress(flags.text("--url") ?? settingIn(env, "RESPOOL_URL") ?? localAddress);
     const key = flags.text("--key") ?? address.key ?? settingIn(env, "RESPOOL_KEY");
     const hub = flags.text("--hub") ?? settingIn(env, "RESPOOL_TASK_HUB");
-    this.client = new Client({ ...address, key: key && unwrapped(key) }, hub, runtime);
+    this.client = new CliClient({ base: address.base, key: key && unwrapped(key), hub }, runtime);
     this.runtime = runtime;
   }
 
   /**
-   * Stands between a plan, which the caller has shown, and its change. False ends a dry run, whose JSON result is
-   * the plan. Without a yes it throws.
+   * Asks before a change, whose plan the caller has shown, and throws unless the answer is yes. In a dry run it
+   * writes the plan as the command's result, and gives false.
    */
-  async agrees(question: string, plan: unknown): Promise<boolean> {
+  async confirm(question: string, plan: unknown): Promise<boolean> {
     const { flags, terminal, client } = this;
     if (flags.has("--dry-run")) {
       terminal.result(plan, () => terminal.line("This was a dry run. Nothing was changed."));
       return false;
     }
-    const where = `${client.hub === undefined ? "" : `hub ${client.hub} at `}${new URL(client.address.base).host}`;
+    const { base, hub } = client.endpoint;
+    const where = `${hub === undefined ? "" : `hub ${hub} at `}${new URL(base).host}`;
     const answer = flags.has("--yes") || (await terminal.ask(`${question} (${where})`));
     if (answer) return true;
-    throw new Unconfirmed(
+    throw new UnconfirmedError(
       answer === undefined ? "There is no terminal to ask on: add --yes to go ahead." : "",
     );
   }

@@ -1,8 +1,7 @@
 import { Command, CommanderError } from "commander";
 import { createRequire } from "node:module";
-import { checkCommand } from "./commands/check.js";
 import type { CommandSpec } from "./command.js";
-import { exitCodes, type ExitCode } from "./errors.js";
+import { checkCommand } from "./commands/check.js";
 import { instanceCommands } from "./commands/instances.js";
 import { managementCommands } from "./commands/management.js";
 import { operationCommands } from "./commands/operations.js";
@@ -11,10 +10,11 @@ import { purgeCommand } from "./commands/purge.js";
 import { repairCommands } from "./commands/repair.js";
 import { rewindCommand } from "./commands/rewind.js";
 import { scanCommands } from "./commands/scans.js";
-import type { Surroundings } from "./context.js";
 import { addStartCommand } from "./commands/start.js";
 import { sweepCommand } from "./commands/sweep.js";
-import { harmless } from "./output/text.js";
+import type { CliProcess } from "./context.js";
+import { exitCodes, type ExitCode } from "./errors.js";
+import { escapeControls } from "./output/text.js";
 
 const groups: Readonly<Record<string, readonly CommandSpec[]>> = {
   "Look:": [checkCommand, ...instanceCommands],
@@ -30,8 +30,8 @@ const connectionOptions = {
   "--json": "write the result as JSON",
 };
 
-export async function runCommand(args: readonly string[], surroundings: Surroundings): Promise<ExitCode> {
-  const { stdout, stderr } = surroundings.streams;
+export async function runCommand(args: readonly string[], cliProcess: CliProcess): Promise<ExitCode> {
+  const { stdout, stderr } = cliProcess.streams;
   const { version, description } = createRequire(import.meta.url)("respool/package.json") as {
     version: string;
     description: string;
@@ -56,8 +56,8 @@ export async function runCommand(args: readonly string[], surroundings: Surround
       addOptions(command, { ...spec.options, ...connectionOptions });
       command.action(async () => {
         // Loaded late, so that the host starts without the libraries that draw tables.
-        const { runInSession } = await import("./command.js");
-        exitCode = await runInSession(spec, command.args, command.opts(), surroundings);
+        const { runClientCommand } = await import("./command.js");
+        exitCode = await runClientCommand(spec, command.args, command.opts(), cliProcess);
       });
     }
   }
@@ -91,5 +91,5 @@ function addOptions(command: Command, options: Readonly<Record<string, string>>)
 /** Commander quotes a mistyped `--flag=value` whole, and the value may be a key. */
 function asOneLine(error: string): string {
   const line = error.replace(/(unknown option '[^=']*)=.*'/, "$1'").trim();
-  return harmless(line.replaceAll("\n", " "));
+  return escapeControls(line.replaceAll("\n", " "));
 }

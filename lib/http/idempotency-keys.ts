@@ -1,11 +1,10 @@
-import { isTransient, RespoolError } from "../util/errors.js";
-import { checkFormat } from "../util/format-version.js";
-import { derivedId } from "../util/runtime.js";
-import type { Runtime } from "../util/runtime.js";
 import { WriteConflictError } from "../storage/errors.js";
 import { limits } from "../storage/limits.js";
 import type { Row, StoredRow, Table } from "../storage/ports.js";
 import { dateCell, forRowsUntil, numberIn, textIn, timeIn } from "../storage/rows.js";
+import { isTransient, RespoolError } from "../util/errors.js";
+import { checkFormat } from "../util/format-version.js";
+import { derivedId, type Runtime } from "../util/runtime.js";
 import { httpLimits } from "./limits.js";
 
 const format = 1;
@@ -14,10 +13,10 @@ const format = 1;
 export type Change<T> = (requestId: string) => Promise<T>;
 
 /**
- * Idempotency keys. A key's row is written before its change and names the request id, so a repeat that
+ * A key's row is written before its change and names the request id, so a repeat that
  * comes during the change, or after a crash in it, makes the same change under the same id.
  */
-export class Requests {
+export class IdempotencyKeys {
   constructor(
     readonly table: Table,
     private readonly runtime: Runtime,
@@ -25,7 +24,7 @@ export class Requests {
 
   async once<T extends object>(key: string, fingerprint: string, change: Change<T>): Promise<T> {
     const freshId = this.runtime.newId();
-    const entry = await this.enter(derivedId(key), fingerprint, freshId);
+    const entry = await this.claim(derivedId(key), fingerprint, freshId);
     if (entry.cells.Fingerprint !== fingerprint) {
       throw new RespoolError(
         "conflict",
@@ -43,10 +42,10 @@ export class Requests {
       return outcome;
     } catch (error) {
       if (!(error instanceof RespoolError) || isTransient(error)) throw error;
-      // A twin of this request may have gone first, and be the very reason for the refusal.
+      // A duplicate of this request may have gone first, and be the reason for the refusal.
       const current = await this.table.get(entry.partitionKey, entry.rowKey);
-      const twins = current && outcomeIn(current);
-      if (twins) return twins as T;
+      const duplicate = current && outcomeIn(current);
+      if (duplicate) return duplicate as T;
       // A refusal changed nothing, so the key is free for the corrected request.
       if (requestId === freshId) await this.table.delete(entry, entry.etag);
       throw error;
@@ -61,7 +60,7 @@ export class Requests {
     );
   }
 
-  private async enter(partitionKey: string, fingerprint: string, requestId: string): Promise<Entry> {
+  private async claim(partitionKey: string, fingerprint: string, requestId: string): Promise<Entry> {
     const now = this.runtime.now().getTime();
     const earlier = await this.table.get(partitionKey, "");
     if (earlier && Date.parse(timeIn(earlier.cells, "ExpiresAt") ?? "") >= now) return earlier;

@@ -1,5 +1,5 @@
-import { mostListItems } from "../util/input.js";
 import { mostPayloadBytes } from "../hub/payloads.js";
+import { mostListItems } from "../util/input.js";
 
 export const httpLimits = {
   /** An orchestration's input or an event's data. */

@@ -1,9 +1,7 @@
+import { idInQuery } from "../api/conventions.js";
 import type { ManagementLinks } from "../api/replies/instances.js";
 
 export type LinkQuery = Readonly<Record<string, string | undefined>>;
-
-/** Stands in the path for an id that is given as `?instanceId=`. */
-export const idInQuery = "-";
 
 export function withQuery(address: string, query: LinkQuery): string {
   const pairs = Object.entries(query).flatMap(([name, value]) =>

@@ -1,14 +1,4 @@
 import type { Runtime } from "../util/runtime.js";
-import { flag, numeric } from "./request/fields.js";
-import { httpLimits } from "./limits.js";
-import { z } from "zod";
-
-export const pollingQuery = {
-  wait: numeric(z.number().min(0).max(httpLimits.waitSeconds))
-    .optional()
-    .describe("Seconds to wait for the end before answering."),
-  returnInternalServerErrorOnFailure: flag.optional().describe("Answer 500 in place of 200 if it failed."),
-};
 
 /** Reads until `ended` holds or the time is up, often at first and less so later. Gives the last reading. */
 export async function pollUntil<T>(

@@ -1,5 +1,6 @@
 import type { HttpResponseInit } from "@azure/functions";
-import { RespoolError, type ErrorKind } from "../util/errors.js";
+import { respoolHeader } from "../api/conventions.js";
+import type { ErrorKind, RespoolError } from "../util/errors.js";
 import { stringifyExact } from "../util/json.js";
 import type { Reply } from "./route.js";
 
@@ -23,7 +24,7 @@ export function errorReply({ kind, code, message, remedy }: RespoolError): Reply
 }
 
 /** Nothing is known of what an unexpected error's text holds, so it goes to the log alone. */
-export function faultReply(invocationId: string): Reply {
+export function internalErrorReply(invocationId: string): Reply {
   const error = {
     code: "internal-error",
     message: "Respool failed in a way that it did not expect.",
@@ -33,11 +34,10 @@ export function faultReply(invocationId: string): Reply {
 }
 
 export function responseOf({ status, headers, body, text }: Reply): HttpResponseInit {
-  // By x-respool a client tells this reply from one of the app's own function on the same route.
   const all = {
     "cache-control": "no-store",
     "x-content-type-options": "nosniff",
-    "x-respool": "1",
+    [respoolHeader]: "1",
     ...headers,
   };
   if (body === undefined) return { status, headers: all, body: text };

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { TaskHub } from "../hub/hub.js";
-import type { Shape, Values } from "./request/fields.js";
 import type { Change } from "./idempotency-keys.js";
+import type { Shape, Values } from "./request/fields.js";
 import type { Services } from "./services.js";
 
 /** Azure grants keys by function. A runbook gets one key, set on the functions of the groups that it needs. */
@@ -11,7 +11,7 @@ export type Group = (typeof groups)[number];
 export interface Reply {
   readonly status: number;
   readonly headers?: Readonly<Record<string, string>>;
-  /** Sent as JSON, with each `JsonText` to the letter. */
+  /** Sent as JSON, with each `JsonText` unchanged. */
   readonly body?: unknown;
   /** Sent as it is, under the `content-type` in `headers`. */
   readonly text?: string;

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { openApiOf } from "./openapi.js";
-import { route } from "./route.js";
-import type { Route } from "./route.js";
-import { bulkRoutes } from "./routes/bulk-rewinds.js";
+import { route, type Route } from "./route.js";
+import { bulkRewindRoutes } from "./routes/bulk-rewinds.js";
 import { consoleRoute } from "./routes/console.js";
+import { diagnosisRoutes } from "./routes/diagnosis.js";
 import { healthRoute } from "./routes/health.js";
 import { operationRoutes } from "./routes/operations.js";
 import { poisonRoutes } from "./routes/poison.js";
@@ -13,7 +13,6 @@ import { scanRoutes } from "./routes/scans.js";
 import { signalRoutes } from "./routes/signals.js";
 import { startRoutes } from "./routes/starts.js";
 import { statusRoutes } from "./routes/status.js";
-import { sweepRoutes } from "./routes/diagnosis.js";
 
 /** The whole HTTP API. */
 export const routes: readonly Route[] = [
@@ -23,8 +22,8 @@ export const routes: readonly Route[] = [
   ...purgeRoutes,
   ...operationRoutes,
   replayRoute,
-  ...sweepRoutes,
-  ...bulkRoutes,
+  ...diagnosisRoutes,
+  ...bulkRewindRoutes,
   ...scanRoutes,
   ...poisonRoutes,
   healthRoute,

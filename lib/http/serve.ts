@@ -1,34 +1,33 @@
 import type { HttpRequest, HttpResponseInit, InvocationContext } from "@azure/functions";
 import { z } from "zod";
-import { RespoolError } from "../util/errors.js";
-import { derivedId } from "../util/runtime.js";
+import { idInQuery } from "../api/conventions.js";
 import type { TaskHub } from "../hub/hub.js";
-import { fieldsOf, readJson } from "./request/body.js";
-import { invalid } from "./request/invalid.js";
-import { exactText, fields, parseFields, trimmedText } from "./request/fields.js";
-import type { Shape } from "./request/fields.js";
+import { invalid, RespoolError } from "../util/errors.js";
+import { derivedId } from "../util/runtime.js";
 import { httpLimits } from "./limits.js";
-import { baseOf, idInQuery } from "./links.js";
-import { errorReply, faultReply, responseOf } from "./responses.js";
+import { baseOf } from "./links.js";
+import { fieldsOf, readJson } from "./request/body.js";
+import { exactText, fields, parseFields, trimmedText, type Shape } from "./request/fields.js";
+import { errorReply, internalErrorReply, responseOf } from "./responses.js";
 import type { Call, Route } from "./route.js";
 import type { Services } from "./services.js";
 
-const everywhere = {
+const commonQuery = {
   code: z.string().optional().describe("The function key. Prefer the x-functions-key header."),
   taskHub: trimmedText().optional().describe("The hub, by name or alias. The default is Respool's own."),
   connection: trimmedText().optional().describe("Storage, or the hub's own setting. It chooses nothing."),
 };
 
-const forInstances = {
+const instanceQuery = {
   instanceId: exactText().optional().describe(`An id that cannot travel in a path. Put ${idInQuery} there.`),
 };
 
-type Common = Partial<Record<keyof typeof everywhere | keyof typeof forInstances, string>>;
+type Common = Partial<Record<keyof typeof commonQuery | keyof typeof instanceQuery, string>>;
 
 const isOfInstance = ({ route }: Route): boolean => route.includes("{instanceId");
 
 export function queryShapeOf(route: Route): Shape {
-  return { ...route.query, ...(isOfInstance(route) && forInstances), ...everywhere };
+  return { ...route.query, ...(isOfInstance(route) && instanceQuery), ...commonQuery };
 }
 
 /** These say how to answer, not what to do, so a repeat may change them. */
@@ -91,7 +90,7 @@ async function readCall(
   const bytes = new Uint8Array(await request.arrayBuffer());
   const json = readJson(bytes, headers, isPayload ? httpLimits.payloadBytes : httpLimits.bodyBytes);
   const payload = isPayload ? json?.text : undefined;
-  // A route without a body refuses one too: a `dryRun` sent to it must not be passed over.
+  // A route without a body refuses one too: a `dryRun` sent to it must not be ignored.
   const body = isPayload
     ? undefined
     : parseFields(route.body ?? noFields, fieldsOf(json, route.payloadFields), "The body");
@@ -111,7 +110,7 @@ async function readCall(
     once: (change) =>
       key === undefined
         ? change(services.runtime.newId())
-        : services.requests.once(key, fingerprint(), change),
+        : services.idempotencyKeys.once(key, fingerprint(), change),
   };
 }
 
@@ -133,7 +132,7 @@ export function serve(
     } catch (error) {
       if (error instanceof RespoolError) return responseOf(errorReply(error));
       context.error(error instanceof Error ? error.stack : String(error));
-      return responseOf(faultReply(context.invocationId));
+      return responseOf(internalErrorReply(context.invocationId));
     }
   };
 }

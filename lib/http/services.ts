@@ -1,16 +1,16 @@
-import { RespoolError } from "../util/errors.js";
-import type { Runtime } from "../util/runtime.js";
-import type { Settings } from "../settings/settings.js";
 import type { Engine } from "../engine/engine.js";
-import type { Purges } from "../instances/purge/purge.js";
 import type { Registry } from "../engine/registry.js";
 import type { TaskHub } from "../hub/hub.js";
+import type { Purges } from "../instances/purge/purge.js";
 import type { BulkRewinds } from "../repair/bulk/bulk-rewinds.js";
 import type { Repairs } from "../repair/diagnosis/repairs.js";
 import type { Operations } from "../repair/operations/operations.js";
 import type { Sweeps } from "../repair/sweep/sweeps.js";
 import type { Scans } from "../scan/scans.js";
-import type { Requests } from "./idempotency-keys.js";
+import type { Settings } from "../settings/settings.js";
+import { RespoolError } from "../util/errors.js";
+import type { Runtime } from "../util/runtime.js";
+import type { IdempotencyKeys } from "./idempotency-keys.js";
 
 /** What the routes work with. */
 export interface Services {
@@ -20,7 +20,7 @@ export interface Services {
   /** The functions that are not served, because the app has a route of its own there. */
   readonly leftOut: ReadonlySet<string>;
   readonly hubs: { readonly all: readonly TaskHub[]; named(alias?: string): TaskHub };
-  readonly requests: Requests;
+  readonly idempotencyKeys: IdempotencyKeys;
   readonly engine: Engine;
   readonly purges: Purges;
   readonly scans: Scans;

@@ -16,6 +16,10 @@ export class RespoolError extends Error {
   }
 }
 
+export function invalid(code: string, message: string, remedy: string): RespoolError {
+  return new RespoolError("invalid", code, message, remedy);
+}
+
 export function isTransient(error: unknown): boolean {
   return error instanceof RespoolError && error.kind === "unavailable";
 }

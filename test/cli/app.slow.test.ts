@@ -58,7 +58,7 @@ async function stale(id) {
   await host.post(`samples/stale-status/${id}`);
 }
 
-test("check finds a healthy app so, and names a missing key", async () => {
+test("check passes a healthy app, and names a missing key", async () => {
   const { json } = await ok("check --json");
   expect(json.checks.map(({ check, outcome }) => `${check} ${outcome}`)).toEqual([
     ...["access skipped", "Parcels: storage ok", "Parcels: workers ok", "Parcels: operations ok"],
@@ -140,13 +140,13 @@ describe.concurrent("against the app", () => {
     expect(await statusOf("bulk-1")).toBe("Failed");
   });
 
-  test("reaching --max-instances is no finding, and is told in the command's words", async () => {
+  test("reaching --max-instances exits with 0, and the message names the flag", async () => {
     await Promise.all([failed("cap-1"), failed("cap-2")]);
     const { out } = await ok("rewind --prefix cap- --max-instances 1 --reason r -y");
     expect(out).toMatch(/--max-instances of 1.*1 rewound, 1 skipped/s);
   });
 
-  test("undo of an instance's id points to its operations, and show tells a scheduled start", async () => {
+  test("undo of an instance's id points to its operations, and show gives a scheduled start", async () => {
     expect((await cli("undo story -y")).err).toContain("respool operations --instance");
     await ok("run parcel --id scheduled --at 2099-01-01 -y");
     expect((await ok("show scheduled")).out).toContain("It starts at 2099-01-01T00:00:00Z.");
@@ -205,7 +205,7 @@ describe.concurrent("against the app", () => {
     expect((await ok("list --prefix old- --json")).json).toMatchObject([{ instanceId: "old-3" }]);
   });
 
-  test("a table is counted unasked, and copied once agreed", async () => {
+  test("a table is counted without a question, and copied after a yes", async () => {
     await host.post("samples/customers");
     expect((await ok("scan SampleCustomers --prefix region-7 --json")).json).toMatchObject({
       state: "completed",
@@ -271,7 +271,7 @@ describe.concurrent("against the app", () => {
   });
 });
 
-test("a parked message is a finding of check, and can be sent again", async () => {
+test("check reports a parked message, and it can be sent again", async () => {
   await connectStorage("S", { S: storage.connectionString }).queue("parcels-workitems").send("garbage");
   const [message] = await waitFor(async () => {
     const { code, json } = await cli("poison --json");

@@ -1,4 +1,4 @@
-// What a healthy app never does, played by a stand-in server on loopback.
+// What a healthy app never does, played by a fake server on loopback.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -9,7 +9,7 @@ import { respool } from "./run.js";
 type Answer = [status: number, body?: unknown, headers?: Record<string, string>] | "cut";
 
 /** Gives the answers in turn, and the last one ever after. */
-async function standIn(...answers: Answer[]) {
+async function fakeApp(...answers: Answer[]) {
   const requests = [];
   const server = createServer(async (request, response) => {
     if (request.url.endsWith("openapi.json")) return void response.writeHead(401).end();
@@ -30,8 +30,8 @@ async function standIn(...answers: Answer[]) {
 
 const busy: Answer = [503, { error: { code: "busy", message: "Storage is busy.", remedy: "Wait." } }];
 
-test("a change is tried again through passing trouble, under one idempotency key", async () => {
-  const { run, requests } = await standIn("cut", busy, [429], [202, { id: "a" }]);
+test("a change is tried again after transient errors, under one idempotency key", async () => {
+  const { run, requests } = await fakeApp("cut", busy, [429], [202, { id: "a" }]);
   expect(await run("run order --input 12345678901234567890 --yes")).toMatchObject({ code: 0 });
   expect(requests.map(({ body }) => body)).toEqual(Array(4).fill("12345678901234567890"));
   expect(new Set(requests.map(({ headers }) => headers["idempotency-key"]))).toEqual(
@@ -51,14 +51,14 @@ test.each<[Answer, RegExp, number]>([
   [[302, "", { location: "/elsewhere" }], /answered 302.*sign-in page/, 1],
   [[500], /answered 500.*see its log/, 1],
 ])("the answer %j ends in one line", async (answer, message, tries) => {
-  const { run, requests } = await standIn(answer);
+  const { run, requests } = await fakeApp(answer);
   const { code, out, err } = await run("list");
   expect([code, out, err.split("\n")]).toEqual([1, "", [expect.stringMatching(message), ""]]);
   expect(requests).toHaveLength(tries);
 });
 
 test("an app that is not running is named, with the way to start it", async () => {
-  const { run, close } = await standIn([200]);
+  const { run, close } = await fakeApp([200]);
   close();
   expect(await run("check --json")).toMatchObject({
     code: 1,
@@ -69,7 +69,7 @@ test("an app that is not running is named, with the way to start it", async () =
 
 test("a list goes on past an empty page, and stops at its limit", async () => {
   const more = { "x-ms-continuation-token": "next" };
-  const { run, requests } = await standIn([200, [], more], [200, [{ instanceId: "a" }], more]);
+  const { run, requests } = await fakeApp([200, [], more], [200, [{ instanceId: "a" }], more]);
   const { json, err } = await run("list --limit 2 --json");
   expect([json.length, requests.length]).toEqual([2, 4]);
   expect(requests[1].url).toContain("continuationToken=next");
@@ -96,7 +96,7 @@ test.each<[string | string[], RegExp]>([
   ["sweep --ids-file missing.txt", /Cannot read missing\.txt/],
   [["list", "--key", "s3cret\nmore"], /key holds a character/],
 ])("%s is refused before any request", async (line, message) => {
-  const { run, requests } = await standIn([200]);
+  const { run, requests } = await fakeApp([200]);
   const { code, err } = await run(line);
   expect([code, err, requests]).toEqual([1, expect.stringMatching(message), []]);
   expect(err).not.toContain("s3cret");

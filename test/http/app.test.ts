@@ -85,16 +85,16 @@ test("an unexpected error's text goes to the log, and not to the caller", async 
   expect(logged.join()).toContain("private detail");
 });
 
-test("the minute timer fails for one service's trouble, and still gives the others their turn", async () => {
+test("the minute timer fails for one service's error, and still gives the others their turn", async () => {
   const app = appWith({ RESPOOL_HUB: "Tended" });
   await app.prepare();
-  await app.requests.once("old", "request", async () => ({}));
+  await app.idempotencyKeys.once("old", "request", async () => ({}));
   aheadMs = Math.ceil(Date.now() / 3_600_000 + 8 * 24) * 3_600_000 + 1000 - Date.now();
   const outage = proxy.fail({ resource: "TendedTimers" }, 503, { times: Infinity });
   await expect(app.maintain()).rejects.toThrow("TendedTimers");
   outage.release();
   aheadMs = 0;
-  expect((await app.requests.table.query({})).rows).toEqual([]);
+  expect((await app.idempotencyKeys.table.query({})).rows).toEqual([]);
 });
 
 test("a purge too long for one request goes on as a scan, and counts both parts", async () => {

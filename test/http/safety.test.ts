@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { systemRuntime } from "../../lib/util/runtime.js";
-import { Requests } from "../../lib/http/idempotency-keys.js";
+import { IdempotencyKeys } from "../../lib/http/idempotency-keys.js";
 import { connectStorage } from "../../lib/storage/connect.js";
 import { Api, ok } from "../support/api.js";
 import { startAzurite } from "../support/azurite.js";
@@ -217,18 +217,18 @@ describe("Idempotency-Key", () => {
 
   test("after seven days a key means a new request, and its row is removed", async () => {
     let now = Date.now();
-    const requests = new Requests(storage.table("ExpiringRequests"), {
+    const keys = new IdempotencyKeys(storage.table("ExpiringRequests"), {
       ...systemRuntime(),
       now: () => new Date(now),
     });
-    await requests.table.create();
-    const idOf = (key) => requests.once(key, "same", async (id) => ({ id }));
+    await keys.table.create();
+    const idOf = (key) => keys.once(key, "same", async (id) => ({ id }));
     const [first] = [await idOf("a"), await idOf("b")];
     now += 7 * 86_400_000;
     expect(await idOf("a")).toEqual(first);
     now += 1;
     expect(await idOf("a")).not.toEqual(first);
-    await requests.removeExpired(new Date(now + 1));
-    expect((await requests.table.query({})).rows).toHaveLength(1);
+    await keys.removeExpired(new Date(now + 1));
+    expect((await keys.table.query({})).rows).toHaveLength(1);
   });
 });

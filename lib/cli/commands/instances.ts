@@ -1,57 +1,23 @@
 // The commands that look at instances.
-import type { Diagnosis, Finding, SweepResult } from "../../api/replies/diagnosis.js";
+import { instancePath } from "../../api/client.js";
+import { episodeMarkers } from "../../api/conventions.js";
+import type { Diagnosis } from "../../api/replies/diagnosis.js";
 import type { Health } from "../../api/replies/health.js";
-import type { InstanceStatus, ShownEvent } from "../../api/replies/instances.js";
-import { instancePath, type Client, type Query } from "../client.js";
 import type { CommandSpec } from "../command.js";
+import type { CommandContext } from "../context.js";
 import { exitCodes } from "../errors.js";
+import { exitCodeOf, followInstance, readInstance } from "../follow.js";
 import { filterOf, filterOptions } from "../input/filter.js";
-import { exitOf, firstOf, followInstance, readInstance, showInstance } from "../follow.js";
-import type { Session } from "../context.js";
 import { graceOption, limitOption, watchOption } from "../input/shared-options.js";
-import type { Terminal } from "../output/terminal.js";
-import { brief, moment } from "../output/text.js";
-
-/** The official route gives its next token in a header. */
-export async function* instancePages(
-  client: Client,
-  filter: Query,
-  top = 1000,
-): AsyncGenerator<InstanceStatus[]> {
-  let continuationToken: string | undefined;
-  do {
-    const query = { ...filter, showInput: false, top, continuationToken };
-    const { body, headers } = await client.send<InstanceStatus[]>("GET", "instances", { query });
-    yield body;
-    continuationToken = headers.get("x-ms-continuation-token") ?? undefined;
-  } while (continuationToken !== undefined);
-}
-
-export function showInstances(terminal: Terminal, instances: readonly InstanceStatus[]): void {
-  terminal.table(
-    ["INSTANCE", "NAME", "STATUS", "CREATED", "UPDATED", "ERROR"],
-    instances.map(({ instanceId, name, runtimeStatus, createdTime, lastUpdatedTime, output }) => [
-      ...[instanceId, name, runtimeStatus, moment(createdTime), moment(lastUpdatedTime)],
-      runtimeStatus === "Failed" ? brief(output, 120) : "",
-    ]),
-  );
-}
-
-export function showFindings(
-  terminal: Terminal,
-  findings: readonly (Finding & Partial<SweepResult>)[],
-): void {
-  for (const { kind, certainty, instanceId, message, remedy, repair } of findings) {
-    terminal.line(`${instanceId === undefined ? "" : `${instanceId}: `}${kind} (${certainty})`);
-    terminal.line(`  ${message}`);
-    terminal.line(repair ? `  Repair: ${repair.outcome}. ${repair.reason ?? ""}`.trimEnd() : `  ${remedy}`);
-  }
-}
+import { readUpTo } from "../lists.js";
+import { showFindings } from "../output/findings.js";
+import { eventDetail, showInstance, showInstances } from "../output/instances.js";
+import { abbreviate, formatTime } from "../output/text.js";
 
 /** An empty answer from the app's own hub most often means that --hub was forgotten. */
-async function sayNoneFound({ client, terminal }: Session): Promise<void> {
+async function sayNoneFound({ client, terminal }: CommandContext): Promise<void> {
   terminal.line("No instance matches.");
-  if (client.hub !== undefined) return;
+  if (client.endpoint.hub !== undefined) return;
   // The key need not open this function, and the hint is no reason to fail.
   const health = await client.send<Health>("GET", "health", { accept: 503 }).catch(() => undefined);
   const others =
@@ -60,33 +26,20 @@ async function sayNoneFound({ client, terminal }: Session): Promise<void> {
     terminal.note(`That was Respool's own hub. With --hub, choose ${others.join(" or ")}.`);
 }
 
-/** A failure is no finding, but it is what most people who ask came for. */
-async function sayHowItEnded(session: Session, id: string): Promise<void> {
-  const { runtimeStatus, output } = await readInstance(session, id, { showInput: false });
-  if (runtimeStatus !== "Failed") session.terminal.line(`It is ${runtimeStatus}.`);
-  else session.terminal.line(`It failed, and "respool rewind" can resume it: ${brief(output, 2000)}`);
+/** A failure is not a finding, but it is the most common reason to ask for a diagnosis. */
+async function sayHowItEnded(context: CommandContext, id: string): Promise<void> {
+  const { runtimeStatus, output } = await readInstance(context, id, { showInput: false });
+  if (runtimeStatus !== "Failed") context.terminal.line(`It is ${runtimeStatus}.`);
+  else context.terminal.line(`It failed, and "respool rewind" can resume it: ${abbreviate(output, 2000)}`);
 }
 
 const notJudged = " Changes within the grace time are not judged: --grace-seconds 0 includes them.";
 
 /** The official status object does not hold a scheduled start. */
-async function sayWhenItStarts({ client, terminal }: Session, id: string): Promise<void> {
+async function sayWhenItStarts({ client, terminal }: CommandContext, id: string): Promise<void> {
   const diagnosis = await client.onInstance<Diagnosis>("GET", id, "/diagnosis").catch(() => undefined);
   const due = diagnosis?.waitingFor.find(({ type }) => type === "start")?.dueTime;
-  if (due !== undefined) terminal.line(`It starts at ${moment(due)}.`);
-}
-
-/** They mark episodes, and say nothing of what the orchestrator did. */
-const markers = ["OrchestratorStarted", "OrchestratorCompleted"];
-
-function detailOf(event: ShownEvent): string {
-  const { failure, reason, result, fireAt, input, data, status, instanceId, missingBlob } = event;
-  const value = failure?.ErrorMessage ?? reason ?? result ?? fireAt ?? input ?? data;
-  const lost = missingBlob === undefined ? undefined : `(lost blob ${brief(missingBlob)})`;
-  return [status, instanceId, value, lost]
-    .map((part) => brief(part, 160))
-    .filter(Boolean)
-    .join(" ");
+  if (due !== undefined) terminal.line(`It starts at ${formatTime(due)}.`);
 }
 
 export const instanceCommands: CommandSpec[] = [
@@ -94,12 +47,12 @@ export const instanceCommands: CommandSpec[] = [
     usage: "list",
     summary: "list instances",
     options: { ...filterOptions, ...limitOption },
-    async run(session) {
-      const { client, flags, terminal } = session;
-      const pages = instancePages(client, filterOf(flags), Math.min(flags.limit + 1, 1000));
-      const instances = await firstOf(session, pages, flags.limit);
+    async run(context) {
+      const { client, flags, terminal } = context;
+      const query = { ...filterOf(flags), showInput: false, top: Math.min(flags.limit + 1, 1000) };
+      const instances = await readUpTo(context, client.pages("instances", "instances", query), flags.limit);
       terminal.result(instances, () => showInstances(terminal, instances));
-      if (instances.length === 0) await sayNoneFound(session);
+      if (instances.length === 0) await sayNoneFound(context);
       return exitCodes.success;
     },
   },
@@ -107,29 +60,35 @@ export const instanceCommands: CommandSpec[] = [
     usage: "show <id>",
     summary: "show an instance's status, input, and output or error",
     options: watchOption,
-    async run(session, id) {
-      const watch = session.flags.has("--watch");
-      const instance = await (watch ? followInstance : readInstance)(session, id);
-      session.terminal.result(instance, () => showInstance(session.terminal, instance));
-      if (instance.runtimeStatus === "Pending") await sayWhenItStarts(session, id);
-      return watch ? exitOf(instance.runtimeStatus) : exitCodes.success;
+    async run(context, id) {
+      const watch = context.flags.has("--watch");
+      const instance = await (watch ? followInstance : readInstance)(context, id);
+      context.terminal.result(instance, () => showInstance(context.terminal, instance));
+      if (instance.runtimeStatus === "Pending") await sayWhenItStarts(context, id);
+      return watch ? exitCodeOf(instance.runtimeStatus) : exitCodes.success;
     },
   },
   {
     usage: "history <id>",
     summary: "show an instance's history, with the indexes that rewind takes",
     options: { "--all": "also the rows that mark episodes" },
-    async run(session, instanceId) {
-      const { client, flags, terminal } = session;
-      const pages = client.pages<ShownEvent>(`${instancePath}/history`, "events", { instanceId });
-      const events = await firstOf(session, pages, Infinity);
+    async run(context, instanceId) {
+      const { client, flags, terminal } = context;
+      const pages = client.pages(`${instancePath}/history`, "events", { instanceId });
+      const events = await readUpTo(context, pages, Infinity);
       terminal.result(events, () => {
         if (events.length === 0) terminal.line("It has no history yet.");
         terminal.table(
           ["INDEX", "TIME", "EVENT", "NAME", "DETAIL"],
           events
-            .filter(({ type }) => flags.has("--all") || !markers.includes(type))
-            .map((event) => [event.index, moment(event.timestamp), event.type, event.name, detailOf(event)]),
+            .filter(({ type }) => flags.has("--all") || !episodeMarkers.includes(type))
+            .map((event) => [
+              event.index,
+              formatTime(event.timestamp),
+              event.type,
+              event.name,
+              eventDetail(event),
+            ]),
         );
       });
       return exitCodes.success;
@@ -139,8 +98,8 @@ export const instanceCommands: CommandSpec[] = [
     usage: "diagnose <id>",
     summary: "say what an instance waits for, and what is wrong with it",
     options: graceOption,
-    async run(session, id) {
-      const { client, flags, terminal } = session;
+    async run(context, id) {
+      const { client, flags, terminal } = context;
       const query = { graceSeconds: flags.integer("--grace-seconds", 0) };
       const diagnosis = await client.onInstance<Diagnosis>("GET", id, "/diagnosis", { query });
       const { findings, waitingFor, moreWaits } = diagnosis;
@@ -150,8 +109,8 @@ export const instanceCommands: CommandSpec[] = [
           waitingFor.map((wait) => [
             wait.type,
             wait.name,
-            moment(wait.since),
-            moment(wait.dueTime),
+            formatTime(wait.since),
+            formatTime(wait.dueTime),
             wait.instanceId,
           ]),
         );
@@ -159,8 +118,8 @@ export const instanceCommands: CommandSpec[] = [
         showFindings(terminal, findings);
         if (findings.length === 0) terminal.line(`No finding.${query.graceSeconds === 0 ? "" : notJudged}`);
       });
-      if (findings.length === 0 && waitingFor.length === 0) await sayHowItEnded(session, id);
-      return findings.length > 0 ? exitCodes.findings : exitCodes.success;
+      if (findings.length === 0 && waitingFor.length === 0) await sayHowItEnded(context, id);
+      return findings.length > 0 ? exitCodes.problemsFound : exitCodes.success;
     },
   },
 ];

@@ -1,56 +1,53 @@
 // The official management calls. Each shows the instance as it stands before it asks.
+import { ApiError, type ApiRequest } from "../../api/client.js";
 import type { Missed } from "../../api/replies/instances.js";
-import type { Request } from "../client.js";
 import type { CommandSpec } from "../command.js";
-import { exitCodes, RequestError, type ExitCode } from "../errors.js";
+import { confirmForInstance } from "../confirm.js";
+import type { CommandContext } from "../context.js";
+import { exitCodes, type ExitCode } from "../errors.js";
+import { exitCodeOf, followInstance, readInstance } from "../follow.js";
 import { jsonFlag } from "../input/files.js";
-import { exitOf, followInstance, readInstance, showInstance } from "../follow.js";
-import type { Session } from "../context.js";
 import { changeOptions, watchOption } from "../input/shared-options.js";
-import { brief, moment } from "../output/text.js";
+import { noteMissed, showInstance } from "../output/instances.js";
+import { abbreviate, formatTime } from "../output/text.js";
 
-export async function agreesTo(session: Session, id: string, question: string): Promise<boolean> {
-  const instance = await readInstance(session, id, { showInput: false });
-  session.terminal.line(`${id} (${instance.name}) is ${instance.runtimeStatus}.`);
-  return session.agrees(question, instance);
-}
-
-export function noteMissed({ terminal }: Session, missed: Missed | undefined): void {
-  for (const { message } of missed?.mayRemain ?? []) terminal.note(message);
-}
-
-async function signal(session: Session, id: string, action: string, request: Request): Promise<ExitCode> {
-  const { client, flags, terminal } = session;
+async function signal(
+  context: CommandContext,
+  id: string,
+  action: string,
+  request: ApiRequest,
+): Promise<ExitCode> {
+  const { client, flags, terminal } = context;
   const missed = await client.onInstance<Missed | undefined>("POST", id, `/${action}`, request);
-  noteMissed(session, missed);
-  if (flags.has("--watch")) return watch(session, id);
+  noteMissed(terminal, missed);
+  if (flags.has("--watch")) return watch(context, id);
   terminal.result({ instanceId: id, ...missed }, () =>
     terminal.line("Sent. It takes effect when the instance next runs."),
   );
   return exitCodes.success;
 }
 
-async function watch(session: Session, id: string): Promise<ExitCode> {
-  const instance = await followInstance(session, id);
-  session.terminal.result(instance, () => showInstance(session.terminal, instance));
-  return exitOf(instance.runtimeStatus);
+async function watch(context: CommandContext, id: string): Promise<ExitCode> {
+  const instance = await followInstance(context, id);
+  context.terminal.result(instance, () => showInstance(context.terminal, instance));
+  return exitCodeOf(instance.runtimeStatus);
 }
 
-async function started(session: Session, links: { id: string }): Promise<ExitCode> {
-  session.terminal.line(`Started ${links.id}`);
-  if (session.flags.has("--watch")) return watch(session, links.id);
-  session.terminal.result(links, () => undefined);
+async function started(context: CommandContext, links: { id: string }): Promise<ExitCode> {
+  context.terminal.line(`Started ${links.id}`);
+  if (context.flags.has("--watch")) return watch(context, links.id);
+  context.terminal.result(links, () => undefined);
   return exitCodes.success;
 }
 
 /** A start under the id of an ended instance replaces its history, which the plan must say. */
-async function statusUnder(session: Session, id: string | undefined): Promise<string | undefined> {
+async function statusUnder(context: CommandContext, id: string | undefined): Promise<string | undefined> {
   try {
     return id === undefined
       ? undefined
-      : (await readInstance(session, id, { showInput: false })).runtimeStatus;
+      : (await readInstance(context, id, { showInput: false })).runtimeStatus;
   } catch (error) {
-    if (error instanceof RequestError && error.status === 404) return undefined;
+    if (error instanceof ApiError && error.status === 404) return undefined;
     throw error;
   }
 }
@@ -60,13 +57,14 @@ function control(action: string, summary: string, options = {}): CommandSpec {
     usage: `${action} <id>`,
     summary,
     options: { "--reason <text>": "kept in its history", ...options, ...changeOptions },
-    async run(session, id) {
-      const recursive = session.flags.on("--recursive");
+    async run(context, id) {
+      const recursive = context.flags.on("--recursive");
       const verb = action.replace(/^./, (letter) => letter.toUpperCase());
-      if (!(await agreesTo(session, id, `${verb} it${recursive ? " and its children" : ""}?`))) return;
-      return signal(session, id, action, {
+      if (!(await confirmForInstance(context, id, `${verb} it${recursive ? " and its children" : ""}?`)))
+        return;
+      return signal(context, id, action, {
         query: { recursive },
-        body: { reason: session.flags.text("--reason") },
+        body: { reason: context.flags.text("--reason") },
       });
     },
   };
@@ -83,39 +81,39 @@ export const managementCommands: CommandSpec[] = [
       ...watchOption,
       ...changeOptions,
     },
-    async run(session, name) {
-      const { client, flags, terminal } = session;
+    async run(context, name) {
+      const { client, flags, terminal } = context;
       const [payload, instanceId, startAt] = [
         jsonFlag(flags, "--input"),
         flags.text("--id"),
         flags.time("--at", 1),
       ];
-      const replaces = await statusUnder(session, instanceId);
+      const replaces = await statusUnder(context, instanceId);
       terminal.fields({
         Orchestrator: name,
         Instance: instanceId,
-        Input: brief(payload, 200),
-        At: moment(startAt),
+        Input: abbreviate(payload, 200),
+        At: formatTime(startAt),
       });
       if (replaces)
         terminal.line(`That id has a ${replaces} instance. If it has ended, its history is replaced.`);
-      if (!(await session.agrees("Start it?", { name, instanceId, startAt, replaces }))) return;
+      if (!(await context.confirm("Start it?", { name, instanceId, startAt, replaces }))) return;
       const path = `orchestrators/${encodeURIComponent(name)}`;
       const { body } = await client.send<{ id: string }>("POST", path, {
         query: { instanceId, startAt },
         payload,
       });
-      return started(session, body);
+      return started(context, body);
     },
   },
   {
     usage: "raise <id> <event>",
     summary: "raise an external event",
     options: { "--data <json>": "its data, or @FILE", ...watchOption, ...changeOptions },
-    async run(session, id, event) {
-      const payload = jsonFlag(session.flags, "--data");
-      if (!(await agreesTo(session, id, `Raise ${event}?`))) return;
-      return signal(session, id, `raiseEvent/${encodeURIComponent(event)}`, { payload });
+    async run(context, id, event) {
+      const payload = jsonFlag(context.flags, "--data");
+      if (!(await confirmForInstance(context, id, `Raise ${event}?`))) return;
+      return signal(context, id, `raiseEvent/${encodeURIComponent(event)}`, { payload });
     },
   },
   control("terminate", "end an instance", { "--recursive": "also every descendant" }),
@@ -125,12 +123,12 @@ export const managementCommands: CommandSpec[] = [
     usage: "restart <id>",
     summary: "start a new instance with the name and input of this one",
     options: { "--same-id": "replace the ended instance", ...watchOption, ...changeOptions },
-    async run(session, id) {
-      const fresh = !session.flags.has("--same-id");
+    async run(context, id) {
+      const fresh = !context.flags.has("--same-id");
       const question = fresh ? "Start a copy of it?" : "Replace its history, and run it from the start?";
-      if (!(await agreesTo(session, id, question))) return;
+      if (!(await confirmForInstance(context, id, question))) return;
       const query = { restartWithNewInstanceId: fresh };
-      return started(session, await session.client.onInstance("POST", id, "/restart", { query }));
+      return started(context, await context.client.onInstance("POST", id, "/restart", { query }));
     },
   },
 ];

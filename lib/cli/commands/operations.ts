@@ -1,22 +1,24 @@
+import { ApiError, operationPath } from "../../api/client.js";
 import type { RepairPlan } from "../../api/replies/diagnosis.js";
 import type { Operation } from "../../api/replies/operations.js";
 import type { RewindPlan } from "../../api/replies/rewinds.js";
-import { jobOptions, limitOption } from "../input/shared-options.js";
-import { undoMany } from "./bulk-rewind.js";
 import type { CommandSpec } from "../command.js";
-import { exitCodes, RequestError } from "../errors.js";
-import { exitOf, finishOperation, firstOf } from "../follow.js";
-import { checkForce, showPlan, showRepairPlan } from "../output/plans.js";
+import { confirmPlan } from "../confirm.js";
+import { exitCodes } from "../errors.js";
+import { exitCodeOf, finishOperation } from "../follow.js";
+import { jobOptions, limitOption } from "../input/shared-options.js";
+import { readUpTo } from "../lists.js";
+import { showRepairPlan } from "../output/findings.js";
+import { showPlan } from "../output/plans.js";
 import type { Terminal } from "../output/terminal.js";
-import { brief, moment } from "../output/text.js";
-
-const pathOf = (id: string): string => `operations/${encodeURIComponent(id.trim())}`;
+import { abbreviate, formatTime } from "../output/text.js";
+import { undoMany } from "./bulk-rewind.js";
 
 /** It is easy to give an instance's id, or a scan's, where an operation's belongs. */
 function explainUnknown(error: unknown): never {
-  if (!(error instanceof RequestError) || error.status !== 404) throw error;
+  if (!(error instanceof ApiError) || error.status !== 404) throw error;
   const remedy = 'Find its id with "respool operations --instance ID". For a bulk rewind, add --scan.';
-  throw new RequestError(error.status, error.code, error.message, remedy);
+  throw new ApiError({ code: error.code, message: error.message, remedy }, error.status);
 }
 
 function showOperation(terminal: Terminal, operation: Operation): void {
@@ -27,7 +29,7 @@ function showOperation(terminal: Terminal, operation: Operation): void {
     Hub: operation.taskHub,
     Instance: operation.instanceId,
     State: operation.state,
-    Created: moment(operation.createdTime),
+    Created: formatTime(operation.createdTime),
     By: operation.caller,
     Reason: operation.reason,
     Error: error && `${error.message} ${error.remedy}`,
@@ -47,52 +49,50 @@ export const operationCommands: CommandSpec[] = [
       "--reason <text>": "kept in the journal",
       ...jobOptions,
     },
-    async run(session, id) {
-      const { client, flags, terminal } = session;
+    async run(context, id) {
+      const { client, flags } = context;
       const request = {
         force: flags.on("--force"),
         sendersStopped: flags.on("--senders-stopped"),
         reason: flags.text("--reason"),
       };
-      if (flags.has("--scan")) return undoMany(session, id, request);
+      if (flags.has("--scan")) return undoMany(context, id, request);
       const planned = await client
-        .post<{ plan: RewindPlan }>(`${pathOf(id)}/undo`, {
+        .post<{ plan: RewindPlan }>(`${operationPath(id)}/undo`, {
           ...request,
           dryRun: true,
         })
         .catch(explainUnknown);
-      showPlan(terminal, planned.plan);
-      checkForce(session, planned.plan);
-      if (!(await session.agrees("Undo it?", planned))) return;
-      return finishOperation(session, await client.post(`${pathOf(id)}/undo`, request));
+      if (!(await confirmPlan(context, "Undo it?", planned))) return;
+      return finishOperation(context, await client.post(`${operationPath(id)}/undo`, request));
     },
   },
   {
     usage: "operations [id]",
     summary: "list a hub's rewinds, undos and repairs, or show one",
     options: { "--instance <id>": "only those that changed this instance", ...limitOption },
-    async run(session, id?: string) {
-      const { client, flags, terminal } = session;
+    async run(context, id?: string) {
+      const { client, flags, terminal } = context;
       if (id !== undefined) {
-        const operation = await client.get<Operation>(pathOf(id));
+        const operation = await client.get<Operation>(operationPath(id));
         terminal.result(operation, () => showOperation(terminal, operation));
-        return exitOf(operation.state);
+        return exitCodeOf(operation.state);
       }
-      const pages = client.pages<Operation>("operations", "operations", {
+      const pages = client.pages("operations", "operations", {
         instanceId: flags.text("--instance"),
       });
-      const operations = await firstOf(session, pages, flags.limit);
+      const operations = await readUpTo(context, pages, flags.limit);
       terminal.result(operations, () => {
         if (operations.length === 0) terminal.line("There is no operation.");
         terminal.table(
           ["OPERATION", "CREATED", "KIND", "INSTANCE", "STATE", "REASON"],
           operations.map((o) => [
             o.id,
-            moment(o.createdTime),
+            formatTime(o.createdTime),
             o.kind,
             o.instanceId,
             o.state,
-            brief(o.reason),
+            abbreviate(o.reason),
           ]),
         );
       });

@@ -1,16 +1,17 @@
+import type { Query } from "../../api/client.js";
 import type { InstanceStatus, PurgeCount } from "../../api/replies/instances.js";
 import type { ScanStatus } from "../../api/replies/scans.js";
 import { hasEnded, runtimeStatuses } from "../../history/events.js";
-import type { Query } from "../client.js";
 import type { CommandSpec } from "../command.js";
+import { confirmForInstance } from "../confirm.js";
+import type { CommandContext } from "../context.js";
 import { badUsage, exitCodes, type ExitCode } from "../errors.js";
+import { exitCodeOf, followUnlessNoWait } from "../follow.js";
 import { filterOf, filterOptions } from "../input/filter.js";
 import { jobOptions } from "../input/shared-options.js";
-import { instancePages, showInstances } from "./instances.js";
-import { exitOf, settled, showScan } from "../follow.js";
-import { agreesTo, noteMissed } from "./management.js";
-import type { Session } from "../context.js";
-import { counted } from "../output/text.js";
+import { noteMissed, showInstances } from "../output/instances.js";
+import { showScan } from "../output/scans.js";
+import { formatCount } from "../output/text.js";
 
 type Purged = PurgeCount & (ScanStatus | { readonly id?: undefined });
 
@@ -18,23 +19,23 @@ const mostShown = 20;
 const endedStatuses = runtimeStatuses.filter(hasEnded);
 
 /** A purge too long for one request goes on as a scan, which counts only its own share. */
-async function finish(session: Session, purged: Purged): Promise<ExitCode> {
-  const { terminal } = session;
-  const scan = purged.id === undefined ? undefined : await settled(session, purged);
+async function finish(context: CommandContext, purged: Purged): Promise<ExitCode> {
+  const { terminal } = context;
+  const scan = purged.id === undefined ? undefined : await followUnlessNoWait(context, purged);
   const before = purged.id === undefined ? 0 : (purged.counters.instancesDeleted ?? 0);
   const instancesDeleted = purged.instancesDeleted - before + (scan?.counters.instancesDeleted ?? 0);
-  noteMissed(session, purged);
+  noteMissed(terminal, purged);
   if (scan?.counters.mayRemain)
     terminal.note(`Some descendants may be left. Scan ${scan.id} names them in its results.`);
   terminal.result({ ...scan, instancesDeleted, mayRemain: purged.mayRemain }, () => {
     if (scan) showScan(terminal, scan);
-    terminal.line(`Deleted ${counted(instancesDeleted, "instance")}.`);
+    terminal.line(`Deleted ${formatCount(instancesDeleted, "instance")}.`);
   });
-  return scan ? exitOf(scan.state) : exitCodes.success;
+  return scan ? exitCodeOf(scan.state) : exitCodes.success;
 }
 
-/** The plan and the purge use one filter, with its open ends closed. */
-function purgeFilter({ flags, runtime }: Session): Query {
+/** The plan and the purge use one filter, so it must not match instances that are created in between. */
+function purgeFilter({ flags, runtime }: CommandContext): Query {
   const filter = filterOf(flags);
   if (filter.createdTimeFrom === undefined) {
     throw badUsage(
@@ -53,30 +54,32 @@ export const purgeCommand: CommandSpec = {
   usage: "purge [id]",
   summary: "delete an instance, or the ended ones that match, for good",
   options: { ...filterOptions, "--recursive": "also every descendant", ...jobOptions },
-  async run(session, id?: string) {
-    const { client, flags, terminal } = session;
+  async run(context, id?: string) {
+    const { client, flags, terminal } = context;
     const recursive = flags.on("--recursive");
-    const forGood = `${recursive ? ", with all children," : ""} for good?`;
+    const permanently = `${recursive ? ", with all children," : ""} for good?`;
     if (id !== undefined) {
       flags.refuse(filterOptions, "to one instance");
-      if (!(await agreesTo(session, id, `Delete it${forGood}`))) return;
-      return finish(session, await client.onInstance("DELETE", id, "", { query: { recursive } }));
+      if (!(await confirmForInstance(context, id, `Delete it${permanently}`))) return;
+      return finish(context, await client.onInstance("DELETE", id, "", { query: { recursive } }));
     }
 
-    const filter = purgeFilter(session);
+    const filter = purgeFilter(context);
     const first: InstanceStatus[] = [];
     let matches = 0;
-    for await (const page of instancePages(client, filter)) {
+    for await (const page of client.pages("instances", "instances", {
+      ...filter,
+      showInput: false,
+      top: 1000,
+    })) {
       first.push(...page.slice(0, mostShown - first.length));
       matches += page.length;
     }
     showInstances(terminal, first);
-    terminal.line(`The filter matches ${counted(matches, "ended instance")}.`);
-    if (matches === 0 && !flags.has("--dry-run")) return finish(session, { instancesDeleted: 0 });
-    if (!(await session.agrees(`Delete them${forGood}`, { matches, first }))) return;
-    return finish(
-      session,
-      (await client.send<Purged>("DELETE", "instances", { query: { ...filter, recursive } })).body,
-    );
+    terminal.line(`The filter matches ${formatCount(matches, "ended instance")}.`);
+    if (matches === 0 && !flags.has("--dry-run")) return finish(context, { instancesDeleted: 0 });
+    if (!(await context.confirm(`Delete them${permanently}`, { matches, first }))) return;
+    const { body } = await client.send<Purged>("DELETE", "instances", { query: { ...filter, recursive } });
+    return finish(context, body);
   },
 };

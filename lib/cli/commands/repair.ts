@@ -5,15 +5,15 @@ import type { CommandSpec } from "../command.js";
 import { exitCodes } from "../errors.js";
 import { finishOperation } from "../follow.js";
 import { changeOptions, graceOption, jobOptions, watchOption } from "../input/shared-options.js";
-import { showRepairPlan } from "../output/plans.js";
+import { showRepairPlan } from "../output/findings.js";
 
 export const repairCommands: CommandSpec[] = [
   {
     usage: "replay <id>",
     summary: "rebuild an instance's status from its history; no activity runs",
     options: changeOptions,
-    async run(session, id) {
-      const { client, terminal } = session;
+    async run(context, id) {
+      const { client, terminal } = context;
       const replay = (dryRun: boolean): Promise<ReplayOutcome> =>
         client.onInstance("POST", id, "/replay", { body: { dryRun } });
       let outcome = await replay(true);
@@ -25,14 +25,14 @@ export const repairCommands: CommandSpec[] = [
           (outcome.replayed ? "fits the history" : "is not in this app, so it was not run"),
       });
       if (outcome.changed) {
-        if (!(await session.agrees("Rewrite its status?", outcome))) return exitCodes.findings;
+        if (!(await context.confirm("Rewrite its status?", outcome))) return exitCodes.problemsFound;
         outcome = await replay(false);
       }
       const { changed, mismatch } = outcome;
       terminal.result(outcome, () =>
         terminal.line(changed ? "Its status is rewritten." : "Its status is right."),
       );
-      return mismatch === undefined ? exitCodes.success : exitCodes.findings;
+      return mismatch === undefined ? exitCodes.success : exitCodes.problemsFound;
     },
   },
   {
@@ -45,8 +45,8 @@ export const repairCommands: CommandSpec[] = [
       ...watchOption,
       ...jobOptions,
     },
-    async run(session, id) {
-      const { client, flags, terminal } = session;
+    async run(context, id) {
+      const { client, flags, terminal } = context;
       flags.atMostOne("--watch", "--no-wait");
       const request = {
         kinds: flags.choices("--kinds", findingKinds),
@@ -58,16 +58,16 @@ export const repairCommands: CommandSpec[] = [
       });
       const { repairs, skipped } = planned.plan;
       showRepairPlan(terminal, planned.plan);
-      const left = skipped.length > 0 ? exitCodes.findings : exitCodes.success;
+      const left = skipped.length > 0 ? exitCodes.problemsFound : exitCodes.success;
       if (repairs.length === 0) {
         terminal.result(planned, () => terminal.line("There is nothing to repair."));
         return left;
       }
-      if (!(await session.agrees("Repair it?", planned))) return exitCodes.findings;
+      if (!(await context.confirm("Repair it?", planned))) return exitCodes.problemsFound;
       // Only the kinds that were shown.
       const body = { ...request, kinds: [...new Set(repairs.map(({ kind }) => kind))] };
       return (
-        (await finishOperation(session, await client.onInstance("POST", id, "/repair", { body }))) || left
+        (await finishOperation(context, await client.onInstance("POST", id, "/repair", { body }))) || left
       );
     },
   },

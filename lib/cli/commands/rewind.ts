@@ -1,11 +1,12 @@
 import type { RewindPlan } from "../../api/replies/rewinds.js";
+import type { EveryRewindField } from "../../api/rewind-options.js";
+import type { CommandSpec } from "../command.js";
+import { confirmPlan } from "../confirm.js";
+import { badUsage } from "../errors.js";
+import { finishOperation } from "../follow.js";
+import type { Flags } from "../input/flags.js";
 import { jobOptions, watchOption } from "../input/shared-options.js";
 import { bulkOptions, rewindMany } from "./bulk-rewind.js";
-import type { CommandSpec } from "../command.js";
-import { badUsage } from "../errors.js";
-import type { Flags } from "../input/flags.js";
-import { finishOperation } from "../follow.js";
-import { checkForce, showPlan } from "../output/plans.js";
 
 function pointOf(flags: Flags): unknown {
   flags.atMostOne("--to", "--to-activity", "--to-time");
@@ -22,7 +23,7 @@ function pointOf(flags: Flags): unknown {
   );
 }
 
-function requestOf(flags: Flags): object {
+function requestOf(flags: Flags): EveryRewindField & { reason: string } {
   const reason = flags.text("--reason") ?? (flags.has("--dry-run") ? "Dry run" : undefined);
   if (reason === undefined) throw badUsage("A rewind needs --reason.", "Say why: the journal keeps it.");
   flags.atMostOne("--keep-events", "--drop-events");
@@ -58,23 +59,21 @@ export const rewindCommand: CommandSpec = {
     ...bulkOptions,
     ...jobOptions,
   },
-  async run(session, id?: string) {
-    const { client, flags, terminal } = session;
+  async run(context, id?: string) {
+    const { client, flags } = context;
     const request = requestOf(flags);
     if (id === undefined) {
       flags.refuse(watchOption, "to many instances");
-      return rewindMany(session, request);
+      return rewindMany(context, request);
     }
     flags.refuse(bulkOptions, "to one instance");
     flags.atMostOne("--watch", "--no-wait");
     const planned = await client.onInstance<{ plan: RewindPlan }>("POST", id, "/rewind", {
       body: { ...request, dryRun: true },
     });
-    showPlan(terminal, planned.plan);
-    checkForce(session, planned.plan);
-    if (!(await session.agrees("Rewind?", planned))) return;
+    if (!(await confirmPlan(context, "Rewind?", planned))) return;
     // The yes was for this plan. If the instance moved on while it was being read, the app refuses.
     const body = { ...request, expectedVersion: planned.plan.instances[0]?.version };
-    return finishOperation(session, await client.onInstance("POST", id, "/rewind", { body }));
+    return finishOperation(context, await client.onInstance("POST", id, "/rewind", { body }));
   },
 };

@@ -1,35 +1,16 @@
+import { scanPath } from "../../api/client.js";
 import type { ScanStatus } from "../../api/replies/scans.js";
 import { JsonText } from "../../util/json.js";
 import type { CommandSpec } from "../command.js";
+import { confirmForScan } from "../confirm.js";
 import { badUsage, exitCodes } from "../errors.js";
+import { exitCodeOf, finishScan, followScan } from "../follow.js";
 import { jsonFlag } from "../input/files.js";
 import type { Flags } from "../input/flags.js";
-import { exitOf, finishScan, firstOf, followScan, showScan } from "../follow.js";
-import type { Session } from "../context.js";
 import { changeOptions, jobOptions, limitOption, tuningOf, tuningOptions } from "../input/shared-options.js";
-import type { Terminal } from "../output/terminal.js";
-import { brief, jsonLine, moment } from "../output/text.js";
-
-export function scanPath(id: string): string {
-  return `scans/${encodeURIComponent(id.trim())}`;
-}
-
-export function resultsOf<T>(session: Session, id: string, limit = Infinity): Promise<T[]> {
-  return firstOf(session, session.client.pages<T>(`${scanPath(id)}/results`, "results"), limit);
-}
-
-const mostShown = 50;
-
-export function showFirst<T>(
-  terminal: Terminal,
-  scan: ScanStatus,
-  results: readonly T[],
-  show: (first: T[]) => void,
-): void {
-  show(results.slice(0, mostShown));
-  const more = results.length - mostShown;
-  if (more > 0) terminal.line(`and ${more} more: respool results ${scan.id} --limit all`);
-}
+import { readUpTo, resultsOf } from "../lists.js";
+import { showScan } from "../output/scans.js";
+import { abbreviate, formatTime, jsonLine } from "../output/text.js";
 
 function driverOf(flags: Flags): { driver: string; parameters: unknown } {
   flags.atMostOne("--copy-to", "--driver");
@@ -42,12 +23,6 @@ function driverOf(flags: Flags): { driver: string; parameters: unknown } {
     driver: flags.text("--driver") ?? "count",
     parameters: parameters && new JsonText(parameters),
   };
-}
-
-async function agreesOn(session: Session, id: string, question: string): Promise<boolean> {
-  const scan = await session.client.get<ScanStatus>(scanPath(id));
-  showScan(session.terminal, scan);
-  return session.agrees(question, scan);
 }
 
 export const scanCommands: CommandSpec[] = [
@@ -65,8 +40,8 @@ export const scanCommands: CommandSpec[] = [
       ...tuningOptions,
       ...jobOptions,
     },
-    async run(session, table) {
-      const { client, flags, terminal } = session;
+    async run(context, table) {
+      const { client, flags, terminal } = context;
       const [prefix, lowerBound, upperBound] = ["--prefix", "--lower-bound", "--upper-bound"].map((f) =>
         flags.text(f),
       );
@@ -74,32 +49,39 @@ export const scanCommands: CommandSpec[] = [
       // Counting changes nothing. What any other driver does is not known here.
       if (request.driver !== "count" || flags.has("--dry-run")) {
         terminal.fields(
-          Object.fromEntries(Object.entries(request).map(([name, value]) => [name, brief(value, 200)])),
+          Object.fromEntries(Object.entries(request).map(([name, value]) => [name, abbreviate(value, 200)])),
         );
-        if (!(await session.agrees("Start this scan?", request))) return;
+        if (!(await context.confirm("Start this scan?", request))) return;
       }
-      return finishScan(session, await client.post("scans", request));
+      return finishScan(context, await client.post("scans", request));
     },
   },
   {
     usage: "scans [id]",
     summary: "list scans, sweeps and bulk jobs, or show one",
     options: { "--watch": "wait for that one to end", ...limitOption },
-    async run(session, id?: string) {
-      const { client, flags, terminal } = session;
+    async run(context, id?: string) {
+      const { client, flags, terminal } = context;
       if (id !== undefined) {
         const now = await client.get<ScanStatus>(scanPath(id));
-        const scan = flags.has("--watch") ? await followScan(session, now) : now;
+        const scan = flags.has("--watch") ? await followScan(context, now) : now;
         terminal.result(scan, () => showScan(terminal, scan));
-        return exitOf(scan.state);
+        return exitCodeOf(scan.state);
       }
       flags.refuse({ "--watch": "" }, "without a scan's id");
-      const scans = await firstOf(session, client.pages<ScanStatus>("scans", "scans"), flags.limit);
+      const scans = await readUpTo(context, client.pages("scans", "scans"), flags.limit);
       terminal.result(scans, () => {
         if (scans.length === 0) terminal.line("There is no scan.");
         terminal.table(
           ["SCAN", "CREATED", "DRIVER", "OF", "STATE", "ROWS"],
-          scans.map((s) => [s.id, moment(s.createdTime), s.driver, s.table ?? s.taskHub, s.state, s.rows]),
+          scans.map((s) => [
+            s.id,
+            formatTime(s.createdTime),
+            s.driver,
+            s.table ?? s.taskHub,
+            s.state,
+            s.rows,
+          ]),
         );
       });
       return exitCodes.success;
@@ -109,10 +91,10 @@ export const scanCommands: CommandSpec[] = [
     usage: "results <scan>",
     summary: "list a scan's results, one a line",
     options: limitOption,
-    async run(session, id) {
-      const results = await resultsOf(session, id, session.flags.limit);
-      session.terminal.result(results, () => {
-        for (const result of results) session.terminal.line(jsonLine(result));
+    async run(context, id) {
+      const results = await resultsOf(context, id, context.flags.limit);
+      context.terminal.result(results, () => {
+        for (const result of results) context.terminal.line(jsonLine(result));
       });
       return exitCodes.success;
     },
@@ -121,10 +103,10 @@ export const scanCommands: CommandSpec[] = [
     usage: "cancel <scan>",
     summary: "stop a scan; what it has done stays done",
     options: changeOptions,
-    async run(session, id) {
-      if (!(await agreesOn(session, id, "Cancel it?"))) return;
-      const scan = await session.client.post<ScanStatus>(`${scanPath(id)}/cancel`);
-      session.terminal.result(scan, () => session.terminal.line(`The scan is ${scan.state}.`));
+    async run(context, id) {
+      if (!(await confirmForScan(context, id, "Cancel it?"))) return;
+      const scan = await context.client.post<ScanStatus>(`${scanPath(id)}/cancel`);
+      context.terminal.result(scan, () => context.terminal.line(`The scan is ${scan.state}.`));
       return exitCodes.success;
     },
   },
@@ -132,9 +114,9 @@ export const scanCommands: CommandSpec[] = [
     usage: "retry <scan>",
     summary: "run a scan's failed steps again",
     options: jobOptions,
-    async run(session, id) {
-      if (!(await agreesOn(session, id, "Run its failed steps again?"))) return;
-      return finishScan(session, await session.client.post(`${scanPath(id)}/retry`));
+    async run(context, id) {
+      if (!(await confirmForScan(context, id, "Run its failed steps again?"))) return;
+      return finishScan(context, await context.client.post(`${scanPath(id)}/retry`));
     },
   },
 ];

@@ -3,42 +3,43 @@ import type { SweepResult } from "../../api/replies/diagnosis.js";
 import type { ScanStatus } from "../../api/replies/scans.js";
 import { gapsOf } from "../../api/sweep-gaps.js";
 import type { CommandSpec } from "../command.js";
+import type { CommandContext } from "../context.js";
 import { exitCodes, type ExitCode } from "../errors.js";
+import { exitCodeOf, finishScan, followScan } from "../follow.js";
 import { bulkFilterOf, bulkFilterOptions } from "../input/filter.js";
 import { graceOption, jobOptions, tuningOf, tuningOptions } from "../input/shared-options.js";
-import { showFindings } from "./instances.js";
-import { exitOf, finishScan, followScan, showScan } from "../follow.js";
-import { resultsOf, showFirst } from "./scans.js";
-import type { Session } from "../context.js";
-import { counted, tally, totals } from "../output/text.js";
+import { resultsOf } from "../lists.js";
+import { showFindings } from "../output/findings.js";
+import { showFirst, showScan } from "../output/scans.js";
+import { countNames, countOutcomes, formatCount } from "../output/text.js";
 
-type Swept = ScanStatus & { readonly findings: SweepResult[] };
+type EndedSweep = ScanStatus & { readonly findings: SweepResult[] };
 
-async function swept(session: Session, started: ScanStatus): Promise<Swept> {
-  const { terminal } = session;
-  const scan = await followScan(session, started);
-  const findings = await resultsOf<SweepResult>(session, scan.id);
+async function followSweep(context: CommandContext, started: ScanStatus): Promise<EndedSweep> {
+  const { terminal } = context;
+  const scan = await followScan(context, started);
+  const findings = await resultsOf<SweepResult>(context, scan.id);
   if (!terminal.wantsJson || findings.some(({ repair }) => repair?.outcome === "planned")) {
     showFirst(terminal, scan, findings, (first) => showFindings(terminal, first));
   }
   if (scan.state !== "completed") showScan(terminal, scan);
-  const kinds = findings.length > 0 ? `: ${tally(findings.map(({ kind }) => kind))}` : "";
+  const kinds = findings.length > 0 ? `: ${countNames(findings.map(({ kind }) => kind))}` : "";
   terminal.line(
-    `Sweep ${scan.id} read ${counted(scan.rows, "row")}, with ${counted(findings.length, "finding")}${kinds}.`,
+    `Sweep ${scan.id} read ${formatCount(scan.rows, "row")}, with ${formatCount(findings.length, "finding")}${kinds}.`,
   );
   for (const gap of gapsOf(scan)) terminal.line(gap);
   return { ...scan, findings };
 }
 
-function finish({ terminal }: Session, sweep: Swept): ExitCode {
+function finish({ terminal }: CommandContext, sweep: EndedSweep): ExitCode {
   const outcomes = sweep.findings.map(({ repair }) => repair?.outcome ?? "left");
   const tried = outcomes.filter((outcome) => outcome !== "left");
   terminal.result(sweep, () => {
-    if (tried.length > 0) terminal.line(`Repairs: ${totals(tried)}.`);
+    if (tried.length > 0) terminal.line(`Repairs: ${countOutcomes(tried)}.`);
   });
   if (outcomes.includes("failed")) return exitCodes.failure;
   const remain = outcomes.some((outcome) => outcome !== "repaired" && outcome !== "not-needed");
-  return exitOf(sweep.state) || (remain ? exitCodes.findings : exitCodes.success);
+  return exitCodeOf(sweep.state) || (remain ? exitCodes.problemsFound : exitCodes.success);
 }
 
 export const sweepCommand: CommandSpec = {
@@ -53,27 +54,29 @@ export const sweepCommand: CommandSpec = {
     ...tuningOptions,
     ...jobOptions,
   },
-  async run(session) {
-    const { client, flags } = session;
+  async run(context) {
+    const { client, flags } = context;
     const request = {
       kinds: flags.choices("--kinds", findingKinds),
       fix: flags.choices("--fix", findingKinds),
       graceSeconds: flags.integer("--grace-seconds", 0),
       reason: flags.text("--reason"),
-      filter: await bulkFilterOf(session),
+      filter: await bulkFilterOf(context),
       ...tuningOf(flags),
     };
     let maxRepairs: number | undefined;
     if (request.fix) {
-      const plan = await swept(session, await client.post("sweeps", { ...request, dryRun: true }));
+      const plan = await followSweep(context, await client.post("sweeps", { ...request, dryRun: true }));
       const planned = plan.findings.filter(({ repair }) => repair?.outcome === "planned");
       // A sweep looks again before it repairs, so this keeps it to the size that was agreed.
       maxRepairs = new Set(planned.map(({ instanceId }) => instanceId)).size;
-      if (maxRepairs === 0 || plan.state !== "completed") return finish(session, plan);
-      if (!(await session.agrees(`Repair ${counted(maxRepairs, "instance")}?`, plan)))
-        return exitCodes.findings;
+      if (maxRepairs === 0 || plan.state !== "completed") return finish(context, plan);
+      if (!(await context.confirm(`Repair ${formatCount(maxRepairs, "instance")}?`, plan)))
+        return exitCodes.problemsFound;
     }
     const scan = await client.post<ScanStatus>("sweeps", { ...request, maxRepairs });
-    return flags.has("--no-wait") ? finishScan(session, scan) : finish(session, await swept(session, scan));
+    return flags.has("--no-wait")
+      ? finishScan(context, scan)
+      : finish(context, await followSweep(context, scan));
   },
 };

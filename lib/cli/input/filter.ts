@@ -1,9 +1,9 @@
+import type { Query } from "../../api/client.js";
 import { runtimeStatuses } from "../../history/events.js";
-import type { Query } from "../client.js";
+import type { CommandContext } from "../context.js";
+import { formatCount } from "../output/text.js";
 import { readUserFile } from "./files.js";
 import type { Flags } from "./flags.js";
-import type { Session } from "../context.js";
-import { counted } from "../output/text.js";
 
 export const filterOptions = {
   "--status <list>": "only these statuses, such as failed,terminated",
@@ -34,11 +34,11 @@ export function filterOf(flags: Flags): Query {
   };
 }
 
-/** For a body. Nothing, if no flag narrows it. */
+/** The filter for a request's body. Nothing, if no flag of a filter was given. */
 export async function bulkFilterOf({
   flags,
   terminal,
-}: Session): Promise<{ instanceIds?: string[] } | undefined> {
+}: CommandContext): Promise<{ instanceIds?: string[] } | undefined> {
   const filter = filterOf(flags);
   const path = flags.text("--ids-file");
   if (path === undefined)
@@ -46,6 +46,6 @@ export async function bulkFilterOf({
   const { readIdFile } = await import("./id-file.js");
   const { ids, header } = readIdFile(readUserFile(path), path);
   const place = header ? `, below "${header.name}" on line ${header.line}` : "";
-  terminal.note(`Read ${counted(ids.length, "id")} from ${path}${place}.`);
+  terminal.note(`Read ${formatCount(ids.length, "id")} from ${path}${place}.`);
   return { ...filter, instanceIds: ids };
 }

@@ -58,7 +58,7 @@ export class Flags {
     if (given.length > 1) throw badUsage(`${given.join(" and ")} do not go together.`, "Give one of them.");
   }
 
-  /** Refuses options that would otherwise be passed over. */
+  /** Refuses options that would otherwise be ignored. */
   refuse(options: Readonly<Record<string, string>>, reason: string): void {
     const flag = Object.keys(options)
       .map((flags) => flags.replace(/ <.*/, ""))

@@ -17,7 +17,7 @@ interface Line {
 
 const delimiters = [",", ";", "\t", "|"];
 
-/** The most telling first: an export can have both an `id` and an `instanceId`. */
+/** The most specific first: an export can have both an `id` and an `instanceId`. */
 const headerNames = [/^(orchestration)?instance(id)?s?$/, /^partitionkey$/, /^ids?$/];
 const linesSearchedForHeader = 20;
 

@@ -1,5 +1,5 @@
 // Options that several commands take. Each maps its flags, as commander writes them, to its help.
-import { Flags } from "./flags.js";
+import type { Flags } from "./flags.js";
 
 export const changeOptions = {
   "-y, --yes": "do not ask first",

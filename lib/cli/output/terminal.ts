@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import { getBorderCharacters, table } from "table";
 import { indented, stringifyExact } from "../../util/json.js";
-import { harmless } from "./text.js";
+import { escapeControls } from "./text.js";
 
 export interface Streams {
   readonly stdin: Readable & { readonly isTTY?: boolean };
@@ -21,7 +21,7 @@ export interface Progress {
 
 /** The last column is left unpadded, so that one long message does not widen every line. */
 function aligned(rows: readonly (readonly Cell[])[]): string[] {
-  const texts = rows.map((row) => row.map((cell) => harmless(String(cell ?? ""))));
+  const texts = rows.map((row) => row.map((cell) => escapeControls(String(cell ?? ""))));
   const leading = table(
     texts.map((row) => row.slice(0, -1)),
     {
@@ -35,7 +35,7 @@ function aligned(rows: readonly (readonly Cell[])[]): string[] {
 
 const plainProgressMs = 5_000;
 
-/** All output passes here. Under `--json`, standard output holds the JSON alone and the rest goes to errors. */
+/** All output passes here. Under `--json`, standard output holds the JSON alone and the rest goes to standard error. */
 export class Terminal {
   private readonly text: Writable;
 
@@ -47,12 +47,12 @@ export class Terminal {
   }
 
   line(text = ""): void {
-    this.text.write(`${harmless(text)}\n`);
+    this.text.write(`${escapeControls(text)}\n`);
   }
 
-  /** Advice and trouble, which a pipe should not take for results. */
+  /** Advice and errors, which a pipe should not take for results. */
   note(text: string): void {
-    this.streams.stderr.write(`${harmless(text)}\n`);
+    this.streams.stderr.write(`${escapeControls(text)}\n`);
   }
 
   table(heads: readonly string[], rows: readonly (readonly Cell[])[]): void {
@@ -69,7 +69,7 @@ export class Terminal {
   result(value: unknown, show: () => void): void {
     if (this.wantsJson) {
       const lines = indented(stringifyExact(value)).split("\n");
-      this.streams.stdout.write(`${lines.map(harmless).join("\n")}\n`);
+      this.streams.stdout.write(`${lines.map(escapeControls).join("\n")}\n`);
     } else show();
   }
 
@@ -77,14 +77,14 @@ export class Terminal {
   async ask(question: string): Promise<boolean | undefined> {
     const { stdin, stderr } = this.streams;
     if (!stdin.isTTY) return undefined;
-    stderr.write(`${harmless(question)} [y/N] `);
+    stderr.write(`${escapeControls(question)} [y/N] `);
     const lines = createInterface({ input: stdin });
     const [answer = ""] = (await Promise.race([once(lines, "line"), once(lines, "close")])) as string[];
     lines.close();
     return /^y(es)?$/i.test(answer.trim());
   }
 
-  /** A bar on a terminal. Elsewhere a line now and then, and only if it has news. */
+  /** A bar on a terminal. Elsewhere a line now and then, and only if its text has changed. */
   progress(): Progress {
     const { stderr: stream } = this.streams;
     if (stream.isTTY) {
@@ -100,7 +100,7 @@ export class Terminal {
       return {
         update(done, total, text) {
           bar.setTotal(Math.max(total, 1));
-          bar.update(done, { text: harmless(text) });
+          bar.update(done, { text: escapeControls(text) });
         },
         stop: () => bar.stop(),
       };

@@ -1,16 +1,16 @@
 import { inOneLine, stringifyExact } from "../../util/json.js";
 
 /** What a terminal would obey: controls, line separators, and the marks that reorder text. */
-const obeyed = /[\p{Cc}\u2028\u2029\p{Bidi_Control}]/gu;
+const controlCharacters = /[\p{Cc}\u2028\u2029\p{Bidi_Control}]/gu;
 
 function escaped(character: string): string {
   const named = { "\n": "\\n", "\r": "\\r", "\t": "\\t" }[character];
   return named ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 
-/** One line that shows as it reads. Ids, errors and payloads are written by whoever calls the user's app. */
-export function harmless(text: string): string {
-  return text.replace(obeyed, escaped);
+/** Makes text one line that cannot steer a terminal. Ids, errors and payloads are written by whoever calls the user's app. */
+export function escapeControls(text: string): string {
+  return text.replace(controlCharacters, escaped);
 }
 
 export function jsonLine(value: unknown): string {
@@ -18,31 +18,38 @@ export function jsonLine(value: unknown): string {
 }
 
 /** Any value, as text of at most that many characters. */
-export function brief(value: unknown, most = 80): string {
+export function abbreviate(value: unknown, most = 80): string {
   if (value === undefined || value === null) return "";
   const text = typeof value === "string" ? value : jsonLine(value);
   return text.length > most ? `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
 }
 
-export function counted(count: number, thing: string): string {
+export function formatCount(count: number, thing: string): string {
   return `${count} ${thing}${count === 1 ? "" : "s"}`;
 }
 
 /** To the second, in UTC. */
-export function moment(time: string | undefined): string {
+export function formatTime(time: string | undefined): string {
   return time === undefined ? "" : `${time.slice(0, 19)}Z`;
 }
 
+function occurrences(names: readonly string[]): [name: string, count: number][] {
+  const counts = new Map<string, number>();
+  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return [...counts];
+}
+
 /** Such as `3 planned, 1 skipped`. */
-export function totals(outcomes: readonly string[]): string {
-  const countOf = (outcome: string): number => outcomes.filter((each) => each === outcome).length;
-  return Array.from(new Set(outcomes), (outcome) => `${countOf(outcome)} ${outcome}`).join(", ");
+export function countOutcomes(outcomes: readonly string[]): string {
+  return occurrences(outcomes)
+    .map(([outcome, count]) => `${count} ${outcome}`)
+    .join(", ");
 }
 
 /** Such as `charge ×3, ship`, with the commonest first. */
-export function tally(names: readonly string[], most = 12): string {
-  const counts = new Map<string, number>();
-  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
-  const items = [...counts].sort((a, b) => b[1] - a[1]).map(([name, n]) => (n > 1 ? `${name} ×${n}` : name));
+export function countNames(names: readonly string[], most = 12): string {
+  const items = occurrences(names)
+    .sort((a, b) => b[1] - a[1])
+    .map(([name, n]) => (n > 1 ? `${name} ×${n}` : name));
   return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
 }

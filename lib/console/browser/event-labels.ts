@@ -1,4 +1,4 @@
-const words: Readonly<Record<string, string>> = {
+const labels: Readonly<Record<string, string>> = {
   ExecutionStarted: "Started",
   ExecutionCompleted: "Ended",
   ExecutionTerminated: "Terminated",
@@ -18,6 +18,6 @@ const words: Readonly<Record<string, string>> = {
 };
 
 /** A history row's type, as people say it. */
-export function eventWords(type: string): string {
-  return words[type] ?? type;
+export function eventLabel(type: string): string {
+  return labels[type] ?? type;
 }

@@ -1,7 +1,7 @@
 import type { Finding, SweepResult } from "../../api/replies/diagnosis.js";
-import { askRepair } from "./rewind-and-repair-dialogs.js";
 import { badge, button, h, row, value } from "./dom.js";
 import { instanceLink } from "./navigation.js";
+import { askRepair } from "./rewind-and-repair-dialogs.js";
 
 export const findingHeadings = ["Instance", "Kind", "What is wrong", "Remedy", "Action"];
 

@@ -1,13 +1,12 @@
 import type { Diagnosis } from "../../api/replies/diagnosis.js";
 import type { InstanceStatus } from "../../api/replies/instances.js";
 import { hasEnded } from "../../history/events.js";
-import { get, ofInstance, request } from "./api.js";
-import { askRewind } from "./rewind-and-repair-dialogs.js";
-import { badge, button, facts, h, labelled, row, select, table, time, value } from "./dom.js";
-import type { Content } from "./dom.js";
+import { api } from "./api.js";
+import { badge, button, facts, h, labelled, row, select, table, time, value, type Content } from "./dom.js";
 import { findingHeadings, findingRow } from "./findings.js";
 import { go, instanceLink, link, reload } from "./navigation.js";
 import { live, loading, paged } from "./regions.js";
+import { askRewind } from "./rewind-and-repair-dialogs.js";
 import { timeline } from "./timeline.js";
 
 const statuses = ["Failed", "Running", "Pending", "Suspended", "Terminated", "Completed"];
@@ -46,30 +45,22 @@ export function instancesView(parameters: URLSearchParams): Content {
     paged(
       ["Instance", "Orchestrator", "Status", "Updated", "Output"],
       "No instance matches.",
-      async (continuationToken) => {
-        const { body, headers } = await request<InstanceStatus[]>("instances", {
-          ...filter,
-          top: 100,
-          showInput: false,
-          continuationToken,
-        });
-        const rows = body.map((one) =>
-          row(
-            instanceLink(one.instanceId),
-            one.name,
-            badge(one.runtimeStatus),
-            time(one.lastUpdatedTime),
-            value(one.output),
-          ),
-        );
-        return { rows, next: headers.get("x-ms-continuation-token") ?? undefined };
-      },
+      (continuationToken) =>
+        api().page("instances", "instances", { ...filter, top: 100, showInput: false, continuationToken }),
+      (one) =>
+        row(
+          instanceLink(one.instanceId),
+          one.name,
+          badge(one.runtimeStatus),
+          time(one.lastUpdatedTime),
+          value(one.output),
+        ),
     );
   return [h("h1", {}, "Instances"), filterForm(filter), loading(list)];
 }
 
 async function diagnosis(instanceId: string): Promise<Content> {
-  const { findings, waitingFor } = await get<Diagnosis>(...ofInstance(instanceId, "diagnosis"));
+  const { findings, waitingFor } = await api().onInstance<Diagnosis>("GET", instanceId, "/diagnosis");
   const waits = waitingFor
     .slice(0, 10)
     .map(({ type, name, dueTime }) => h("li", {}, type, " ", h("b", {}, name), time(dueTime)));
@@ -110,6 +101,6 @@ async function instancePage(instance: InstanceStatus): Promise<Content> {
 
 export function instanceView(parameters: URLSearchParams): Content {
   const id = parameters.get("id") ?? "";
-  const read = (): Promise<InstanceStatus> => get(...ofInstance(id));
+  const read = (): Promise<InstanceStatus> => api().onInstance("GET", id);
   return [h("h1", {}, id), live(read, instancePage, ({ runtimeStatus }) => hasEnded(runtimeStatus))];
 }

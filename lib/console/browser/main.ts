@@ -1,10 +1,10 @@
-import type { HubHealth } from "../../api/replies/health.js";
-import { ApiError, get, key } from "./api.js";
-import { button, fill, h, labelled, select } from "./dom.js";
-import type { Content } from "./dom.js";
+import { ApiError } from "../../api/client.js";
+import type { Health, HubHealth } from "../../api/replies/health.js";
+import { api, key } from "./api.js";
+import { button, fill, h, labelled, select, type Content } from "./dom.js";
 import { instancesView, instanceView } from "./instances.js";
+import { currentHub, currentView, go, link } from "./navigation.js";
 import { operationsView, operationView } from "./operations.js";
-import { currentHub, currentPlace, go, link } from "./navigation.js";
 import { problem } from "./regions.js";
 import { findingsView, scansView, scanView } from "./scans.js";
 
@@ -54,7 +54,7 @@ function askForKey(refused: boolean): void {
 }
 
 function show(hubs: readonly HubHealth[]): void {
-  const { view, parameters } = currentPlace();
+  const { view, parameters } = currentView();
   const hub = hubs.find(({ taskHub }) => taskHub.toLowerCase() === currentHub()?.toLowerCase()) ?? hubs[0];
   const names = hubs.map(
     ({ taskHub, kind, writable }) =>
@@ -90,12 +90,12 @@ function show(hubs: readonly HubHealth[]): void {
 }
 
 /** An unhealthy app still lists its hubs, and the others may be fine. */
-async function readHubs(): Promise<HubHealth[]> {
+async function readHubs(): Promise<readonly HubHealth[]> {
   try {
-    return (await get<{ hubs: HubHealth[] }>("health", { taskHub: undefined })).hubs;
+    return (await api().get<Health>("health", { taskHub: undefined })).hubs;
   } catch (error) {
-    const hubs = error instanceof ApiError ? (error.body as { hubs?: HubHealth[] }).hubs : undefined;
-    if (hubs) return hubs;
+    const health = error instanceof ApiError && (error.response?.body as Partial<Health> | null | undefined);
+    if (health && health.hubs) return health.hubs;
     throw error;
   }
 }

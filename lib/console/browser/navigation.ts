@@ -1,24 +1,22 @@
-import { h } from "./dom.js";
-import type { Content } from "./dom.js";
+import type { Query } from "../../api/client.js";
+import { h, type Content } from "./dom.js";
 
-export type Query = Readonly<Record<string, string | number | boolean | undefined>>;
-
-export function queryText(query: Query): string {
+function queryText(query: Query): string {
   const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== "");
   return given.map(([name, value]) => `${name}=${encodeURIComponent(String(value))}`).join("&");
 }
 
 /** The view and its parameters are in the fragment, so they can be bookmarked and never reach a server's log. */
-export function currentPlace(): { readonly view: string; readonly parameters: URLSearchParams } {
+export function currentView(): { readonly view: string; readonly parameters: URLSearchParams } {
   const [view = "", ...rest] = location.hash.slice(1).split("?");
   return { view, parameters: new URLSearchParams(rest.join("?")) };
 }
 
 export function currentHub(): string | undefined {
-  return currentPlace().parameters.get("taskHub") ?? undefined;
+  return currentView().parameters.get("taskHub") ?? undefined;
 }
 
-export function addressOf(view: string, query: Query = {}): string {
+function addressOf(view: string, query: Query = {}): string {
   return `#${view}?${queryText({ taskHub: currentHub(), ...query })}`;
 }
 

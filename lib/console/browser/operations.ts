@@ -1,13 +1,14 @@
+import { operationPath } from "../../api/client.js";
+import { jobHasEnded } from "../../api/conventions.js";
 import type { RepairPlan } from "../../api/replies/diagnosis.js";
 import type { Operation } from "../../api/replies/operations.js";
 import type { RewindPlan } from "../../api/replies/rewinds.js";
-import { get } from "./api.js";
-import { askUndo } from "./rewind-and-repair-dialogs.js";
-import { badge, button, facts, h, row, time } from "./dom.js";
-import type { Content } from "./dom.js";
+import { api } from "./api.js";
+import { badge, button, facts, h, row, time, type Content } from "./dom.js";
 import { instanceLink, link } from "./navigation.js";
 import { showPlan } from "./plans.js";
 import { live, loading, paged } from "./regions.js";
+import { askUndo } from "./rewind-and-repair-dialogs.js";
 
 function undoButton(operation: Operation): Content {
   const { kind, state, instanceId } = operation;
@@ -32,14 +33,13 @@ export function operationsView(parameters: URLSearchParams): Content {
   const instanceId = parameters.get("instanceId") ?? undefined;
   const headings = ["Operation", "Instance", "State", "Time", "Reason", "Action"];
   const list = (): Promise<Content> =>
-    paged(headings, "No rewind or repair is on record.", async (continuationToken) => {
-      const page = await get<{ operations: Operation[]; continuationToken?: string }>("operations", {
-        instanceId,
-        top: 50,
-        continuationToken,
-      });
-      return { rows: page.operations.map(operationRow), next: page.continuationToken };
-    });
+    paged(
+      headings,
+      "No rewind or repair is on record.",
+      (continuationToken) =>
+        api().page("operations", "operations", { instanceId, top: 50, continuationToken }),
+      operationRow,
+    );
   return [
     h("h1", {}, instanceId === undefined ? "Operations" : `Operations on ${instanceId}`),
     loading(list),
@@ -65,6 +65,6 @@ function operationPage(operation: Operation): Content {
 
 export function operationView(parameters: URLSearchParams): Content {
   const id = parameters.get("id") ?? "";
-  const read = (): Promise<Operation> => get(`operations/${encodeURIComponent(id)}`);
-  return [h("h1", {}, `Operation ${id}`), live(read, operationPage, ({ state }) => state !== "running")];
+  const read = (): Promise<Operation> => api().get(operationPath(id));
+  return [h("h1", {}, `Operation ${id}`), live(read, operationPage, jobHasEnded)];
 }

@@ -1,8 +1,7 @@
 import type { RepairPlan } from "../../api/replies/diagnosis.js";
 import type { RewindPlan, RowSummary } from "../../api/replies/rewinds.js";
-import { h } from "./dom.js";
-import type { Content } from "./dom.js";
-import { eventWords } from "./event-labels.js";
+import { h, type Content } from "./dom.js";
+import { eventLabel } from "./event-labels.js";
 
 const mostListed = 50;
 
@@ -18,7 +17,7 @@ function column(
         "li",
         {},
         index !== undefined && h("span", { className: "quiet" }, `${index} `),
-        eventWords(type),
+        eventLabel(type),
         " ",
         h("b", {}, name),
       ),

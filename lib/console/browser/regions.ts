@@ -1,13 +1,12 @@
 // Parts of a page that fill themselves from the API, and show its errors in their place.
+import { ApiError, type ListPage } from "../../api/client.js";
 import { stringifyExact } from "../../util/json.js";
-import { ApiError } from "./api.js";
-import { button, fill, h, table } from "./dom.js";
-import type { Content } from "./dom.js";
+import { button, fill, h, table, type Content } from "./dom.js";
 
 const pollMilliseconds = 2000;
 
 export function problem(error: unknown): HTMLElement {
-  const text = error instanceof ApiError ? `${error.message} ${error.refusal.remedy}` : String(error);
+  const text = error instanceof ApiError ? `${error.message} ${error.remedy}` : String(error);
   return h("p", { className: "problem", role: "alert" }, text);
 }
 
@@ -39,7 +38,7 @@ export function live<T>(
     } catch (error) {
       fill(notice, problem(error));
       if (drawn === undefined) fill(content);
-      if (error instanceof ApiError && error.status < 500 && error.status !== 429) return;
+      if (error instanceof ApiError && error.isRefusal && error.status !== 429) return;
     }
     setTimeout(() => content.isConnected && void update(), pollMilliseconds);
   };
@@ -47,22 +46,19 @@ export function live<T>(
   return h("div", {}, notice, content);
 }
 
-export interface Page {
-  readonly rows: readonly Node[];
-  readonly next?: string;
-}
-
 /** A table that grows a page at a time. A page can be empty though more follow, so those are read through. */
-export async function paged(
+export async function paged<Item>(
   headings: readonly string[],
   empty: string,
-  read: (token: string | undefined) => Promise<Page>,
+  read: (token: string | undefined) => Promise<ListPage<Item>>,
+  draw: (item: Item) => Node | Node[],
 ): Promise<HTMLElement> {
   const body = h("tbody");
   const foot = h("div");
   const region = h("div", {}, table(headings, body), foot);
   const more = async (token?: string): Promise<void> => {
-    const { rows, next } = await read(token);
+    const { items, continuationToken: next } = await read(token);
+    const rows = items.flatMap(draw);
     body.append(...rows);
     const onward = (): void => {
       fill(foot, h("p", { className: "quiet" }, "Searching…"));

@@ -1,12 +1,12 @@
 // Every change to an instance shows its plan, and asks, in one kind of dialog.
+import { ApiError, instancePath, operationPath, type Query } from "../../api/client.js";
 import type { Finding, RepairPlan, SweepResult } from "../../api/replies/diagnosis.js";
 import type { Operation } from "../../api/replies/operations.js";
 import type { RewindPlan } from "../../api/replies/rewinds.js";
-import { ApiError, ofInstance, post } from "./api.js";
-import { button, fill, h, labelled, select } from "./dom.js";
-import type { Content } from "./dom.js";
+import type { EveryRewindField } from "../../api/rewind-options.js";
+import { api } from "./api.js";
+import { button, fill, h, labelled, select, type Content } from "./dom.js";
 import { currentHub, go } from "./navigation.js";
-import type { Query } from "./navigation.js";
 import { showPlan } from "./plans.js";
 import { problem } from "./regions.js";
 
@@ -43,11 +43,8 @@ function confirmChange({ title, verb, call: [path, query], options, fields, pinn
     const body = fields(new FormData(form));
     confirm.disabled = true;
     try {
-      const { plan } = await post<{ plan: RewindPlan | RepairPlan }>(path, query, {
-        ...body,
-        reason: "preview",
-        dryRun: true,
-      });
+      const dryRun = { ...body, reason: "preview", dryRun: true };
+      const { plan } = await api().post<{ plan: RewindPlan | RepairPlan }>(path, dryRun, query);
       if (turn !== previews) return;
       const expectedVersion = pinned && "instances" in plan ? plan.instances[0]?.version : undefined;
       planned = { body: { ...body, expectedVersion }, id: crypto.randomUUID() };
@@ -62,7 +59,8 @@ function confirmChange({ title, verb, call: [path, query], options, fields, pinn
     confirm.disabled = true;
     try {
       const body = { ...planned?.body, reason: reason.value };
-      const operation = await post<Operation>(path, { ...query, wait: 20 }, body, planned?.id);
+      const request = { query: { ...query, wait: 20 }, body, idempotencyKey: planned?.id };
+      const { body: operation } = await api().send<Operation>("POST", path, request);
       dialog.close();
       const { taskHub = currentHub() } = query;
       if (operation.state === "succeeded") go("instance", { id: operation.instanceId, taskHub });
@@ -70,7 +68,7 @@ function confirmChange({ title, verb, call: [path, query], options, fields, pinn
     } catch (error) {
       fill(notice, problem(error));
       // After a refusal the plan may be out of date. After a lost answer, the same request is safe to repeat.
-      if (error instanceof ApiError && error.status < 500) await preview();
+      if (error instanceof ApiError && error.isRefusal) await preview();
       else confirm.disabled = false;
     }
   }
@@ -92,7 +90,7 @@ export function askRewind(instanceId: string, index?: number): void {
   confirmChange({
     title: `Rewind ${instanceId} to just before ${index === undefined ? "its failure" : `row ${index}`}`,
     verb: "Rewind",
-    call: ofInstance(instanceId, "rewind"),
+    call: [`${instancePath}/rewind`, { instanceId }],
     pinned: true,
     options: [
       labelled("Later results", select("keepResults", { true: "Keep", false: "Discard" })),
@@ -105,7 +103,7 @@ export function askRewind(instanceId: string, index?: number): void {
       tick("force", "Force"),
       tick("sendersStopped", "Senders stopped"),
     ],
-    fields: (form) => ({
+    fields: (form): EveryRewindField => ({
       to: index === undefined ? "failure" : { index },
       keepResults: form.get("keepResults") === "true",
       keepEvents: form.get("keepEvents") ? form.get("keepEvents") === "true" : undefined,
@@ -121,7 +119,7 @@ export function askUndo({ id, kind, instanceId }: Operation): void {
   confirmChange({
     title: `Undo the ${kind} of ${instanceId}`,
     verb: "Undo",
-    call: [`operations/${encodeURIComponent(id)}/undo`, {}],
+    call: [`${operationPath(id)}/undo`, {}],
     options: [
       tick("force", "Force: also discard what has been recorded since"),
       tick("sendersStopped", "Senders stopped"),
@@ -134,11 +132,10 @@ export function askRepair(
   instanceId: string,
   { kind, taskHub = currentHub() }: Finding & Partial<SweepResult>,
 ): void {
-  const [path, query] = ofInstance(instanceId, "repair");
   confirmChange({
     title: `Repair ${instanceId}`,
     verb: "Repair",
-    call: [path, { ...query, taskHub }],
+    call: [`${instancePath}/repair`, { instanceId, taskHub }],
     fields: () => ({ kinds: [kind] }),
   });
 }

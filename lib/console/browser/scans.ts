@@ -1,27 +1,26 @@
-import type { Finding } from "../../api/replies/diagnosis.js";
+import { scanPath } from "../../api/client.js";
+import { jobHasEnded } from "../../api/conventions.js";
+import type { SweepResult } from "../../api/replies/diagnosis.js";
 import type { ScanStatus } from "../../api/replies/scans.js";
 import { gapsOf } from "../../api/sweep-gaps.js";
-import { get, post } from "./api.js";
-import { badge, facts, h, row, table, time, value } from "./dom.js";
-import type { Content } from "./dom.js";
+import { api } from "./api.js";
+import { badge, facts, h, row, table, time, value, type Content } from "./dom.js";
 import { findingHeadings, findingRow } from "./findings.js";
 import { currentHub, go, link, reload } from "./navigation.js";
 import { action, live, loading, paged } from "./regions.js";
 
-const isOver = ({ state }: ScanStatus): boolean => state !== "running" && state !== "stalled";
-const pathOf = (id: string, action = ""): string => `scans/${encodeURIComponent(id)}${action}`;
 const subjectOf = (scan: ScanStatus): string =>
   `${scan.table ?? scan.taskHub ?? ""}${scan.dryRun ? " (dry run)" : ""}`;
 
-async function latestScans(): Promise<ScanStatus[]> {
-  return (await get<{ scans: ScanStatus[] }>("scans", { top: 100 })).scans;
+async function latestScans(): Promise<readonly ScanStatus[]> {
+  return (await api().page("scans", "scans", { top: 100 })).items;
 }
 
 /** Steps open further steps, so the bar shows the share of those known so far. */
 function progress(scan: ScanStatus): Content {
   const { open, done, failed } = scan.steps;
   const bar =
-    !isOver(scan) && h("progress", { max: open + done + failed, value: done, ariaLabel: "Steps done" });
+    !jobHasEnded(scan) && h("progress", { max: open + done + failed, value: done, ariaLabel: "Steps done" });
   return [bar, ` ${scan.rows.toLocaleString("en")} rows; ${done} steps done, ${open} open, ${failed} failed`];
 }
 
@@ -35,28 +34,26 @@ function scanTable(scans: readonly ScanStatus[]): Content {
 }
 
 export function scansView(): Content {
-  return [h("h1", {}, "Scans"), live(latestScans, scanTable, (scans) => scans.every(isOver))];
+  return [h("h1", {}, "Scans"), live(latestScans, scanTable, (scans) => scans.every(jobHasEnded))];
 }
 
 function results({ id, driver }: ScanStatus): Promise<Content> {
-  const finds = driver === "sweep";
+  const isSweep = driver === "sweep";
   return paged(
-    finds ? findingHeadings : ["Result"],
-    finds ? "It has no findings." : "It has no results.",
-    async (continuationToken) => {
-      const page = await get<{ results: unknown[]; continuationToken?: string }>(pathOf(id, "/results"), {
-        top: 100,
-        continuationToken,
-      });
-      const rows = page.results.map((result) => (finds ? findingRow(result as Finding) : row(value(result))));
-      return { rows, next: page.continuationToken };
-    },
+    isSweep ? findingHeadings : ["Result"],
+    isSweep ? "It has no findings." : "It has no results.",
+    (continuationToken) => api().page(`${scanPath(id)}/results`, "results", { top: 100, continuationToken }),
+    (result) => (isSweep ? findingRow(result as SweepResult) : row(value(result))),
   );
 }
 
 function scanPage(scan: ScanStatus): Content {
   const control = (label: string, verb: string): Content =>
-    action(label, () => post(pathOf(scan.id, verb), {}).then(reload));
+    action(label, () =>
+      api()
+        .post(scanPath(scan.id) + verb)
+        .then(reload),
+    );
   const counts = Object.entries(scan.counters).map(([name, count]) => `${name} ${count}`);
   return [
     facts({
@@ -67,17 +64,17 @@ function scanPage(scan: ScanStatus): Content {
       Counts: counts.length > 0 && counts.join(", "),
     }),
     scan.failures.map(({ step, error }) => h("p", { className: "problem" }, `${step}: ${error}`)),
-    scan.driver === "sweep" && isOver(scan) && h("p", {}, gapsOf(scan).join(" ")),
-    !isOver(scan) && control("Cancel the scan", "/cancel"),
+    scan.driver === "sweep" && jobHasEnded(scan) && h("p", {}, gapsOf(scan).join(" ")),
+    !jobHasEnded(scan) && control("Cancel the scan", "/cancel"),
     scan.state === "failed" && control("Retry the failed steps", "/retry"),
-    isOver(scan)
+    jobHasEnded(scan)
       ? loading(() => results(scan))
       : h("p", { className: "quiet" }, `${scan.results} results so far.`),
   ];
 }
 
 function liveScan(id: string): Content {
-  return live(() => get<ScanStatus>(pathOf(id)), scanPage, isOver);
+  return live(() => api().get<ScanStatus>(scanPath(id)), scanPage, jobHasEnded);
 }
 
 export function scanView(parameters: URLSearchParams): Content {
@@ -95,7 +92,11 @@ export function findingsView(_: URLSearchParams, ownHub: string): Content {
     const sweep = sweeps.find(({ partial }) => !partial) ?? sweeps[0];
     return sweep ? liveScan(sweep.id) : h("p", { className: "quiet" }, "This hub has not been swept lately.");
   };
-  const sweep = action("Sweep now", () => post("sweeps", {}, {}).then(() => go("findings")));
+  const sweep = action("Sweep now", () =>
+    api()
+      .post("sweeps", {})
+      .then(() => go("findings")),
+  );
   return [
     h("h1", {}, "Findings"),
     h("p", {}, sweep, " It looks for stuck instances, and changes nothing."),

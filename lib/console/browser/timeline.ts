@@ -1,13 +1,12 @@
+import { instancePath } from "../../api/client.js";
+import { episodeMarkers } from "../../api/conventions.js";
 import type { ShownEvent } from "../../api/replies/instances.js";
-import { get, ofInstance } from "./api.js";
-import { askRewind } from "./rewind-and-repair-dialogs.js";
-import { badge, button, h, row, time, value } from "./dom.js";
-import type { Content } from "./dom.js";
+import { api } from "./api.js";
+import { badge, button, h, row, time, value, type Content } from "./dom.js";
+import { eventLabel } from "./event-labels.js";
 import { instanceLink } from "./navigation.js";
 import { loading, paged } from "./regions.js";
-import { eventWords } from "./event-labels.js";
-
-const markers = ["OrchestratorStarted", "OrchestratorCompleted"];
+import { askRewind } from "./rewind-and-repair-dialogs.js";
 
 function detailsOf(event: ShownEvent): Content {
   const { failure, missingBlob, parent } = event;
@@ -39,7 +38,7 @@ function rowsOf(instanceId: string, event: ShownEvent): HTMLTableRowElement[] {
   const blank = type === "GenericEvent";
   const label = { id, ariaLabel: `Rewind to here: row ${index} of ${instanceId}` };
   const rewind = !blank && button("Rewind to here", () => askRewind(instanceId, index), label);
-  const what = [eventWords(type), " ", status ? badge(status) : h("b", {}, name)];
+  const what = [eventLabel(type), " ", status ? badge(status) : h("b", {}, name)];
   const own = row(index, time(event.timestamp), what, detailsOf(event), rewind);
   own.className = type.endsWith("Failed") ? "failure" : blank ? "quiet" : "";
   const childId = type === "SubOrchestrationInstanceCreated" ? event.instanceId : undefined;
@@ -47,18 +46,11 @@ function rowsOf(instanceId: string, event: ShownEvent): HTMLTableRowElement[] {
 }
 
 export function timeline(instanceId: string): Promise<HTMLElement> {
-  const [path, query] = ofInstance(instanceId, "history");
   return paged(
     ["Row", "Time", "What", "Details", "Action"],
     "It has not started yet.",
-    async (continuationToken) => {
-      const page = await get<{ events: ShownEvent[]; continuationToken?: string }>(path, {
-        ...query,
-        top: 400,
-        continuationToken,
-      });
-      const events = page.events.filter(({ type }) => !markers.includes(type));
-      return { rows: events.flatMap((event) => rowsOf(instanceId, event)), next: page.continuationToken };
-    },
+    (continuationToken) =>
+      api().page(`${instancePath}/history`, "events", { instanceId, top: 400, continuationToken }),
+    (event) => (episodeMarkers.includes(event.type) ? [] : rowsOf(instanceId, event)),
   );
 }

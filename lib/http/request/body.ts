@@ -1,8 +1,7 @@
-import { messageOf, RespoolError } from "../../util/errors.js";
+import { invalid, messageOf, RespoolError } from "../../util/errors.js";
 import { parseExact } from "../../util/json.js";
-import { invalid } from "./invalid.js";
-import { isRecord } from "./fields.js";
 import { httpLimits } from "../limits.js";
+import { isRecord } from "./fields.js";
 
 export interface JsonBody {
   /** As it was sent, so that no digit of a large number is lost. */

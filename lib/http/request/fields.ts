@@ -1,11 +1,10 @@
 /**
- * Request fields as people and their shells write them. Each is a tidy schema, which OpenAPI shows, behind
+ * Request fields as people and their shells write them. Each is a strict schema, which OpenAPI shows, behind
  * a reader that turns other spellings into it. One field serves both a query, where all is text, and a body.
  */
 import { z } from "zod";
-import { RespoolError } from "../../util/errors.js";
+import { invalid, RespoolError } from "../../util/errors.js";
 import { parseBoolean, parseChoice, parseList, parseTime } from "../../util/input.js";
-import { invalid } from "./invalid.js";
 import { httpLimits } from "../limits.js";
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
@@ -13,7 +12,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 }
 
 /** `ConvertTo-Json` writes a switch, and in Windows PowerShell a date, a file's line or a list, as an object. */
-function unboxed(value: unknown): unknown {
+function fromPowerShell(value: unknown): unknown {
   if (!isRecord(value)) return value;
   if ("IsPresent" in value && Object.keys(value).length === 1) return value.IsPresent;
   return "value" in value && ["DateTime", "PSPath", "Count"].some((mark) => mark in value)
@@ -22,13 +21,13 @@ function unboxed(value: unknown): unknown {
 }
 
 /** `read` refuses by throwing. Its message is the rest of a sentence that begins with the field's name. */
-export function spelled<T extends z.ZodType>(
+export function lenient<T extends z.ZodType>(
   schema: T,
   read: (value: unknown) => unknown,
 ): z.ZodType<z.output<T>> {
   return z.preprocess((value, context) => {
     try {
-      return read(unboxed(value));
+      return read(fromPowerShell(value));
     } catch (error) {
       if (!(error instanceof RespoolError)) throw error;
       context.addIssue({ code: "custom", message: error.message.trim(), params: { error } });
@@ -38,7 +37,7 @@ export function spelled<T extends z.ZodType>(
 }
 
 function fromText<T extends z.ZodType>(schema: T, read: (text: string) => unknown): z.ZodType<z.output<T>> {
-  return spelled(schema, (value) => (typeof value === "string" ? read(value) : value));
+  return lenient(schema, (value) => (typeof value === "string" ? read(value) : value));
 }
 
 export const flag = fromText(z.boolean(), (text) => parseBoolean("", text));
@@ -47,7 +46,7 @@ export function numeric(schema: z.ZodNumber): z.ZodType<number> {
   return fromText(schema, (text) => (/^\s*[+-]?\d+(\.\d+)?\s*$/.test(text) ? Number(text) : text));
 }
 
-export function whole(least: number, most: number): z.ZodType<number> {
+export function wholeNumber(least: number, most: number): z.ZodType<number> {
   return numeric(z.int().min(least).max(most));
 }
 
@@ -75,9 +74,9 @@ function boundedText(most: number): z.ZodString {
     .refine((text) => !/\p{Surrogate}/u.test(text), "has half of a character");
 }
 
-/** Kept to the letter. A shell may have written one of only digits as a number. */
+/** It is not trimmed. A shell may have written one of only digits as a number. */
 export function exactText(most: number = httpLimits.nameCharacters): z.ZodType<string> {
-  return spelled(boundedText(most), (value) => (Number.isSafeInteger(value) ? String(value) : value));
+  return lenient(boundedText(most), (value) => (Number.isSafeInteger(value) ? String(value) : value));
 }
 
 export function trimmedText(most: number = httpLimits.nameCharacters): z.ZodType<string> {
@@ -85,11 +84,11 @@ export function trimmedText(most: number = httpLimits.nameCharacters): z.ZodType
 }
 
 /**
- * Commas part the items of text. PowerShell writes a list of one as that item. An empty list is refused
+ * Commas separate the items of text. PowerShell writes a list of one as that item. An empty list is refused
  * unless it is allowed: it must never come to mean "all".
  */
 export function list<T>(item: z.ZodType<T>, { commas = true, mayBeEmpty = false } = {}): z.ZodType<T[]> {
-  return spelled(
+  return lenient(
     z
       .array(item)
       .min(mayBeEmpty ? 0 : 1)
@@ -132,7 +131,7 @@ export type Values<S extends Shape> = z.output<z.ZodObject<S, z.core.$strict>>;
  * becomes, counts as left out, except where leaving a field out would select more.
  */
 export function fields<S extends Shape>(shape: S, { nulls = true } = {}): z.ZodType<Values<S>> {
-  return spelled(z.strictObject(shape), (value) => {
+  return lenient(z.strictObject(shape), (value) => {
     if (value === "System.Collections.Hashtable") {
       throw invalid("invalid-value", "was cut off by ConvertTo-Json.", "Give it -Depth 10.");
     }
@@ -151,7 +150,7 @@ const kindNames: Readonly<Record<string, string>> = {
   object: "a JSON object",
 };
 
-function problemOf(issue: z.core.$ZodIssue): string {
+function describeIssue(issue: z.core.$ZodIssue): string {
   const units =
     "origin" in issue ? { string: " characters", array: " items" }[String(issue.origin)] : undefined;
   switch (issue.code) {
@@ -177,7 +176,7 @@ export function parseFields<T>(schema: z.ZodType<T>, value: unknown, subject: st
   const { data, error } = schema.safeParse(value, { reportInput: true });
   const issue = error?.issues[0];
   if (!issue) return data as T;
-  const message = `${z.core.toDotPath(issue.path) || subject} ${problemOf(issue)}.`;
+  const message = `${z.core.toDotPath(issue.path) || subject} ${describeIssue(issue)}.`;
   const cause: unknown = issue.code === "custom" ? issue.params?.error : undefined;
   throw cause instanceof RespoolError
     ? new RespoolError(cause.kind, cause.code, message, cause.remedy)

@@ -1,9 +1,9 @@
-import type { InstanceFilter } from "../../instances/list/filter.js";
 import { runtimeStatuses } from "../../history/events.js";
-import { invalid } from "./invalid.js";
+import type { InstanceFilter } from "../../instances/list/filter.js";
+import { invalid } from "../../util/errors.js";
 import { choice, exactText, fields, list, time, trimmedText } from "./fields.js";
 
-/** In a query, commas part the items of a list. All fields must hold. */
+/** In a query, commas separate the items of a list. All fields must hold. */
 export const filterQuery = {
   instanceIds: list(exactText()).optional(),
   instanceIdPrefix: exactText().optional(),

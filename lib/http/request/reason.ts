@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { invalid } from "./invalid.js";
-import type { Values } from "./fields.js";
+import { invalid } from "../../util/errors.js";
 import { httpLimits } from "../limits.js";
 import type { Call } from "../route.js";
+import type { Values } from "./fields.js";
 
 /** The official routes take it in the query, and ours in the body. Either place will do on both. */
 export const reasonField = { reason: z.string().max(httpLimits.reasonCharacters).optional() };

@@ -1,23 +1,35 @@
 import { z } from "zod";
-import { invalid } from "./invalid.js";
-import { choice, fields, flag, isRecord, parseFields, spelled, time, trimmedText, whole } from "./fields.js";
+import type { EveryRewindField, RewindTarget } from "../../api/rewind-options.js";
+import { invalid } from "../../util/errors.js";
+import {
+  choice,
+  fields,
+  flag,
+  isRecord,
+  lenient,
+  parseFields,
+  time,
+  trimmedText,
+  wholeNumber,
+} from "./fields.js";
+import type { Shape } from "./fields.js";
 import { reasonField } from "./reason.js";
-import type { RewindTarget } from "../../api/rewind-options.js";
+import { dryRun } from "./shared-fields.js";
 
 const mostRows = 2 ** 31 - 1;
 
 const words = ["failure", "start", "end"] as const;
 const word = choice(words);
-const byIndex = { index: whole(0, mostRows) };
+const byIndex = { index: wholeNumber(0, mostRows) };
 const byActivity = {
   activity: trimmedText(),
-  occurrence: whole(1, mostRows).optional().describe("From 1. The default is the last."),
+  occurrence: wholeNumber(1, mostRows).optional().describe("From 1. The default is the last."),
 };
 const byTime = { time };
 const anyPoint = fields(z.object({ ...byIndex, ...byActivity, ...byTime }).partial().shape);
 
 /** A union's own error would list every way in which every branch failed, so the branch is chosen first. */
-const target = spelled(z.union([word, fields(byIndex), fields(byActivity), fields(byTime)]), (value) => {
+const target = lenient(z.union([word, fields(byIndex), fields(byActivity), fields(byTime)]), (value) => {
   const named = typeof value === "string" && words.find((known) => known === value.trim().toLowerCase());
   if (named) return named;
   const point = isRecord(value) ? parseFields(anyPoint, value, "") : {};
@@ -29,9 +41,7 @@ const target = spelled(z.union([word, fields(byIndex), fields(byActivity), field
   );
 });
 
-export const dryRun = flag.optional().describe("Give the plan, and write nothing.");
-
-export const sendersStopped = flag
+const sendersStopped = flag
   .optional()
   .describe("On an attached hub: nothing signals the family until its old work has ended.");
 
@@ -44,6 +54,13 @@ export const rewindFields = {
   timers: choice(["restart", "keep"]).optional().describe("Whether an overdue timer runs its length again."),
   children: choice(["resume", "restart"]).optional(),
   force: flag.optional().describe("Needed if the instance has not ended, or an ancestor is not Failed."),
+  sendersStopped,
+  dryRun,
+} satisfies EveryRewindField & Shape;
+
+export const undoFields = {
+  ...reasonField,
+  force: flag.optional().describe("Also discard what has been recorded since."),
   sendersStopped,
   dryRun,
 };

@@ -1,17 +1,15 @@
 import { z } from "zod";
 import { scanSchema } from "../../api/replies/scans.js";
-import { invalid } from "../request/invalid.js";
-import { fields, numeric, trimmedText, whole } from "../request/fields.js";
+import { invalid } from "../../util/errors.js";
+import { jobReplies, scanAccepted } from "../jobs.js";
+import { fields, numeric, trimmedText, wholeNumber } from "../request/fields.js";
 import { checkedFilter, filterBody } from "../request/filter.js";
-import { jobReplies } from "../jobs.js";
-import { pollingQuery } from "../polling.js";
 import { eitherReason, reasonField, requiredReason } from "../request/reason.js";
-import { rewindFields, targetOf } from "../request/rewind-options.js";
-import { param, route } from "../route.js";
-import type { Call } from "../route.js";
+import { rewindFields, targetOf, undoFields } from "../request/rewind-options.js";
+import { pollingQuery, tuningFields } from "../request/shared-fields.js";
+import { param, route, type Call } from "../route.js";
 import { checkWritable } from "../services.js";
-import { checkUndoable, undoFields } from "./operations.js";
-import { scanAccepted, tuningFields } from "./scans.js";
+import { checkUndoable } from "./operations.js";
 
 const perSecond = numeric(z.number().min(0.01).max(10_000)).optional().describe("Families a second.");
 
@@ -22,7 +20,7 @@ function checkHubNamed({ hubNamed, services: { hubs } }: Call): void {
   throw invalid("hub-required", "A bulk rewind must name its hub.", `Add ?taskHub= with one of ${aliases}.`);
 }
 
-export const bulkRoutes = [
+export const bulkRewindRoutes = [
   route({
     name: "respool_bulk_rewind",
     method: "POST",
@@ -33,7 +31,7 @@ export const bulkRoutes = [
     body: fields({
       filter: filterBody.optional(),
       fromScan: trimmedText().optional().describe("A dry run's id, in place of filter."),
-      maxInstances: whole(1, 10_000_000).optional(),
+      maxInstances: wholeNumber(1, 10_000_000).optional(),
       perSecond,
       ...rewindFields,
       ...tuningFields,

@@ -3,23 +3,20 @@ import { findingKinds } from "../../api/finding-kinds.js";
 import { diagnosisSchema, repairPlanSchema } from "../../api/replies/diagnosis.js";
 import { operationSchema } from "../../api/replies/operations.js";
 import { scanSchema } from "../../api/replies/scans.js";
-import { choice, fields, list, whole } from "../request/fields.js";
+import { jobReplies, operationAccepted, scanAccepted } from "../jobs.js";
+import { choice, fields, list, wholeNumber } from "../request/fields.js";
 import { checkedFilter, filterBody } from "../request/filter.js";
-import { jobReplies } from "../jobs.js";
-import { pollingQuery } from "../polling.js";
 import { eitherReason, reasonField } from "../request/reason.js";
-import { dryRun } from "../request/rewind-options.js";
+import { dryRun, pollingQuery, tuningFields } from "../request/shared-fields.js";
 import { param, route } from "../route.js";
 import { checkWritable } from "../services.js";
-import { operationAccepted } from "./operations.js";
-import { scanAccepted, tuningFields } from "./scans.js";
 
 const kind = choice(findingKinds);
-const graceSeconds = whole(0, 30 * 86_400)
+const graceSeconds = wholeNumber(0, 30 * 86_400)
   .optional()
   .describe("Anything younger is work in flight.");
 
-export const sweepRoutes = [
+export const diagnosisRoutes = [
   route({
     name: "respool_diagnose",
     method: "GET",
@@ -74,7 +71,7 @@ export const sweepRoutes = [
       kinds: list(kind).optional().describe("By default, all that need no pass over History or blobs."),
       filter: filterBody.optional(),
       fix: list(kind, { mayBeEmpty: true }).optional(),
-      maxRepairs: whole(0, 1_000_000).optional(),
+      maxRepairs: wholeNumber(0, 1_000_000).optional(),
       graceSeconds,
       dryRun,
       ...reasonField,

@@ -1,10 +1,10 @@
 import { healthSchema, type HubHealth } from "../../api/replies/health.js";
-import { RespoolError } from "../../util/errors.js";
 import type { TaskHub } from "../../hub/hub.js";
+import { RespoolError } from "../../util/errors.js";
 import { route } from "../route.js";
 import type { Services } from "../services.js";
 
-const patienceSeconds = 15;
+const timeoutSeconds = 15;
 
 /** Tables, queues and blobs each have their own address and role, so each is asked. Only reads. */
 async function probe(services: Services, hub: TaskHub): Promise<void> {
@@ -16,16 +16,16 @@ async function probe(services: Services, hub: TaskHub): Promise<void> {
   ]);
 }
 
-async function giveUp({ runtime }: Services): Promise<never> {
-  await runtime.sleep(patienceSeconds * 1000);
-  const message = `Storage gave no answer in ${patienceSeconds} s.`;
+async function timeOut({ runtime }: Services): Promise<never> {
+  await runtime.sleep(timeoutSeconds * 1000);
+  const message = `Storage gave no answer in ${timeoutSeconds} s.`;
   throw new RespoolError("unavailable", "storage-unavailable", message, "Check the account and the network.");
 }
 
 async function healthOf(services: Services, hub: TaskHub): Promise<HubHealth> {
   const known = { taskHub: hub.alias, kind: hub.kind, writable: hub.writable };
   try {
-    await Promise.race([probe(services, hub), giveUp(services)]);
+    await Promise.race([probe(services, hub), timeOut(services)]);
     return { ...known, reachable: true };
   } catch (error) {
     if (!(error instanceof RespoolError)) throw error;

@@ -1,38 +1,21 @@
 import { z } from "zod";
 import { pageSchema } from "../../api/replies/common.js";
-import { operationSchema, type Operation } from "../../api/replies/operations.js";
+import { operationSchema } from "../../api/replies/operations.js";
 import { rewindPlanSchema } from "../../api/replies/rewinds.js";
-import { RespoolError } from "../../util/errors.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { Origin } from "../../repair/operations/operation.js";
-import { exactText, fields, flag, trimmedText } from "../request/fields.js";
-import { jobReplies, jobReply, linked, pagingQuery } from "../jobs.js";
-import type { JobCall } from "../jobs.js";
-import { pollingQuery } from "../polling.js";
+import { RespoolError } from "../../util/errors.js";
+import { jobReplies, jobReply, linked, operationAccepted } from "../jobs.js";
+import { exactText, fields, trimmedText } from "../request/fields.js";
 import { eitherReason, reasonField, requiredReason } from "../request/reason.js";
-import { dryRun, rewindFields, sendersStopped, targetOf } from "../request/rewind-options.js";
-import { param, route } from "../route.js";
-import type { Call, Reply } from "../route.js";
+import { rewindFields, targetOf, undoFields } from "../request/rewind-options.js";
+import { dryRun, pagingQuery, pollingQuery } from "../request/shared-fields.js";
+import { param, route, type Call } from "../route.js";
 import { checkWritable } from "../services.js";
 
 const plannedReplies = {
   ...jobReplies(operationSchema),
   200: z.union([operationSchema, z.strictObject({ plan: rewindPlanSchema })]),
 };
-
-/** Starts an operation once, and answers with it. */
-export async function operationAccepted(
-  call: JobCall,
-  start: (origin: Origin) => Promise<Operation>,
-): Promise<Reply> {
-  const { caller, headers, services } = call;
-  // Without a key the journal itself takes a repeat that follows closely for the same request.
-  const keyed = headers.has("idempotency-key");
-  const { id } = await call.once(async (requestId) => ({
-    id: (await start({ id: keyed ? requestId : undefined, caller })).id,
-  }));
-  return jobReply(call, "operations", () => services.operations.get(id), { started: true });
-}
 
 /** An undo finds its hub by an id. Whoever names another hub has mistaken one id for another. */
 export function checkUndoable({ hub, hubNamed }: Call, changed: TaskHub, dryRun = false): void {
@@ -42,13 +25,6 @@ export function checkUndoable({ hub, hubNamed }: Call, changed: TaskHub, dryRun 
   }
   if (!dryRun) checkWritable(changed);
 }
-
-export const undoFields = {
-  ...reasonField,
-  force: flag.optional().describe("Also discard what has been recorded since."),
-  sendersStopped,
-  dryRun,
-};
 
 export const operationRoutes = [
   route({

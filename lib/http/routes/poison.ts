@@ -1,12 +1,11 @@
 import { pageSchema } from "../../api/replies/common.js";
 import { parkedSchema, resendSchema } from "../../api/replies/poison.js";
 import { ownNames } from "../../hub/names.js";
+import { invalid } from "../../util/errors.js";
 import { parseChoice } from "../../util/input.js";
-import { invalid } from "../request/invalid.js";
 import { fields, list, trimmedText } from "../request/fields.js";
-import { pagingQuery } from "../jobs.js";
-import { route } from "../route.js";
-import type { Call } from "../route.js";
+import { pagingQuery } from "../request/shared-fields.js";
+import { route, type Call } from "../route.js";
 
 const resendSeconds = 60;
 const mostPartitions = 16;

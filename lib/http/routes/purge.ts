@@ -1,22 +1,20 @@
 import { z } from "zod";
 import { purgeCountSchema } from "../../api/replies/instances.js";
 import { scanSchema } from "../../api/replies/scans.js";
-import { RespoolError } from "../../util/errors.js";
-import { unknownInstance } from "../../instances/unknown-instance.js";
 import type { PurgeResult } from "../../instances/purge/purge.js";
+import { unknownInstance } from "../../instances/unknown-instance.js";
+import { RespoolError } from "../../util/errors.js";
+import { jobReplies, jobReply, type JobCall } from "../jobs.js";
 import { flag } from "../request/fields.js";
 import { checkedFilter, filterQuery } from "../request/filter.js";
-import { jobReplies, jobReply } from "../jobs.js";
-import type { JobCall } from "../jobs.js";
-import { pollingQuery } from "../polling.js";
-import { param, route } from "../route.js";
-import type { Reply } from "../route.js";
+import { pollingQuery } from "../request/shared-fields.js";
+import { param, route, type Reply } from "../route.js";
 import { checkWritable } from "../services.js";
 
 const purgeQuery = { recursive: flag.optional().describe("Also every descendant."), ...pollingQuery };
 
-const takenOver = z.intersection(scanSchema, purgeCountSchema.loose());
-const replies = { ...jobReplies(takenOver), 200: z.union([purgeCountSchema, takenOver]) };
+const purgeScanSchema = z.intersection(scanSchema, purgeCountSchema.loose());
+const replies = { ...jobReplies(purgeScanSchema), 200: z.union([purgeCountSchema, purgeScanSchema]) };
 
 /** What is too much for one request goes on as a scan, whose count adds to the request's own. */
 async function purged(
@@ -25,15 +23,15 @@ async function purged(
   nothing: RespoolError,
 ): Promise<Reply> {
   checkWritable(call.hub);
-  const { instancesDeleted, scanId, ...named } = await call.once(async () => {
+  const { instancesDeleted, scanId, ...missed } = await call.once(async () => {
     const { scan, ...result } = await purge();
     if (result.instancesDeleted === 0 && !scan) throw nothing;
     return { ...result, scanId: scan?.id };
   });
-  if (scanId === undefined) return { status: 200, body: { instancesDeleted, ...named } };
+  if (scanId === undefined) return { status: 200, body: { instancesDeleted, ...missed } };
   const read = async (): Promise<{ id: string; state: string; instancesDeleted: number }> => {
     const scan = await call.services.scans.status(scanId);
-    return { ...scan, ...named, instancesDeleted: instancesDeleted + (scan.counters.instancesDeleted ?? 0) };
+    return { ...scan, ...missed, instancesDeleted: instancesDeleted + (scan.counters.instancesDeleted ?? 0) };
   };
   return jobReply(call, "scans", read, { started: true });
 }

@@ -2,7 +2,7 @@ import { replaySchema, type ReplayOutcome } from "../../api/replies/instances.js
 import { forceReplay } from "../../engine/replay/forced-replay.js";
 import type { InstanceState } from "../../history/projection.js";
 import { fields } from "../request/fields.js";
-import { dryRun } from "../request/rewind-options.js";
+import { dryRun } from "../request/shared-fields.js";
 import { param, route } from "../route.js";
 import { checkWritable } from "../services.js";
 

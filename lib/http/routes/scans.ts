@@ -3,34 +3,15 @@ import { pageSchema } from "../../api/replies/common.js";
 import { sweepResultSchema } from "../../api/replies/diagnosis.js";
 import { bulkOutcomeSchema } from "../../api/replies/rewinds.js";
 import { scanSchema } from "../../api/replies/scans.js";
-import { plainOf } from "../../util/json.js";
+import { columnsSchema, scanRequestSchema, tableNameSchema } from "../../scan/types.js";
 import { limits } from "../../storage/limits.js";
-import { columnsSchema, scanLimits, scanRequestSchema, tableNameSchema } from "../../scan/types.js";
-import {
-  choice,
-  fields,
-  flag,
-  list,
-  numeric,
-  parseFields,
-  spelled,
-  trimmedText,
-  whole,
-} from "../request/fields.js";
-import { jobReplies, jobReply, linked, pagingQuery } from "../jobs.js";
-import type { JobCall } from "../jobs.js";
-import { pollingQuery } from "../polling.js";
-import { param, route } from "../route.js";
-import type { Reply, Route } from "../route.js";
+import { plainOf } from "../../util/json.js";
+import { jobReplies, jobReply, linked, scanAccepted } from "../jobs.js";
+import { fields, flag, lenient, list, parseFields, trimmedText } from "../request/fields.js";
+import { pagingQuery, pollingQuery, tuningFields } from "../request/shared-fields.js";
+import { param, route, type Route } from "../route.js";
 
-/** What every kind of scan takes. */
-export const tuningFields = {
-  strategy: choice(["parallel", "serial"]).optional(),
-  maxParallelism: whole(1, scanLimits.parallelism).optional(),
-  maxRequestsPerSecond: numeric(scanRequestSchema.shape.maxRequestsPerSecond.unwrap()).optional(),
-};
-
-const tableName = spelled(tableNameSchema, (name) => (typeof name === "string" ? name.trim() : name));
+const tableName = lenient(tableNameSchema, (name) => (typeof name === "string" ? name.trim() : name));
 const { prefix, lowerBound, upperBound } = scanRequestSchema.shape;
 
 const scanBody = fields({
@@ -47,15 +28,6 @@ const scanBody = fields({
 });
 
 const copyBody = z.object({ parameters: fields({ destination: tableName, overwrite: flag.optional() }) });
-
-/** Starts or changes a scan once, and answers with that scan. */
-export async function scanAccepted(
-  call: JobCall,
-  change: (id: string) => Promise<{ id: string }>,
-): Promise<Reply> {
-  const { id } = await call.once(async (requestId) => ({ id: (await change(requestId)).id }));
-  return jobReply(call, "scans", () => call.services.scans.status(id), { started: true });
-}
 
 function control(action: "cancel" | "retry", summary: string): Route {
   return route({

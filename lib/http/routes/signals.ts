@@ -1,10 +1,8 @@
 import { missedSchema } from "../../api/replies/instances.js";
-import { checkSuspension, sendSignal } from "../../instances/signals.js";
-import type { SignalRequest } from "../../instances/signals.js";
-import { eitherReason, reasonField } from "../request/reason.js";
+import { checkSuspension, sendSignal, type SignalRequest } from "../../instances/signals.js";
 import { exactText, fields, flag, parseFields } from "../request/fields.js";
-import { param, route } from "../route.js";
-import type { Call, Reply, Route } from "../route.js";
+import { eitherReason, reasonField } from "../request/reason.js";
+import { param, route, type Call, type Reply, type Route } from "../route.js";
 import { checkWritable } from "../services.js";
 
 async function sent(call: Call, signal: SignalRequest): Promise<Reply> {

@@ -1,17 +1,15 @@
 import { z } from "zod";
 import { linksSchema, statusSchema } from "../../api/replies/instances.js";
-import { restartInstance } from "../../instances/restart.js";
-import { startInstance } from "../../instances/start.js";
 import { hasEnded } from "../../history/events.js";
 import { checkNewInstanceId } from "../../hub/names.js";
-import { invalid } from "../request/invalid.js";
-import { exactText, flag, numeric, time, toDate } from "../request/fields.js";
-import type { Values } from "../request/fields.js";
+import { restartInstance } from "../../instances/restart.js";
+import { startInstance } from "../../instances/start.js";
+import { invalid } from "../../util/errors.js";
 import { httpLimits } from "../limits.js";
 import { managementLinks, withQuery } from "../links.js";
-import { pollingQuery } from "../polling.js";
-import { param, route } from "../route.js";
-import type { Call, Reply } from "../route.js";
+import { exactText, flag, numeric, time, toDate, type Values } from "../request/fields.js";
+import { pollingQuery } from "../request/shared-fields.js";
+import { param, route, type Call, type Reply } from "../route.js";
 import { checkWritable } from "../services.js";
 import { endedReply, statusAfter } from "./status.js";
 

@@ -1,18 +1,15 @@
 import { z } from "zod";
+import { continuationHeader } from "../../api/conventions.js";
 import { historySchema, statusSchema, type InstanceStatus } from "../../api/replies/instances.js";
+import { hasEnded } from "../../history/events.js";
 import { listInstances } from "../../instances/list/list.js";
 import { getHistory } from "../../instances/status/history-page.js";
-import { getStatus } from "../../instances/status/status.js";
-import type { StatusOptions } from "../../instances/status/status.js";
-import { hasEnded } from "../../history/events.js";
+import { getStatus, type StatusOptions } from "../../instances/status/status.js";
+import { pollUntil } from "../polling.js";
 import { flag } from "../request/fields.js";
 import { checkedFilter, filterQuery } from "../request/filter.js";
-import { pagingQuery } from "../jobs.js";
-import { pollingQuery, pollUntil } from "../polling.js";
-import { param, route } from "../route.js";
-import type { Call, Reply } from "../route.js";
-
-const tokenHeader = "x-ms-continuation-token";
+import { pagingQuery, pollingQuery } from "../request/shared-fields.js";
+import { param, route, type Call, type Reply } from "../route.js";
 
 /** Polls the row alone, so that a wait costs the same whatever the instance holds. */
 export async function statusAfter(
@@ -58,21 +55,21 @@ export const statusRoutes = [
     method: "GET",
     route: "instances",
     group: "read",
-    summary: `A page of instances. The next page's token comes in the ${tokenHeader} header.`,
+    summary: `A page of instances. The next page's token comes in the ${continuationHeader} header.`,
     query: { ...filterQuery, showInput: flag.optional(), ...pagingQuery },
-    headers: { [tokenHeader]: "From the page before, in place of continuationToken." },
+    headers: { [continuationHeader]: "From the page before, in place of continuationToken." },
     replies: { 200: z.array(statusSchema) },
     async handle({ hub, headers, query: { top, showInput, continuationToken, ...filter } }) {
       const page = await listInstances(hub, {
         filter: checkedFilter(filter),
         top,
         showInput,
-        continuationToken: continuationToken ?? headers.get(tokenHeader) ?? undefined,
+        continuationToken: continuationToken ?? headers.get(continuationHeader) ?? undefined,
       });
       const next = page.continuationToken;
       return {
         status: 200,
-        headers: next === undefined ? undefined : { [tokenHeader]: next },
+        headers: next === undefined ? undefined : { [continuationHeader]: next },
         body: page.instances,
       };
     },

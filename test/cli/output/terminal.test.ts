@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Terminal } from "../../../lib/cli/output/terminal.js";
-import { brief } from "../../../lib/cli/output/text.js";
+import { abbreviate } from "../../../lib/cli/output/text.js";
 import { fakeStreams } from "../run.js";
 
 const text = "a\u001b]0;title\u0007\u009b2J\r\n\u202eé";
@@ -44,7 +44,7 @@ test("columns line up around wide characters", () => {
 });
 
 test("a long value is not cut through an emoji", () => {
-  expect(brief("ab😀cd", 4)).toBe("ab…");
+  expect(abbreviate("ab😀cd", 4)).toBe("ab…");
 });
 
 test.each([

@@ -49,7 +49,7 @@ describe("input as people type it", () => {
     });
   });
 
-  test("a query parts lists at commas, and its offset has lost its plus", () => {
+  test("a query splits lists at commas, and its offset has lost its plus", () => {
     const query = { instanceids: "a, b", createdTimeTo: "2026-01-02T03:00:00 01:00" };
     expect(parseFields(fields(filterQuery), query, "The query")).toEqual({
       instanceIds: ["a", "b"],
