@@ -59,5 +59,16 @@ export default defineConfig(
     files: [`lib/${own}/**/*.ts`],
     rules: only(allowed, own),
   })),
+  {
+    // The console's bundle must not take in zod, and the command line starts faster without it.
+    files: ["lib/cli/**/*.ts", "lib/console/**/*.ts", "lib/api/*.ts"],
+    rules: {
+      "@typescript-eslint/no-import-type-side-effects": "error",
+      "@typescript-eslint/no-restricted-imports": [
+        "error",
+        { patterns: [{ regex: "^zod$|/replies/", allowTypeImports: true }] },
+      ],
+    },
+  },
   { files: ["functions/*.ts"], rules: only([...mayImport.app, "app"], "functions") },
 );

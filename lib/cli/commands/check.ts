@@ -2,7 +2,6 @@ import { ApiError } from "../../api/client.js";
 import { hubKinds } from "../../api/finding-kinds.js";
 import type { Finding } from "../../api/replies/diagnosis.js";
 import type { Health, HubHealth } from "../../api/replies/health.js";
-import type { Operation } from "../../api/replies/operations.js";
 import type { ScanStatus } from "../../api/replies/scans.js";
 import { CliClient } from "../client.js";
 import type { CommandSpec } from "../command.js";

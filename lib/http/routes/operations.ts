@@ -8,7 +8,7 @@ import { jobReplies, jobReply, linked, operationAccepted } from "../jobs.js";
 import { exactText, fields, trimmedText } from "../request/fields.js";
 import { eitherReason, reasonField, requiredReason } from "../request/reason.js";
 import { rewindFields, targetOf, undoFields } from "../request/rewind-options.js";
-import { dryRun, pagingQuery, pollingQuery } from "../request/shared-fields.js";
+import { pagingQuery, pollingQuery } from "../request/shared-fields.js";
 import { param, route, type Call } from "../route.js";
 import { checkWritable } from "../services.js";
 
