@@ -62,6 +62,32 @@ test("a key in the address is used, and taken out of it", async () => {
   await page.close();
 });
 
+test.each([
+  [{ status: 200, json: [] }, "A function of the app's own answered, and not Respool."],
+  [{ status: 200, body: "<p>Sign in</p>" }, "A function of the app's own answered, and not Respool."],
+  [{ status: 401 }, "The app refused the key for this call."],
+  [{ status: 502 }, "The app answered with status 502."],
+  [
+    { status: 409, json: { error: { code: "c", message: "It is so.", remedy: "Do this." } } },
+    "It is so. Do this.",
+  ],
+])("the response %j is explained", async (response, message) => {
+  const page = await signIn("#scans");
+  await page.route(/\/api\/instances\?/, (route) => route.fulfill(response));
+  await page.getByRole("link", { name: "Instances" }).click();
+  expect(await page.getByRole("alert").innerText()).toContain(message);
+});
+
+test("the console opens though a hub cannot be reached", async () => {
+  const error = { code: "storage-unavailable", message: "Storage gave no answer.", remedy: "Wait." };
+  const json = { healthy: false, hubs: [{ taskHub: "Down", kind: "own", error }], error };
+  const page = await signIn();
+  await page.getByLabel("Task hub").waitFor();
+  await page.route(/\/api\/health/, (route) => route.fulfill({ status: 503, json }));
+  await page.reload();
+  expect(await page.locator(".problem").first().innerText()).toBe(error.message);
+});
+
 test("values show digit for digit, on one line and unfolded", async () => {
   const short = '{"id":9007199254740993,"price":1.10}';
   const long = `{"2":1.0,"1":1e400,"pad":"${"x".repeat(200)}","id":9007199254740995}`;
@@ -113,7 +139,7 @@ test("a failed order is found, previewed, rewound and undone by keyboard alone",
   await page.getByText("has since recorded").waitFor();
   await page.keyboard.type("a mistake");
   await page.keyboard.press("Shift+Tab");
-  await page.getByRole("checkbox").press("Space");
+  await page.getByRole("checkbox", { name: /^Force/ }).press("Space");
   await page.getByText("has since recorded").waitFor({ state: "detached" });
   await pressByKeyboard(page, "button", "Undo");
   await shows(page, "Failed");
