@@ -40,6 +40,10 @@ function conflict(code: string, message: string, remedy: string): RespoolError {
   return new RespoolError("conflict", code, message, remedy);
 }
 
+export function scanRunning(id: string): RespoolError {
+  return conflict("scan-running", `Scan ${id} has not ended.`, "Wait for its end, or cancel it.");
+}
+
 /** The scan service. It holds nothing but caches, so any number of processes can share its storage. */
 export class Scans {
   private readonly store: LedgerStore;
@@ -179,11 +183,7 @@ export class Scans {
     this.systemDriver(request.driver);
     itemJson(request.parameters, "The request");
     if (request.resultsOf !== undefined && (await this.view(request.resultsOf)).head.state === "running") {
-      throw conflict(
-        "scan-running",
-        `Scan ${request.resultsOf} has not ended.`,
-        "Wait for its end, or cancel it.",
-      );
+      throw scanRunning(request.resultsOf);
     }
     return request;
   }

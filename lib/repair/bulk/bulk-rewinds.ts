@@ -4,7 +4,7 @@ import type { RewindFields, RewindRequest, UndoRequest } from "../../api/rewind-
 import { RespoolError } from "../../util/errors.js";
 import { keyPrefixOf, type InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
-import type { Scans } from "../../scan/scans.js";
+import { scanRunning, type Scans } from "../../scan/scans.js";
 import type { ScanTuning, SystemScanRequest } from "../../scan/types.js";
 import type { Origin } from "../operations/operation.js";
 import { rewindDriver, rewindDriverName, type BulkServices, type RewindParameters } from "./rewind-driver.js";
@@ -123,9 +123,7 @@ export class BulkRewinds {
         "Name the real run.",
       );
     }
-    if (status.endedTime === undefined) {
-      throw conflict("scan-running", `Scan ${scanId} has not ended.`, "Wait for its end, or cancel it.");
-    }
+    if (status.endedTime === undefined) throw scanRunning(scanId);
     const { force, sendersStopped, reason, dryRun = false, perSecond = defaultPerSecond } = request;
     const { taskHub } = rewound;
     const settledAt = Date.parse(status.endedTime) + (status.state === "cancelled" ? afterCancelMs : 0);

@@ -82,7 +82,7 @@ export class Admission {
     const own = planned.value.switches.find((change) => change.instanceId === instanceId);
     if (editions.add(own?.before.sentinel.edition).size > 1) throw overtaken(instanceId);
     const now = hub.runtime.now();
-    const entry: RecordFields = {
+    const fields: RecordFields = {
       // Duplicates that arrive together see one version, and so share an id.
       id: origin.id ?? derivedId(fingerprint, own?.before.sentinel.etag ?? hub.runtime.newId()),
       kind,
@@ -99,7 +99,7 @@ export class Admission {
       fingerprint,
       executionId: own?.sentinel.executionId,
     };
-    return this.runner.begin(hub, entry, planned.value);
+    return this.runner.begin(hub, fields, planned.value);
   }
 
   /** Without an id, the same request is a duplicate for a minute, unless the instance has failed again since. */

@@ -33,17 +33,16 @@ export interface Outline extends Omit<OperationWork, "switches"> {
 export function outlineOf({ switches, copies, ...rest }: OperationWork): Outline {
   return {
     ...rest,
-    copies: copies?.map((copy) => ({ ...copy, before: undefined })),
+    copies: copies?.map((backup) => ({ ...backup, before: undefined })),
     switched: switches.map(({ instanceId }) => instanceId),
   };
 }
 
 /** Every instance that the operation holds, the topmost of the family first. */
 export function instancesOf(instanceId: string, outline: Outline | undefined): string[] {
-  const children = [...(outline?.ties ?? []), ...(outline?.stops ?? []), ...(outline?.copies ?? [])].map(
-    (child) => child.instanceId,
-  );
-  return [...new Set([...(outline?.switched ?? []), instanceId, ...children])];
+  const { switched = [], ties = [], stops = [], copies = [] } = outline ?? {};
+  const children = [...ties, ...stops, ...copies].map((child) => child.instanceId);
+  return [...new Set([...switched, instanceId, ...children])];
 }
 
 /** Folders start with their day, so that what a crash left without a record expires too. */
@@ -55,22 +54,26 @@ function folderOf(folder: string, instanceId: string): string {
   return `${folder}/${derivedId(instanceId)}`;
 }
 
+function rowsOf(folder: string, instanceId: string): string {
+  return `${folderOf(folder, instanceId)}/rows`;
+}
+
 /** The journal container: plans, original rows, and copies of the blobs that those rows name. */
 export class Journal {
   constructor(readonly container: Container) {}
 
   async write(folder: string, hub: TaskHub, work: OperationWork): Promise<void> {
     const parts = [...work.switches, ...(work.copies ?? [])];
-    const copies = parts.flatMap(({ instanceId, before }) =>
+    const blobs = parts.flatMap(({ instanceId, before }) =>
       (before?.blobs ?? []).map((blob) => ({ instanceId, blob })),
     );
     // The hub deletes an execution's blobs when it continues as new, and a sweep those that no row names.
-    const copy = async ({ instanceId, blob }: (typeof copies)[number]): Promise<void> => {
+    const copy = async ({ instanceId, blob }: (typeof blobs)[number]): Promise<void> => {
       const content = await hub.payloads.container.get(blob);
       if (content) await this.container.put(`${folderOf(folder, instanceId)}/${derivedId(blob)}`, content);
     };
-    await forAll(copies, copy, blobsAtOnce);
-    await forAll(parts, (part) => this.put(`${folderOf(folder, part.instanceId)}/rows`, part));
+    await forAll(blobs, copy, blobsAtOnce);
+    await forAll(parts, (part) => this.put(rowsOf(folder, part.instanceId), part));
     await this.put(`${folder}/outline`, outlineOf(work));
   }
 
@@ -83,21 +86,21 @@ export class Journal {
     const outline = await this.outline(folder);
     if (!outline) return undefined;
     const { switched, ...rest } = outline;
-    const switches = await forAll(switched, (id) => this.get<HistorySwitch>(`${folderOf(folder, id)}/rows`));
+    const switches = await forAll(switched, (id) => this.get<HistorySwitch>(rowsOf(folder, id)));
     return switches.every((change) => change !== undefined) ? { ...rest, switches } : undefined;
   }
 
   /** Adds each backup's rows, unless a purge has removed them. */
-  withRows(folder: string, copies: readonly ChildBackup[]): Promise<ChildBackup[]> {
+  withRows(folder: string, backups: readonly ChildBackup[]): Promise<ChildBackup[]> {
     return forAll(
-      copies,
-      async (copy) => (await this.get<ChildBackup>(`${folderOf(folder, copy.instanceId)}/rows`)) ?? copy,
+      backups,
+      async (each) => (await this.get<ChildBackup>(rowsOf(folder, each.instanceId))) ?? each,
     );
   }
 
   /** Puts back the blobs that an instance had before the operation of `folder`. */
   async restoreBlobs(folder: string, hub: TaskHub, { instanceId, renamed }: HistorySwitch): Promise<void> {
-    const change = await this.get<HistorySwitch | ChildBackup>(`${folderOf(folder, instanceId)}/rows`);
+    const change = await this.get<HistorySwitch | ChildBackup>(rowsOf(folder, instanceId));
     const restore = async (blob: string): Promise<void> => {
       const content = await this.container.get(`${folderOf(folder, instanceId)}/${derivedId(blob)}`);
       if (content) await hub.payloads.container.put(renamed?.[blob] ?? blob, content);

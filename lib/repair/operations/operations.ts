@@ -78,7 +78,7 @@ export class Operations {
     return this.submit({ hub, kind: "rewind", instanceId, reason: request.reason, request, origin, plan });
   }
 
-  /** The hub that an undo would change. Unlike `get`, it refuses an operation of a purged instance as a conflict. */
+  /** The hub that an undo would change. Unlike `get`, it gives a conflict if the instance was purged. */
   async hubToUndo(operationId: string): Promise<TaskHub> {
     return this.options.hubOf((await this.undoable(operationId)).taskHub);
   }

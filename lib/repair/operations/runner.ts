@@ -67,13 +67,13 @@ export class Runner {
   constructor(private readonly options: RunnerOptions) {}
 
   /** The record is written last, so once it exists, the journal and the message needed to finish do too. */
-  async begin(hub: TaskHub, entry: RecordFields, work: OperationWork): Promise<OperationRecord | undefined> {
+  async begin(hub: TaskHub, fields: RecordFields, work: OperationWork): Promise<OperationRecord | undefined> {
     const { records, journal } = this.options;
-    await journal.write(entry.journal, hub, work);
-    await this.send({ operationId: entry.id, tries: 0 }, takeOverSeconds);
-    const record = await records.create(entry);
-    if (record?.journal === entry.journal) return this.run(record, work);
-    await journal.remove(entry.journal);
+    await journal.write(fields.journal, hub, work);
+    await this.send({ operationId: fields.id, tries: 0 }, takeOverSeconds);
+    const record = await records.create(fields);
+    if (record?.journal === fields.journal) return this.run(record, work);
+    await journal.remove(fields.journal);
     return record && this.run(record);
   }
 

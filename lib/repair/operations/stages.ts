@@ -105,11 +105,7 @@ export class Stages {
     await forAll(this.switchers(record), (switcher) => switcher.rewrite(), instancesAtOnce);
     // Before any wake-up: an ordinary episode of the official runtime never writes the status.
     await forAll(this.switchers(record), (switcher) => switcher.publish(), instancesAtOnce);
-    await forAll(
-      work.ties,
-      (relink) => relinkChild(hub, relink, record.id).catch(noteConflict),
-      instancesAtOnce,
-    );
+    await forAll(work.ties, (each) => relinkChild(hub, each, record.id).catch(noteConflict), instancesAtOnce);
     const messages = work.switches.flatMap((change) => change.letters);
     await hub.queues.sendAll(
       messages.map(({ message, dueAt }) => ({ message, dueAt: dueAt ? new Date(dueAt) : undefined })),

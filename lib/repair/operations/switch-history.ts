@@ -14,7 +14,7 @@ import { midCheckpoint } from "../refusals.js";
 const giveWayMilliseconds = 500;
 
 /**
- * Replaces one history so that no reader or worker ever runs half of it. Every write goes with the sentinel's
+ * Replaces one history so that nothing ever reads or runs half of it. Every write goes with the sentinel's
  * ETag, so any number of processes can repeat any step, even long after the operation has ended.
  */
 export class HistorySwitcher {

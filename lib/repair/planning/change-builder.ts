@@ -148,10 +148,10 @@ export class ChangeBuilder {
     await hub.partitionCount();
     const copies: ChildBackup[] = [];
     const replaced = rewrites.map(({ instance }) => instance);
-    for await (const { instance, copy } of backupsBelow(hub, rewrites)) {
+    for await (const { instance, backup } of backupsBelow(hub, rewrites)) {
       this.claim(instance.id);
-      copies.push(copy);
-      if (copy.discarded) replaced.push(instance);
+      copies.push(backup);
+      if (backup.discarded) replaced.push(instance);
     }
     if (hub.kind === "attached" && !sendersStopped) await checkNothingInFlight(hub, replaced);
     const late = await forAll(rewrites, ({ instance }) => lateEventsOf(hub, instance), instancesAtOnce);

@@ -17,7 +17,7 @@ export interface Switched {
 
 export interface BackedUpChild {
   readonly instance: Instance;
-  readonly copy: ChildBackup;
+  readonly backup: ChildBackup;
 }
 
 interface Candidate {
@@ -54,7 +54,7 @@ async function candidatesOf(
 async function visit(
   hub: TaskHub,
   candidate: Candidate,
-): Promise<{ copied?: BackedUpChild; below: Candidate[] }> {
+): Promise<{ backedUp?: BackedUpChild; below: Candidate[] }> {
   const { parentId, childId, task, discarded } = candidate;
   const child = await loadInstance(hub, childId);
   const isOurs = child?.start.parent?.OrchestrationInstance.InstanceId === parentId;
@@ -62,8 +62,8 @@ async function visit(
   const below = isOurs ? await candidatesOf(hub, child, () => discarded) : [];
   if (!isExplicit(childId)) return { below };
   const answered = isOurs && (!task || task.result !== undefined);
-  const copy = { instanceId: childId, discarded, answered, before: originalOf(child) };
-  return { copied: { instance: child, copy }, below };
+  const backup = { instanceId: childId, discarded, answered, before: originalOf(child) };
+  return { backedUp: { instance: child, backup }, below };
 }
 
 /** The descendants that the code may overwrite by starting a child under their id, parents first. */
@@ -86,10 +86,10 @@ export async function* backupsBelow(
   );
   while (level.length > 0) {
     const visited = await forAll(level.flat().filter(isWanted), (each) => visit(hub, each), instancesAtOnce);
-    for (const { copied } of visited) {
-      if (!copied || backedUpIds.has(copied.instance.id)) continue;
-      backedUpIds.add(copied.instance.id);
-      yield copied;
+    for (const { backedUp } of visited) {
+      if (!backedUp || backedUpIds.has(backedUp.instance.id)) continue;
+      backedUpIds.add(backedUp.instance.id);
+      yield backedUp;
     }
     level = visited.map(({ below }) => below);
   }

@@ -1,8 +1,9 @@
-import type { InstancePlan, RowSummary } from "../../api/replies/rewinds.js";
-import { isResult, type HistoryEvent } from "../../history/events.js";
+import type { InstancePlan, Point, Rerun, RowSummary } from "../../api/replies/rewinds.js";
+import { dueTimeOf, isResult, type HistoryEvent, type TimerCreated } from "../../history/events.js";
 import { versionOf } from "../../hub/tables/histories.js";
 import type { Tasks } from "./tasks.js";
 import type { Instance } from "./family.js";
+import { rerunOf } from "./blank-rows.js";
 
 const mostListed = 10;
 
@@ -40,4 +41,14 @@ export function instancePlan({ id, start, progress, history }: Instance, details
   };
   const { point, ...rest } = details;
   return { ...found, point, discarded: [], kept: [], rerun: [], replayed: false, ...rest };
+}
+
+export function pointAt(events: readonly HistoryEvent[], tasks: Tasks, index: number): Point {
+  const [row] = summarize(events, tasks, [index]);
+  const name = row?.name === undefined ? "" : ` of ${row.name}`;
+  return { index, description: row ? `Just before row ${index}, ${row.type}${name}` : "After the last row" };
+}
+
+export function timerRerun(timer: TimerCreated): Rerun {
+  return { ...rerunOf(timer), dueAt: dueTimeOf(timer).toISOString() };
 }

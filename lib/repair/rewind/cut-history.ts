@@ -1,8 +1,9 @@
-import { dueTimeOf, isResult, isSuccess } from "../../history/events.js";
+import { dueTimeOf, isResult, isSuccess, isTask } from "../../history/events.js";
 import type { ChildCreated, HistoryEvent, Success, TimerCreated } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import type { RewindOptions } from "../../api/rewind-options.js";
-import { blank, blankToReissue, isAction } from "../planning/blank-rows.js";
+import type { Rerun } from "../../api/replies/rewinds.js";
+import { blank, blankToReissue, isAction, reissuedAt, rerunOf } from "../planning/blank-rows.js";
 import { replyNames } from "../planning/entities.js";
 import { isAwaitedChild, isTimer, type HistoryTask, type Tasks } from "../planning/tasks.js";
 import type { ChosenPoint } from "./choose-point.js";
@@ -133,4 +134,18 @@ export function cutHistory(request: CutRequest): Cut {
     children,
     keepsLateEvents,
   };
+}
+
+/** Predicts without the code what replay will call: the calls that lose their row but not what led to them. */
+export function foreseenCalls(before: readonly HistoryEvent[], cut: Cut): Rerun[] {
+  const calls = new Map<number, Rerun>();
+  for (const [index, event] of before.entries()) {
+    const after = cut.events[index] ?? event;
+    const gone = after.type !== event.type;
+    if (gone && (isResult(event) || event.type === "EventRaised")) break;
+    const call = reissuedAt(event) ?? (gone && isTask(event) ? rerunOf(event) : undefined);
+    if (call) calls.set(call.taskId, call);
+  }
+  for (const event of cut.events) if (isTask(event) || isResult(event)) calls.delete(event.taskId);
+  return [...calls.values()];
 }

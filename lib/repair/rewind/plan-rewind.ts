@@ -14,9 +14,9 @@ import { ancestryOf, childOf, instancesAtOnce, requireInstance } from "../planni
 import type { FoundChild, Instance } from "../planning/family.js";
 import * as refuse from "../refusals.js";
 import { openChildren, type HistoryTask } from "../planning/tasks.js";
-import { listed, summarize } from "../planning/summaries.js";
-import { cutHistory, type Cut } from "./cut-history.js";
-import { foreseenCalls, pointAt, timerRerun, warningsFor } from "./warnings.js";
+import { listed, pointAt, summarize, timerRerun } from "../planning/summaries.js";
+import { cutHistory, foreseenCalls, type Cut } from "./cut-history.js";
+import { warningsFor } from "./warnings.js";
 import { choosePoint, endOf } from "./choose-point.js";
 
 interface Member {
@@ -175,8 +175,8 @@ class FamilyRewind {
 
   /** Where a child that is open at its parent's point goes back to; nowhere if it keeps its history. */
   private targetOf({ id, progress }: FoundChild): RewindTarget | undefined {
-    const settled = this.path.get(id)?.to;
-    if (settled !== undefined || progress.isLive) return settled;
+    const chosen = this.path.get(id)?.to;
+    if (chosen !== undefined || progress.isLive) return chosen;
     if (this.request.children === "restart") return "start";
     return progress.status === "Completed" ? undefined : "failure";
   }

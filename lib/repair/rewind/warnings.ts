@@ -1,35 +1,9 @@
-import type { Point, Rerun, WarningCode } from "../../api/replies/rewinds.js";
-import { dueTimeOf, isFailure, isResult, isSuccess, isTask } from "../../history/events.js";
-import type { HistoryEvent, TaskEvent, TimerCreated } from "../../history/events.js";
+import type { WarningCode } from "../../api/replies/rewinds.js";
+import { dueTimeOf, isFailure, isSuccess, type HistoryEvent, type TaskEvent } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
-import { reissuedAt, rerunOf } from "../planning/blank-rows.js";
 import { isAwaitedChild, isTimer, nameOf, type Tasks } from "../planning/tasks.js";
 import { listed, summarize } from "../planning/summaries.js";
 import type { Cut, CutRequest } from "./cut-history.js";
-
-export function pointAt(events: readonly HistoryEvent[], tasks: Tasks, index: number): Point {
-  const [row] = summarize(events, tasks, [index]);
-  const name = row?.name === undefined ? "" : ` of ${row.name}`;
-  return { index, description: row ? `Just before row ${index}, ${row.type}${name}` : "After the last row" };
-}
-
-export function timerRerun(timer: TimerCreated): Rerun {
-  return { ...rerunOf(timer), dueAt: dueTimeOf(timer).toISOString() };
-}
-
-/** Predicts without the code what replay will call: the calls that lose their row but not what led to them. */
-export function foreseenCalls(before: readonly HistoryEvent[], cut: Cut): Rerun[] {
-  const calls = new Map<number, Rerun>();
-  for (const [index, event] of before.entries()) {
-    const after = cut.events[index] ?? event;
-    const gone = after.type !== event.type;
-    if (gone && (isResult(event) || event.type === "EventRaised")) break;
-    const call = reissuedAt(event) ?? (gone && isTask(event) ? rerunOf(event) : undefined);
-    if (call) calls.set(call.taskId, call);
-  }
-  for (const event of cut.events) if (isTask(event) || isResult(event)) calls.delete(event.taskId);
-  return [...calls.values()];
-}
 
 type Warnings = Iterable<[code: WarningCode, message: string]>;
 

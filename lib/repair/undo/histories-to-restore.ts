@@ -210,6 +210,6 @@ export async function restoresOf(
 
   const familyRuns = switched.some((each) => each && (each.progress.isLive || openChildren(each).length > 0));
   const backedUp = await read(copies);
-  for (const [n, copy] of copies.entries()) await restores.addBackup(copy, backedUp[n], familyRuns);
+  for (const [n, backup] of copies.entries()) await restores.addBackup(backup, backedUp[n], familyRuns);
   return [...restores.all.values()];
 }

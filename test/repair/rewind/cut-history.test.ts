@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { HistoryEvent } from "../../../lib/history/events.js";
-import { cutHistory } from "../../../lib/repair/rewind/cut-history.js";
-import { foreseenCalls, warningsFor } from "../../../lib/repair/rewind/warnings.js";
+import { cutHistory, foreseenCalls } from "../../../lib/repair/rewind/cut-history.js";
+import { warningsFor } from "../../../lib/repair/rewind/warnings.js";
 import { entityUse } from "../../../lib/repair/planning/entities.js";
 import { choosePoint } from "../../../lib/repair/rewind/choose-point.js";
 import { tasksOf } from "../../../lib/repair/planning/tasks.js";

@@ -9,7 +9,7 @@ import { halfWritten, unfinishedStep } from "./half-written.js";
 import { missingBlob } from "./missing-blob.js";
 import { statusFaults } from "./wrong-status.js";
 
-/** Every fault of one instance, whether or not the hub's queues explain it. A new kind of finding is called here. */
+/** Runs every check on one instance, so a new check is added here. The hub's queues may yet explain a fault. */
 export function examine(evidence: Evidence): Fault[] {
   const { row, history, projected, progress, missingBlobs } = evidence;
   const heldBy = history?.sentinel.checkpoint?.heldBy;
