@@ -20,7 +20,7 @@ import type { ChildBackup, ChildLink, FamilyChange, HistorySwitch, Relink, Rewri
 import { backupsBelow } from "./child-backups.js";
 import { entityUse, isForEntity } from "./entities.js";
 import { checkNothingInFlight, deliveryMilliseconds } from "./in-flight.js";
-import { lateEventsOf, type LateEvent } from "./late-events.js";
+import { lateEventsOf, signalsWait, type LateEvent } from "./late-events.js";
 import { childOf, instancesAtOnce, loadInstance, type Instance } from "./family.js";
 import { openChildren, type HistoryTask } from "./tasks.js";
 import { instancePlan, listed, type PlanDetails } from "./summaries.js";
@@ -155,7 +155,10 @@ export class ChangeBuilder {
     }
     if (hub.kind === "attached" && !sendersStopped) await checkNothingInFlight(hub, replaced);
     const late = await forAll(rewrites, ({ instance }) => lateEventsOf(hub, instance), instancesAtOnce);
-    const switches = rewrites.map((rewrite, n) => this.switchFor(rewrite, late[n] ?? []));
+    const waiting = await forAll(rewrites, ({ instance }) => signalsWait(hub, instance), instancesAtOnce);
+    const switches = rewrites.map((rewrite, n) =>
+      this.switchFor(rewrite, late[n] ?? [], waiting[n] ?? false),
+    );
     const instances = this.instances.toSorted(
       (a, b) => +(b.instanceId === firstId) - +(a.instanceId === firstId),
     );
@@ -168,12 +171,12 @@ export class ChangeBuilder {
     };
   }
 
-  private switchFor(rewrite: Rewrite, late: readonly LateEvent[]): HistorySwitch {
+  private switchFor(rewrite: Rewrite, late: readonly LateEvent[], waiting: boolean): HistorySwitch {
     const { instance, messages, dropsLateEvents } = rewrite;
-    if (late.length === 0 || messages.length === 0) return switchOf(rewrite, this.now);
+    if ((late.length === 0 && !waiting) || messages.length === 0) return switchOf(rewrite, this.now);
     const message = inboxWakeUp(this.hub.runtime.newId(), instance.id, this.now, false);
     const change = switchOf({ ...rewrite, messages: [...messages, { message }] }, this.now);
-    if (!dropsLateEvents) return change;
+    if (late.length === 0 || !dropsLateEvents) return change;
     const names = listed(late.map(({ name }) => name));
     this.warn(
       instance.id,

@@ -31,3 +31,8 @@ export async function lateEventsOf(hub: TaskHub, { id, start, progress }: Instan
   };
   return forAll(waiting, named, instancesAtOnce);
 }
+
+/** Whether a live instance has signals in its inbox. If it could not run, their wake-ups may have been parked. */
+export async function signalsWait(hub: TaskHub, { id, progress }: Instance): Promise<boolean> {
+  return hub.kind === "own" && progress.isLive && (await new Inbox(hub).read(id)).entries.length > 0;
+}
