@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { LongestFirst } from "./test/support/longest-first.js";
 
 const slow = "test/**/*.slow.test.ts";
 
@@ -9,6 +10,7 @@ export default defineConfig(({ mode }) => ({
     testTimeout: mode === "slow" ? 900_000 : 120_000,
     hookTimeout: mode === "slow" ? 900_000 : 120_000,
     // Scenarios mostly wait for queues and timers, so two cores can serve more than the default one file.
-    maxWorkers: mode === "slow" ? 2 : 3,
+    maxWorkers: 3,
+    sequence: { sequencer: LongestFirst },
   },
 }));

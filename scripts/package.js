@@ -2,12 +2,20 @@
 import { execSync } from "node:child_process";
 import { cpSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join, resolve, sep } from "node:path";
 import AdmZip from "adm-zip";
 
 const zipFile = resolve(process.env.INIT_CWD ?? ".", process.argv[2] ?? "respool.zip");
 const stage = mkdtempSync(join(tmpdir(), "respool-package-"));
 const dist = join(stage, "dist");
+
+// Azure unpacks the whole zip at each cold start, and Node never reads types, source maps or builds for browsers.
+const unread = [
+  /\.(d\.[cm]?ts|[cm]?[jt]s\.map)$/,
+  /node_modules\/@azure\/msal-browser\//,
+  /node_modules\/@(azure|azure-rest|typespec)\/[^/]+\/dist\/(browser|react-native|workerd)\//,
+  /node_modules\/@opentelemetry\/[^/]+\/build\/(esm|esnext)\//,
+];
 
 try {
   execSync(
@@ -31,8 +39,7 @@ try {
   );
 
   const zip = new AdmZip();
-  // Node never reads types or source maps, and Azure unpacks the whole zip at each cold start.
-  zip.addLocalFolder(stage, "", (path) => !/\.(d\.[cm]?ts|[cm]?[jt]s\.map)$/.test(path));
+  zip.addLocalFolder(stage, "", (path) => !unread.some((pattern) => pattern.test(path.replaceAll(sep, "/"))));
   await zip.writeZipPromise(zipFile, { overwrite: true });
   console.log(`Wrote ${zipFile} (${Math.round(statSync(zipFile).size / 1e6)} MB)`);
 } finally {

@@ -1,7 +1,7 @@
 import type { PeerSettings } from "../interop/peer/peer-settings.js";
 import { startPeer } from "../interop/peer/peer.js";
 import type { WorkloadName } from "../interop/peer/program.js";
-import { startHost, type TestHost } from "../support/host.js";
+import { pollingSetting, startHost, type TestHost } from "../support/host.js";
 import { cpuSecondsOf, peakMegabytesOf } from "./machine.js";
 
 export interface Usage {
@@ -43,8 +43,6 @@ export class Respool implements Contender {
   }
 }
 
-export const pollingSetting = "AzureFunctionsJobHost__extensions__queues__maxPollingInterval";
-
 /** With the host.json that we ship. The hourly sweep is off, since it would fall into some runs only. */
 export function respool({ processes = 1, env = {} } = {}): Launch<Respool> {
   const withoutTestPolling = { [pollingSetting]: undefined };
@@ -52,7 +50,7 @@ export function respool({ processes = 1, env = {} } = {}): Launch<Respool> {
     const settings = { ...withoutTestPolling, RESPOOL_HUB: hub, RESPOOL_SWEEP_SCHEDULE: "off", ...env };
     const hosts = [];
     for (let count = 0; count < processes; count++) {
-      hosts.push(await startHost({ storage, app: "test/bench/app.js", env: settings }));
+      hosts.push(await startHost({ storage, app: "test/bench/app.js", env: settings, nodeFlags: [] }));
     }
     return new Respool(hosts);
   };

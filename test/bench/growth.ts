@@ -16,9 +16,9 @@ async function measure(workload: Workload, processes: number): Promise<Measureme
 export async function growth({ small }: BenchOptions): Promise<void> {
   const rows = [];
   for (const [make, size, processes] of [
-    [chain, small ? 20 : 1000, 1],
-    [fanOut, small ? 20 : 500, 1],
-    [fanOut, small ? 20 : 500, 4],
+    [chain, small ? 3 : 1000, 1],
+    [fanOut, small ? 3 : 500, 1],
+    [fanOut, small ? 3 : 500, small ? 2 : 4],
   ] as const) {
     const [less, more] = [await measure(make(size), processes), await measure(make(size * 10), processes)];
     const [requests, cpu] = [more.requests.length / less.requests.length, more.cpuSeconds / less.cpuSeconds];

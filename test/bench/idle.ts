@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
-import { official, officialTuning, pollingSetting, respool } from "./contenders.js";
+import { pollingSetting } from "../support/host.js";
+import { official, officialTuning, respool } from "./contenders.js";
 import { figure, percentile, printTable, spread, verdict, type BenchOptions } from "./report.js";
 import { addedMs, chain, Track } from "./track.js";
 
@@ -10,7 +11,7 @@ const pauseMs = 2000;
 /** Start to finish of one short orchestration at a time. */
 export async function latency({ repeats, small }: BenchOptions): Promise<void> {
   const storage = await launchAzurite();
-  const count = small ? 2 : 10 * repeats;
+  const count = small ? 1 : 10 * repeats;
   const rows: { Runtime: string; latencyMs: number; all: number[] }[] = [];
 
   await Track.with(storage, respool(), 0, (ours) =>

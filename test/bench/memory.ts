@@ -40,7 +40,7 @@ async function fill(cacheMegabytes: number, share: number) {
 
 /** The default cache, and one that is full early on, after which memory must stop growing. */
 export async function memory({ small }: BenchOptions): Promise<void> {
-  const share = small ? 20 : 2000;
+  const share = small ? 4 : 2000;
   const rows = [];
   for (const cacheMegabytes of [128, 16]) {
     const readings = await fill(cacheMegabytes, share);

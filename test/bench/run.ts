@@ -8,6 +8,7 @@ import { memory } from "./memory.js";
 import { figure, type BenchOptions } from "./report.js";
 import { scaleOut } from "./scale.js";
 import { longChain, shortChains, wideFanOut } from "./speed.js";
+import { chain, Track } from "./track.js";
 
 type Benchmark = (options: BenchOptions) => Promise<void>;
 
@@ -41,6 +42,7 @@ program
   .option("--small", "sizes that take seconds, to check the benchmarks themselves", false)
   .parse();
 const options = program.opts<BenchOptions>();
+if (options.small) Track.warmUp = [chain(1)];
 const names = program.args.length > 0 ? program.args : Object.keys(benchmarks);
 
 console.log(

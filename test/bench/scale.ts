@@ -75,10 +75,11 @@ async function printSimulated(width: number): Promise<void> {
 }
 
 export async function scaleOut({ repeats, small }: BenchOptions): Promise<void> {
-  const workloads = small ? [chain(5, 10), fanOut(50), chain(20)] : [chain(5, 200), fanOut(1000), chain(200)];
+  const workloads = small ? [chain(5, 4), fanOut(10), chain(10)] : [chain(5, 200), fanOut(1000), chain(200)];
+  const counts = small ? [2] : processCounts;
   const measured = workloads.map((): object[] => []);
   const onPaper: object[] = [];
-  for (const processes of processCounts) {
+  for (const processes of counts) {
     const all: Measurement[][] = [];
     for (let repeat = 0; repeat < repeats; repeat++) all.push(await measure(workloads, processes));
     for (const [index, workload] of workloads.entries()) {
@@ -92,13 +93,13 @@ export async function scaleOut({ repeats, small }: BenchOptions): Promise<void> 
         "Conflicts in Instances": spread(runs.map((run) => conflictsIn(run, "Instances"))),
         "Machine busy %": median(runs.map((run) => run.machineBusy * 100)),
       });
-      if (processes === processCounts.at(-1))
+      if (processes === counts.at(-1))
         onPaper.push({ Workload: titleOf(workload), ...ceilings(runs, workload) });
     }
   }
   printTable(`Several host processes, ${addedMs} ms added, median of ${repeats}`, measured.flat());
   printTable(
-    `Ceiling on Azure in steps a second, worked out from the runs on ${processCounts.at(-1)} processes`,
+    `Ceiling on Azure in steps a second, worked out from the runs on ${counts.at(-1)} processes`,
     onPaper,
   );
   await printSimulated(small ? 200 : 5000);

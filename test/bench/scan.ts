@@ -1,7 +1,7 @@
 import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 import { type KeyShape, keyShapes } from "../scan/ranges/key-shapes.js";
 import { ok } from "../support/api.js";
-import { startHost } from "../support/host.js";
+import { quickPolling, startHost } from "../support/host.js";
 import { startStorageProxy } from "../support/storage-proxy.js";
 import { waitFor } from "../support/wait.js";
 import { cpuSecondsOf, peakMegabytesOf } from "./machine.js";
@@ -42,7 +42,7 @@ async function measure(shape: KeyShape, rows: number, strategies: string[]): Pro
 
   const runs: Measured[] = [];
   for (const strategy of strategies) {
-    const host = await startHost({ storage: ownProxy, env });
+    const host = await startHost({ storage: ownProxy, env: { ...quickPolling, ...env }, nodeFlags: [] });
     await ok(host.get("scans"));
     const pids = [source.pid, own.pid, host.pid, process.pid];
     const before = pids.map(cpuSecondsOf);

@@ -85,15 +85,15 @@ function printStepProfile(slowed: Runs, bare: Runs): void {
 }
 
 export async function longChain(options: BenchOptions): Promise<void> {
-  const workload = chain(options.small ? 50 : 1000);
+  const workload = chain(options.small ? 10 : 1000);
   const { slowed, bare } = await race(workload, { timesAsFast: 5, requestsPerStep: 1.2 }, options);
   printStepProfile(slowed, bare);
 }
 
 export async function shortChains(options: BenchOptions): Promise<void> {
-  await race(chain(5, options.small ? 20 : 500), { timesAsFast: 2, requestsPerStep: 4 }, options);
+  await race(chain(5, options.small ? 4 : 500), { timesAsFast: 2, requestsPerStep: 4 }, options);
 }
 
 export async function wideFanOut(options: BenchOptions): Promise<void> {
-  await race(fanOut(options.small ? 50 : 1000), { timesAsFast: 1.5 }, options);
+  await race(fanOut(options.small ? 10 : 1000), { timesAsFast: 1.5 }, options);
 }

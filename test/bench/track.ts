@@ -44,6 +44,9 @@ let hubsMade = 0;
 
 /** One contender on a new hub, behind a proxy of its own. The proxy sees each ending, so nothing polls. */
 export class Track<C extends Contender = Contender> {
+  /** What each contender runs before it is measured. */
+  static warmUp = [chain(5, 30), fanOut(50)];
+
   private idsMade = 0;
 
   private constructor(
@@ -65,8 +68,7 @@ export class Track<C extends Contender = Contender> {
     const contender = await launch(proxy.connectionString, hub);
     try {
       const track = new Track(storage, hub, proxy, contender);
-      await track.run(chain(5, 30));
-      await track.run(fanOut(50));
+      for (const workload of Track.warmUp) await track.run(workload);
       proxy.latencyMs = latencyMs;
       return await use(track);
     } finally {

@@ -63,7 +63,7 @@ export class Stage {
         events.filter((event) => event.type === type).length >= count && updated! >= events.at(-1)!.timestamp
       );
     };
-    await waitFor(check, { what: `${count} of ${type} in the history of ${id}`, intervalMs: 300 });
+    await waitFor(check, { what: `${count} of ${type} in the history of ${id}`, intervalMs: 500 });
   }
 
   /** From now on, `calls` gives only later ones. */

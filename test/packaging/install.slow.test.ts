@@ -19,7 +19,11 @@ const sources = {
   "a local git URL": async () => `git+${pathToFileURL(projectFolder).href.replace(/\/$/, "")}`,
 };
 
-describe.each(Object.keys(sources))("installed in an empty folder from %s", (source) => {
+// Both sources give the same files, so one of them is enough to try every way of writing an app.
+describe.for([
+  ["npm pack's tarball", ["app.cjs", "app.mjs", "typed.cjs", "typed.mjs"]],
+  ["a local git URL", ["typed.mjs"]],
+] as const)("installed in an empty folder from %s", ([source, apps]) => {
   const cwd = folderWith({ ...userApps, "package.json": "{}" });
 
   beforeAll(async () => {
@@ -33,7 +37,7 @@ describe.each(Object.keys(sources))("installed in an empty folder from %s", (sou
     expect(readdirSync(join(cwd, "node_modules/respool/dist/functions"))).not.toContain("samples");
   });
 
-  test.each(["app.cjs", "app.mjs", "typed.cjs", "typed.mjs"])("respool start runs %s", async (app) => {
+  test.each(apps)("respool start runs %s", async (app) => {
     const command = [join(cwd, "node_modules/.bin/respool"), "start"];
     const host = await startHost({ cwd, command, app: join(cwd, app) });
     onTestFinished(async () => void (await host.stop()));

@@ -9,7 +9,7 @@ import { connectStorage } from "../../lib/storage/connect.js";
 import { eachRow, equals } from "../../lib/storage/rows.js";
 import { Api } from "../support/api.js";
 import { startAzurite, type TestStorage } from "../support/azurite.js";
-import { startHost, type HostOptions, type TestHost } from "../support/host.js";
+import { quickPolling, startHost, type HostOptions, type TestHost } from "../support/host.js";
 import { startStorageProxy, type StorageProxy } from "../support/storage-proxy.js";
 import { waitFor } from "../support/wait.js";
 
@@ -49,14 +49,20 @@ export class Rig {
   constructor({
     hosts = 1,
     proxied = false,
+    azuriteFlags,
     ...options
-  }: HostOptions & { hosts?: number; proxied?: boolean } = {}) {
+  }: HostOptions & { hosts?: number; proxied?: boolean; azuriteFlags?: string[] } = {}) {
     beforeAll(async () => {
       this.folder = mkdtempSync(join(tmpdir(), "respool-scenario-"));
-      this.azurite = await startAzurite();
+      this.azurite = await startAzurite(azuriteFlags);
       this.hub = hubOn(this.azurite);
       if (proxied) this.proxy = await startStorageProxy(this.azurite.connectionString);
-      const env = { SCENARIO_FOLDER: this.folder, RESPOOL_SWEEP_SCHEDULE: "off", ...options.env };
+      const env = {
+        SCENARIO_FOLDER: this.folder,
+        RESPOOL_SWEEP_SCHEDULE: "off",
+        ...(hosts > 1 && quickPolling),
+        ...options.env,
+      };
       const storage = proxied ? this.proxy : this.azurite;
       const start = () => startHost({ app: "test/scenarios/engine/app.js", ...options, storage, env });
       this.hosts = await Promise.all(Array.from({ length: hosts }, start));
@@ -109,7 +115,7 @@ export class Rig {
 
   /** Twice in a row, since a message can move from a queue not yet counted to one already counted. */
   drained() {
-    return waitFor(async () => (await this.queued()) + (await this.queued()) === 0, { intervalMs: 100 });
+    return waitFor(async () => (await this.queued()) + (await this.queued()) === 0);
   }
 
   private file(name: string): string {

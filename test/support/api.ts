@@ -58,7 +58,7 @@ export class Api {
         if (!statuses.includes(status.runtimeStatus)) throw new Error(JSON.stringify(status).slice(0, 2000));
         return status;
       },
-      { what: `${id} to be ${statuses.join(" or ")}`, intervalMs: 100 },
+      { what: `${id} to be ${statuses.join(" or ")}` },
     );
   }
 
@@ -108,7 +108,7 @@ export class Api {
         if (!endedStates.includes(job.state)) throw new Error(JSON.stringify(job).slice(0, 2000));
         return job;
       },
-      { what: `${path} to end`, intervalMs: 100 },
+      { what: `${path} to end` },
     );
   }
 

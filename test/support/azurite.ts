@@ -1,4 +1,5 @@
 import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
+import { shortLived } from "./node-flags.js";
 
 export interface TestStorage {
   readonly connectionString: string;
@@ -6,6 +7,6 @@ export interface TestStorage {
 }
 
 /** A real, empty Azurite in its own process, in memory. It ends with the test process at the latest. */
-export function startAzurite(): Promise<TestStorage> {
-  return launchAzurite();
+export function startAzurite(nodeFlags: readonly string[] = shortLived): Promise<TestStorage> {
+  return launchAzurite(undefined, nodeFlags);
 }

@@ -3,9 +3,17 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { shortLived } from "./node-flags.js";
 import { waitFor } from "./wait.js";
 
 export const projectFolder = fileURLToPath(new URL("../..", import.meta.url));
+
+export const pollingSetting = "AzureFunctionsJobHost__extensions__queues__maxPollingInterval";
+/**
+ * For hosts that should compete for messages. Otherwise the sender's ping nearly always wins.
+ * It is not the default, since it costs an idle host and its Azurite a fifth of a core.
+ */
+export const quickPolling = { [pollingSetting]: "00:00:00.100" };
 
 export interface HostOptions {
   /** Azurite, a proxy or a connection string. Without it the host starts its embedded Azurite. */
@@ -20,6 +28,8 @@ export interface HostOptions {
   cwd?: string;
   /** More flags; a later one wins. */
   args?: string[];
+  /** For Node itself. The default suits a host that does little work. */
+  nodeFlags?: readonly string[];
   /** What to run in place of this project's compiled `respool start`. */
   command?: string[];
 }
@@ -158,9 +168,10 @@ export class TestHost {
   }
 
   private spawn(): void {
-    const { command, cwd } = this.options;
+    const { command, cwd, nodeFlags = shortLived } = this.options;
     const [program, ...args] = command ?? [
       process.execPath,
+      ...nodeFlags,
       `--import=data:text/javascript,${encodeURIComponent(endWithTests)}`,
       join(projectFolder, "dist/lib/cli/main.js"),
       "start",
@@ -203,7 +214,7 @@ function settingsOf({ storage, env }: HostOptions): NodeJS.ProcessEnv {
   return {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !foreign.test(name))),
     AzureWebJobsStorage: typeof storage === "string" ? storage : storage?.connectionString,
-    AzureFunctionsJobHost__extensions__queues__maxPollingInterval: "00:00:00.100",
+    [pollingSetting]: "00:00:00.500",
     ...env,
   };
 }

@@ -5,6 +5,7 @@ export interface WaitOptions {
   /** Names the condition in the failure; the default is the source of `check`. */
   what?: string;
   timeoutMs?: number;
+  /** The default grows with the wait, from 50 to 500 ms, so that checks take little from the work they wait for. */
   intervalMs?: number;
 }
 
@@ -14,9 +15,9 @@ export interface WaitOptions {
  */
 export async function waitFor<T>(
   check: () => T | Promise<T>,
-  { what = String(check), timeoutMs = 60_000, intervalMs = 50 }: WaitOptions = {},
+  { what = String(check), timeoutMs = 60_000, intervalMs }: WaitOptions = {},
 ): Promise<Exclude<T, false | null | undefined>> {
-  const deadline = Date.now() + timeoutMs;
+  const began = Date.now();
   for (;;) {
     let last: unknown;
     try {
@@ -27,10 +28,11 @@ export async function waitFor<T>(
     } catch (error) {
       last = error;
     }
-    if (Date.now() >= deadline) {
+    const waitedMs = Date.now() - began;
+    if (waitedMs >= timeoutMs) {
       const seen = last instanceof Error ? `threw: ${last.message}` : `gave ${inspect(last)}`;
       throw new Error(`Waited ${timeoutMs} ms for ${what}\nThe last check ${seen}`, { cause: last });
     }
-    await sleep(intervalMs);
+    await sleep(intervalMs ?? Math.min(50 + waitedMs / 5, 500));
   }
 }

@@ -169,7 +169,7 @@ export class Peer {
       if (status && [wanted].flat().includes(status.runtimeStatus)) return status;
       throw new Error(`It is ${status?.runtimeStatus ?? "unknown"}, with ${JSON.stringify(status?.output)}.`);
     };
-    return waitFor(check, { what: `${id} to be ${wanted}`, intervalMs: 250, timeoutMs: 120_000, ...options });
+    return waitFor(check, { what: `${id} to be ${wanted}`, timeoutMs: 120_000, ...options });
   }
 
   waitForEnd(id: string, options?: WaitOptions): Promise<OfficialStatus> {

@@ -4,6 +4,7 @@ import { forAll } from "../../../lib/util/concurrency.js";
 import { listInstances } from "../../../lib/instances/list/list.js";
 import { isResult, isTask } from "../../../lib/history/events.js";
 import { Api, instance, ok } from "../../support/api.js";
+import { size } from "../../support/size.js";
 import { waitFor } from "../../support/wait.js";
 import { Rig } from "../rig.js";
 
@@ -41,9 +42,11 @@ const kinds: ((label: string) => Order)[] = [
   () => ({ name: "echoes", input: large, output: large }),
 ];
 
-test("three hosts finish 500 mixed orchestrations while one is killed every few seconds", async () => {
+const count = size({ usual: 150, full: 500 });
+
+test(`three hosts finish ${count} mixed orchestrations while one is killed every few seconds`, async () => {
   const orders = new Map(
-    Array.from({ length: 500 }, (_, n) => [`order-${n}`, kinds[n % kinds.length]!(`order-${n}`)]),
+    Array.from({ length: count }, (_, n) => [`order-${n}`, kinds[n % kinds.length]!(`order-${n}`)]),
   );
   let [kills, over] = [0, false];
   const killer = (async () => {

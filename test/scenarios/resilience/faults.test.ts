@@ -122,10 +122,10 @@ test("endless replay: with changed or deleted code, history is unchanged and not
     const sent = () => rig.proxy.matching({ message: new RegExp(id) }).map(({ message }) => message);
     expect(sent()).toEqual([]);
 
-    // With the setting on, an ended instance takes an event, and is replayed by it.
+    // With the setting on, an ended instance takes an event, and is replayed by it. Its wake-up is all that is sent.
     await rig.api.raise(id, "go");
     await rig.drained();
-    expect(sent()).toEqual([expect.stringContaining("EventRaised")]);
+    expect(sent()).toEqual([expect.stringContaining('"inbox":"signal"')]);
     expect(await rig.hub.histories.read(id)).toEqual(history);
     expect(await rig.api.status(id)).toEqual(status);
   }

@@ -3,14 +3,16 @@ import { forAll } from "../../../lib/util/concurrency.js";
 import { pendingState } from "../../../lib/history/projection.js";
 import { longAgo, started } from "../../repair/diagnosis/histories.js";
 import { ok } from "../../support/api.js";
+import { size } from "../../support/size.js";
 import { Rig } from "../rig.js";
 import { stuckApp } from "../stuck/planting.js";
 
 // The rows hold 100 MB of output, so a host that kept them would run out of this heap.
-const rig = new Rig({ app: stuckApp, env: { NODE_OPTIONS: "--max-old-space-size=112" } });
+const rig = new Rig({ app: stuckApp, nodeFlags: ["--max-old-space-size=112"], azuriteFlags: [] });
+const instances = size({ usual: 20_000, full: 50_000 });
 
 test(
-  "needle: listing and bulk rewind find the three Failed of 50,000, in bounded memory",
+  `needle: listing and bulk rewind find the three Failed of ${instances}, in bounded memory`,
   { timeout: 1_800_000 },
   async () => {
     const { api, hub } = rig;
@@ -19,9 +21,9 @@ test(
     const completed = {
       runtimeStatus: "Completed",
       completedTime: longAgo,
-      output: `"${"x".repeat(2000)}"`,
+      output: `"${"x".repeat(100_000_000 / instances)}"`,
     } as const;
-    await forAll(Array(50_000 - needles.length).keys(), async (n) => {
+    await forAll(Array(instances - needles.length).keys(), async (n) => {
       await hub.instances.put({ ...pendingState(started(`order-${n}`), 1), ...completed }, undefined);
     });
 

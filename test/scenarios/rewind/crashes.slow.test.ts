@@ -1,17 +1,17 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { instance } from "../../support/api.js";
 import { waitFor } from "../../support/wait.js";
 import { Rig } from "../rig.js";
 
-const rig = new Rig({ app: "test/scenarios/rewind/app.js", proxied: true, leaseSeconds: 3 });
-
-test.for([
+// Each has a host of its own, so that their waits for leases overlap.
+describe.concurrent.for([
   ["20 rows", "long", { steps: 3 }, "last"],
   ["250 rows", "long", { steps: 61 }, "last"],
   ["a family", "level", { depth: 2 }, "leaf"],
-] as const)(
-  "a rewind of %s that is killed after any write finishes, or changed nothing",
-  async ([title, name, input, step]) => {
+] as const)("a rewind of %s", ([title, name, input, step]) => {
+  const rig = new Rig({ app: "test/scenarios/rewind/app.js", proxied: true, leaseSeconds: 3 });
+
+  test("that is killed after any write finishes, or changed nothing", async () => {
     let finished = 0;
     for (let skip = 0; ; skip++) {
       const id = `${title.replace(" ", "-")}-${skip}`;
@@ -36,5 +36,5 @@ test.for([
       }
     }
     expect(finished).toBeGreaterThan(5);
-  },
-);
+  });
+});

@@ -36,10 +36,10 @@ export async function startScanApp() {
   return { api: new Api(host), proxy, storage, connectionString, stop };
 }
 
-/** The test's side of the `steered` driver. */
-export function steering() {
+/** The test's side of the `steered` driver. A concurrent test passes the hook from its own context. */
+export function steering(onFinished = onTestFinished) {
   const folder = mkdtempSync(join(tmpdir(), "respool-scan-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  onFinished(() => rmSync(folder, { recursive: true }));
   const calls = join(folder, "calls");
   return {
     folder,

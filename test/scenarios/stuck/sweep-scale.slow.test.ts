@@ -3,12 +3,17 @@ import { describe, expect, test } from "vitest";
 import { forAll } from "../../../lib/util/concurrency.js";
 import { findingKinds } from "../../../lib/api/finding-kinds.js";
 import { ok } from "../../support/api.js";
+import { size } from "../../support/size.js";
 import { Rig } from "../rig.js";
 import { completedHistory, faults, namesOf, plant, stuckApp, sweep, waitingHistory } from "./planting.js";
 
 const hubResources = /History|Instances|control|workitems|largemessages/;
 
-describe("10,000 instances with 100 planted faults", () => {
+const instances = size({ usual: 2500, full: 10_000 });
+/** In each run of this many instances, one waits for an event and one has a fault. */
+const period = instances / 100;
+
+describe(`${instances} instances with 100 planted faults`, () => {
   const rig = new Rig({ app: stuckApp, proxied: true });
 
   /** With no limit on the wait but the test's own. */
@@ -35,11 +40,11 @@ describe("10,000 instances with 100 planted faults", () => {
         (kind) => kind !== "waits-for-nothing",
       );
       const planted: string[] = [];
-      await forAll(Array(10_000).keys(), async (n) => {
+      await forAll(Array(instances).keys(), async (n) => {
         const id = `order-${String(n).padStart(5, "0")}`;
-        if (n % 100 !== 37)
-          return plant(rig.hub, id, n % 100 === 0 ? waitingHistory(id) : completedHistory(id));
-        const kind = kinds[Math.floor(n / 100) % kinds.length]!;
+        if (n % period !== 17)
+          return plant(rig.hub, id, n % period === 0 ? waitingHistory(id) : completedHistory(id));
+        const kind = kinds[Math.floor(n / period) % kinds.length]!;
         planted.push(`${id} ${kind}`);
         await faults[kind](rig.hub, id);
       });
@@ -65,7 +70,7 @@ describe("a busy, healthy workload", () => {
     const large = "x".repeat(40_000);
     await api.start("steps", [{ event: "Approved" }], "patient");
     await api.start("steps", [{ children: { "patient-kid": [{ timer: 86_400_000 }] } }], "patient-parent");
-    const deadline = Date.now() + 3 * graceSeconds * 1000;
+    const deadline = Date.now() + (graceSeconds + size({ usual: 10, full: 60 })) * 1000;
     const labels: string[] = [];
     const step = (label: string, value?: string) => (labels.push(label), { label, value });
 
@@ -85,7 +90,9 @@ describe("a busy, healthy workload", () => {
 
     let examined = 0;
     async function watch() {
-      while (Date.now() < deadline) {
+      // The last sweep begins after the deadline, so at least one finds instances that are past their grace.
+      for (let last = false; !last;) {
+        last = Date.now() >= deadline;
         const { results, scan } = await sweep(api, { graceSeconds, fix: findingKinds });
         expect(results).toEqual([]);
         examined += scan.counters.examined ?? 0;
