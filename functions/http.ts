@@ -2,7 +2,7 @@ import { app } from "@azure/functions";
 import { builtApp } from "../lib/app/current.js";
 import { giveWayToApp } from "../lib/app/precedence.js";
 import { leftOut, registrations } from "../lib/app/registries.js";
-import { routes } from "../lib/http/routes.js";
+import { routes } from "../lib/http/all-routes.js";
 import { serve } from "../lib/http/serve.js";
 import { withPings } from "./pings.js";
 

@@ -1,4 +1,4 @@
-/** What a diagnosis or a sweep can find. */
+/** What a diagnosis or a sweep can find. The checks are in lib/repair/diagnosis/findings. */
 export const findingKinds = [
   "stale-status",
   "missing-status",

@@ -1,13 +1,7 @@
-/** What the command line and the console read of a sweep's status. */
-export interface SweepReach {
-  readonly state: string;
-  readonly partial?: boolean;
-  readonly graceSeconds?: number;
-  readonly counters: Readonly<Record<string, number>>;
-}
+import type { ScanStatus } from "./replies/scans.js";
 
-/** What an ended sweep has not judged, so that nobody takes its silence for health. */
-export function gapsOf({ state, partial, graceSeconds, counters }: SweepReach): string[] {
+/** What an ended sweep has not judged, so that nobody takes a lack of findings for health. */
+export function gapsOf({ state, partial, graceSeconds, counters }: ScanStatus): string[] {
   const { passedOver, waitingOnHub } = counters;
   return [
     state !== "completed" && `The sweep ended as ${state}, so it did not look everywhere.`,

@@ -28,7 +28,7 @@ class UnreachableError extends ApiError {
   }
 }
 
-/** Nothing, if another try would fail too. */
+/** Gives undefined unless the error is transient. */
 function retryAfterSeconds(error: unknown): number | undefined {
   if (error instanceof UnreachableError)
     return transientSocketErrors.includes(error.reason) ? 0.5 : undefined;
@@ -114,7 +114,7 @@ export class CliClient extends ApiClient {
     throw new ApiError({ code: "route-left-out", message, remedy: routeRemedy });
   }
 
-  /** Nothing, if the key does not open the description, or the app has taken that route too. */
+  /** Gives undefined if the key does not open the description, or the app has taken that route too. */
   private async readPaths(): Promise<Paths | undefined> {
     try {
       return (await this.get<{ paths: Paths }>("openapi.json", { taskHub: undefined })).paths;

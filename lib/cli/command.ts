@@ -10,7 +10,7 @@ export interface CommandSpec {
   readonly usage: string;
   readonly summary: string;
   readonly options?: Readonly<Record<string, string>>;
-  /** Gives nothing for success. */
+  /** No exit code means success. */
   run(context: CommandContext, ...args: string[]): Promise<ExitCode | undefined>;
 }
 

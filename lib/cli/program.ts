@@ -70,7 +70,7 @@ export async function runCommand(args: readonly string[], cliProcess: CliProcess
   }
 }
 
-/** A repeated list adds up. Any other repeat would lose a value that the user meant. */
+/** The values of a repeated list option are joined. Any other repeat is refused, as one value would be lost. */
 function addOptions(command: Command, options: Readonly<Record<string, string>>): void {
   for (const [flags, help] of Object.entries(options)) {
     const [name = "", value] = flags.split(" <");

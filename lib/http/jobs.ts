@@ -25,7 +25,7 @@ export function linked<J extends Job>(call: Call, collection: Collection, job: J
   return { ...job, statusUri: `${call.base}/${collection}/${job.id}` };
 }
 
-/** A call that starts a job answers 202 unless it was asked to wait, so that it has one kind of answer. */
+/** A call that starts a job answers 202 unless it was asked to wait, even if the job has already ended. */
 export async function jobReply(
   call: JobCall,
   collection: Collection,

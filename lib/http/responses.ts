@@ -23,7 +23,7 @@ export function errorReply({ kind, code, message, remedy }: RespoolError): Reply
   };
 }
 
-/** Nothing is known of what an unexpected error's text holds, so it goes to the log alone. */
+/** An unexpected error's text may hold a secret, so it goes only to the log. */
 export function internalErrorReply(invocationId: string): Reply {
   const error = {
     code: "internal-error",

@@ -44,7 +44,10 @@ export interface Call<Query = unknown, Body = unknown> {
 
 /** All that there is to know of a route: its function, its checks and its OpenAPI entry are made from this. */
 export interface RouteSpec<Query extends Shape, Body> {
-  /** The function's name. Keys are granted by it, so it never changes. With a hyphen, Linux could not disable it. */
+  /**
+   * The function's name. Keys are granted by it, so it never changes. It has no hyphen, because the setting that
+   * disables a function cannot have one on Linux.
+   */
   readonly name: string;
   readonly method: "GET" | "POST" | "DELETE";
   readonly route: string;

@@ -33,7 +33,7 @@ export function queryShapeOf(route: Route): Shape {
 /** These say how to answer, not what to do, so a repeat may change them. */
 const howToAnswer = ["wait", "timeout", "pollingInterval", "returnInternalServerErrorOnFailure"];
 
-/** A repeated name is a list. With HTTP streams on, no host has joined its values. */
+/** A repeated name is a list. With HTTP streams on, the host does not join its values. */
 function queryOf({ query }: HttpRequest): Record<string, string> {
   return Object.fromEntries(
     Array.from(new Set(query.keys()), (name) => [name, query.getAll(name).join(",")]),
@@ -63,7 +63,7 @@ function checkConnection(hub: TaskHub, connection: string | undefined): void {
   );
 }
 
-/** App Service authentication sets these. While it is off, anyone can. */
+/** App Service authentication sets these headers. While it is off, any caller can set them. */
 function callerOf(headers: Headers): string | undefined {
   return (headers.get("x-ms-client-principal-name") ?? headers.get("x-ms-client-principal-id"))?.slice(
     0,

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { groups } from "../../lib/http/route.js";
-import { routes } from "../../lib/http/routes.js";
+import { routes } from "../../lib/http/all-routes.js";
 import { projectFolder } from "../support/host.js";
 
 const read = (path) => readFileSync(join(projectFolder, path), "utf8");

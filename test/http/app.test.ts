@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { App } from "../../lib/app/app.js";
 import { QueuePings } from "../../lib/app/pings.js";
 import { systemRuntime } from "../../lib/util/runtime.js";
-import { routes } from "../../lib/http/routes.js";
+import { routes } from "../../lib/http/all-routes.js";
 import { serve } from "../../lib/http/serve.js";
 import { startAzurite } from "../support/azurite.js";
 import { startStorageProxy } from "../support/storage-proxy.js";

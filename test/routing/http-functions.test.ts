@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compete, httpFunctionOf } from "../../lib/routing/http-functions.js";
 import { matchRoute, parseRoute } from "../../lib/routing/route-templates.js";
-import { routes } from "../../lib/http/routes.js";
+import { routes } from "../../lib/http/all-routes.js";
 
 const ours = routes.map(({ name, route, method }) => ({ name, route, methods: [method] }));
 const rivalsOf = (trigger: object, name = "mine") => {

@@ -115,7 +115,7 @@ async function dryRunOf(context: CommandContext, request: object): Promise<ScanS
   });
 }
 
-/** The real run is held to the instances that the dry run planned, at the versions that it saw. */
+/** The real run takes only the instances that the dry run planned, at the versions that it saw. */
 export async function rewindMany(context: CommandContext, fields: object): Promise<ExitCode | undefined> {
   const { client, flags } = context;
   const request = { ...fields, perSecond: flags.integer("--per-second"), ...tuningOf(flags) };

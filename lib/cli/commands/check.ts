@@ -52,7 +52,7 @@ async function accessChecks({ client, runtime }: CommandContext): Promise<Check[
   });
 }
 
-/** A sweep for the kinds that concern a whole hub reads no instance, and ends only if queue triggers run. */
+/** A sweep for a hub's own findings is a cheap test: it reads no instance, and ends only if queue triggers run. */
 async function queueProblems(context: CommandContext, hub: string, wait: number): Promise<string[]> {
   const request = { kinds: hubKinds };
   const { id, state, failures } = await context.client

@@ -10,7 +10,7 @@ import { abbreviate, formatCount, formatTime } from "../output/text.js";
 
 const queueOption = { "--queue <name>": "only those of this queue" };
 
-/** Only Respool's own queues park anything, whichever hub the shell has chosen. */
+/** Only Respool's own hub parks messages, so --hub and RESPOOL_TASK_HUB are ignored. */
 function parked(context: CommandContext, limit: number): Promise<ParkedMessage[]> {
   const query = { queue: context.flags.text("--queue") };
   return readUpTo(context, context.client.forHub(undefined).pages("poison", "messages", query), limit);

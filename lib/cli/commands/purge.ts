@@ -34,7 +34,7 @@ async function finish(context: CommandContext, purged: Purged): Promise<ExitCode
   return scan ? exitCodeOf(scan.state) : exitCodes.success;
 }
 
-/** The plan and the purge use one filter, so it must not match instances that are created in between. */
+/** The plan and the purge use one filter, which by default leaves out what is created between the two. */
 function purgeFilter({ flags, runtime }: CommandContext): Query {
   const filter = filterOf(flags);
   if (filter.createdTimeFrom === undefined) {

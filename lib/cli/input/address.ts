@@ -6,7 +6,7 @@ export const localAddress = "http://127.0.0.1:7071/api";
 export interface Address {
   /** What the routes are under, with no final slash. */
   readonly base: string;
-  /** From `?code=`, as in the address that the portal copies. No key has a space, so a `+` is itself. */
+  /** From `?code=`, as in the address that the portal copies. No key has a space, so a `+` stays a `+`. */
   readonly key?: string;
 }
 

@@ -34,7 +34,7 @@ export function filterOf(flags: Flags): Query {
   };
 }
 
-/** The filter for a request's body. Nothing, if no flag of a filter was given. */
+/** The filter for a request's body. It is undefined if no filter flag was given. */
 export async function bulkFilterOf({
   flags,
   terminal,

@@ -35,7 +35,7 @@ function aligned(rows: readonly (readonly Cell[])[]): string[] {
 
 const plainProgressMs = 5_000;
 
-/** All output passes here. Under `--json`, standard output holds the JSON alone and the rest goes to standard error. */
+/** All output passes here. Under `--json`, everything but the JSON goes to standard error. */
 export class Terminal {
   private readonly text: Writable;
 
@@ -73,7 +73,7 @@ export class Terminal {
     } else show();
   }
 
-  /** Nothing, if there is nobody to ask. */
+  /** Gives undefined if standard input is not a terminal. */
   async ask(question: string): Promise<boolean | undefined> {
     const { stdin, stderr } = this.streams;
     if (!stdin.isTTY) return undefined;

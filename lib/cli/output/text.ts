@@ -8,7 +8,7 @@ function escaped(character: string): string {
   return named ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 
-/** Makes text one line that cannot steer a terminal. Ids, errors and payloads are written by whoever calls the user's app. */
+/** Ids, errors and payloads come from whoever calls the user's app, so they must not control the terminal. */
 export function escapeControls(text: string): string {
   return text.replace(controlCharacters, escaped);
 }

@@ -115,7 +115,7 @@ async function open(): Promise<void> {
 function takeKeyFromAddress(): void {
   if (location.search === "") return;
   const [, code] = [...new URLSearchParams(location.search)].find(([name]) => /^code$/i.test(name)) ?? [];
-  // No key has a space, so a `+` is itself.
+  // No key has a space, so a space here was a `+`.
   const given = code?.replaceAll(" ", "+") ?? "";
   if (/^[!-~]+$/.test(given)) key.set(given);
   history.replaceState(null, "", location.pathname + location.hash);

@@ -68,7 +68,7 @@ export function readJson(bytes: Uint8Array, headers: Headers, mostBytes: number)
       "Send less: split the request, or pass the name of a blob in place of its data.",
     );
   }
-  // Azure drops a chunked body. Going on without it would, for one, turn a dry run into a real one.
+  // Azure drops a chunked body. Going on without it could turn a dry run into a real one.
   if (bytes.length === 0 && headers.has("transfer-encoding")) {
     throw invalid("length-required", "The body came in chunks, and was lost.", "Send a Content-Length.");
   }

@@ -54,7 +54,7 @@ export function choice<const T extends string>(choices: readonly T[]): z.ZodType
   return fromText(z.enum(choices), (text) => parseChoice("", text, choices));
 }
 
-// What a table can hold, less the millisecond that an inclusive end adds.
+// The times that a table can hold. The last is left out, because an inclusive end is queried as 1 ms later.
 const [earliest, latest] = [Date.UTC(1601, 0), Date.UTC(10_000, 0) - 2];
 
 /** Gives ISO 8601 in UTC. Scripts pass .NET's least and greatest dates for "no bound", and no table holds those. */
@@ -74,7 +74,7 @@ function boundedText(most: number): z.ZodString {
     .refine((text) => !/\p{Surrogate}/u.test(text), "has half of a character");
 }
 
-/** It is not trimmed. A shell may have written one of only digits as a number. */
+/** It is not trimmed. A shell may have sent text of only digits as a number. */
 export function exactText(most: number = httpLimits.nameCharacters): z.ZodType<string> {
   return lenient(boundedText(most), (value) => (Number.isSafeInteger(value) ? String(value) : value));
 }
@@ -112,7 +112,7 @@ function withKnownNames(
   for (const [given, value] of entries) {
     const name = known.find((each) => each.toLowerCase() === given.toLowerCase());
     if (name === undefined) {
-      // What stands where a name belongs can be anything, such as a key without its `code=`.
+      // An odd name is not quoted, because it may be a key that has lost its `code=`.
       const shown = /^[\w -]{1,32}$/.test(given) ? `"${given}"` : "a name";
       const remedy = known.length === 0 ? "Leave it out." : `Use only ${known.join(", ")}.`;
       throw invalid("unknown-field", `has ${shown}, which is not known here.`, remedy);
@@ -128,7 +128,7 @@ export type Values<S extends Shape> = z.output<z.ZodObject<S, z.core.$strict>>;
 
 /**
  * Names match in any letter case, and unknown ones are refused. A null, which is what an unset variable
- * becomes, counts as left out, except where leaving a field out would select more.
+ * becomes, counts as left out. Set `nulls` to false where leaving a field out would select more.
  */
 export function fields<S extends Shape>(shape: S, { nulls = true } = {}): z.ZodType<Values<S>> {
   return lenient(z.strictObject(shape), (value) => {

@@ -3,7 +3,7 @@ import type { InstanceFilter } from "../../instances/list/filter.js";
 import { invalid } from "../../util/errors.js";
 import { choice, exactText, fields, list, time, trimmedText } from "./fields.js";
 
-/** In a query, commas separate the items of a list. All fields must hold. */
+/** In a query, commas separate the items of a list. An instance must match every field. */
 export const filterQuery = {
   instanceIds: list(exactText()).optional(),
   instanceIdPrefix: exactText().optional(),

@@ -17,7 +17,7 @@ const plannedReplies = {
   200: z.union([operationSchema, z.strictObject({ plan: rewindPlanSchema })]),
 };
 
-/** An undo finds its hub by an id. Whoever names another hub has mistaken one id for another. */
+/** An undo takes its hub from the operation. A request that names another hub probably has the wrong id. */
 export function checkUndoable({ hub, hubNamed }: Call, changed: TaskHub, dryRun = false): void {
   if (hubNamed && hub !== changed) {
     const message = `That operation was of hub ${changed.alias}, and the request names ${hub.alias}.`;

@@ -16,7 +16,7 @@ const purgeQuery = { recursive: flag.optional().describe("Also every descendant.
 const purgeScanSchema = z.intersection(scanSchema, purgeCountSchema.loose());
 const replies = { ...jobReplies(purgeScanSchema), 200: z.union([purgeCountSchema, purgeScanSchema]) };
 
-/** What is too much for one request goes on as a scan, whose count adds to the request's own. */
+/** A purge that is too long for one request goes on as a scan, whose count adds to the request's own. */
 async function purged(
   call: JobCall,
   purge: () => Promise<PurgeResult>,

@@ -27,7 +27,7 @@ const replies = {
   500: statusSchema,
 };
 
-/** As with the official API, `timeout` counts only beside `pollingInterval`. */
+/** As with the official API, `timeout` counts only together with `pollingInterval`. */
 function waitOf({ wait, timeout, pollingInterval }: StartCall["query"]): number | undefined {
   if (timeout === undefined || pollingInterval === undefined) return wait;
   if (pollingInterval <= timeout) return timeout;

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ScanStatus } from "../../api/replies/scans.js";
-import type { RewindFields, RewindRequest, UndoRequest } from "../../api/rewind-options.js";
+import type { EveryRewindField, RewindFields, RewindRequest, UndoRequest } from "../../api/rewind-options.js";
 import { RespoolError } from "../../util/errors.js";
 import { keyPrefixOf, type InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
@@ -59,7 +59,7 @@ function tuningOf({ strategy, maxParallelism, maxRequestsPerSecond }: ScanTuning
 function fieldsOf(request: BulkRewindRequest): RewindFields {
   const { to, force, sendersStopped, keepResults, keepEvents, timers, children } = request;
   const fields = { to, force, sendersStopped, keepResults, keepEvents, timers, children };
-  return JSON.parse(JSON.stringify(fields satisfies Record<keyof RewindFields, unknown>)) as RewindFields;
+  return JSON.parse(JSON.stringify(fields satisfies EveryRewindField)) as RewindFields;
 }
 
 function checkNarrows(filter: InstanceFilter): void {

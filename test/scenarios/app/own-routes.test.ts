@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { routes } from "../../../lib/http/routes.js";
+import { routes } from "../../../lib/http/all-routes.js";
 import { respool } from "../../cli/run.js";
 import { Api, ok } from "../../support/api.js";
 import { startAzurite, type TestStorage } from "../../support/azurite.js";
