@@ -64,7 +64,7 @@ export interface ForeignResponse {
 }
 
 /** The items of each paged list, by the field that holds them. */
-interface Lists {
+export interface Lists {
   readonly instances: InstanceStatus;
   readonly events: ShownEvent;
   readonly operations: Operation;
@@ -73,7 +73,7 @@ interface Lists {
   readonly messages: ParkedMessage;
 }
 
-export interface ListPage<Item> {
+interface ListPage<Item> {
   readonly items: readonly Item[];
   /** Only its absence ends a list: a page can be empty and have another after it. */
   readonly continuationToken?: string;

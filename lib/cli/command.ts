@@ -30,7 +30,7 @@ export async function runClientCommand(
     const { code, message, remedy } = error;
     const unconfirmed = error instanceof UnconfirmedError;
     terminal.note(`${unconfirmed ? "" : "error: "}${message} ${remedy}`.trim());
-    terminal.result({ error: { code, message, remedy } }, () => undefined);
+    terminal.result({ error: { code, message, remedy } });
     return unconfirmed ? exitCodes.unconfirmed : exitCodes.failure;
   }
 }

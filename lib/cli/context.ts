@@ -44,7 +44,7 @@ export class CommandContext {
   async confirm(question: string, plan: unknown): Promise<boolean> {
     const { flags, terminal, client } = this;
     if (flags.has("--dry-run")) {
-      terminal.result(plan, () => terminal.line("This was a dry run. Nothing was changed."));
+      terminal.result(plan, "This was a dry run. Nothing was changed.");
       return false;
     }
     const { base, hub } = client.endpoint;

@@ -32,7 +32,7 @@ async function follow<T>({ terminal }: CommandContext, first: T, how: Following<
   }
 }
 
-export function followOperation(context: CommandContext, first: Operation): Promise<Operation> {
+function followOperation(context: CommandContext, first: Operation): Promise<Operation> {
   return follow<Operation>(context, first, {
     read: () => context.client.get(operationPath(first.id), poll),
     hasEnded: jobHasEnded,
@@ -81,7 +81,7 @@ export function exitCodeOf(state: string): ExitCode {
 /** Ends a command that started or changed a scan. */
 export async function finishScan(context: CommandContext, started: ScanStatus): Promise<ExitCode> {
   const scan = await followUnlessNoWait(context, started);
-  context.terminal.result(scan, () => showScan(context.terminal, scan));
+  context.terminal.result(scan, showScan);
   return exitCodeOf(scan.state);
 }
 

@@ -14,7 +14,7 @@ export class JsonText {
   }
 }
 
-/** As `JSON.stringify`, with each `JsonText` to the letter. Node 20 has no `JSON.rawJSON`. */
+/** As `JSON.stringify`, with each `JsonText` unchanged. Node 20 has no `JSON.rawJSON`. */
 export function stringifyExact(value: unknown): string {
   const texts: string[] = [];
   let mark: string | undefined;
@@ -79,6 +79,10 @@ export function plainOf<T>(value: T): T {
 /** JSON has tabs and line breaks only between its tokens. */
 export function inOneLine(json: string): string {
   return json.replace(/[\t\n\r][ \t\n\r]*/g, "");
+}
+
+export function jsonLine(value: unknown): string {
+  return inOneLine(stringifyExact(value));
 }
 
 /** Changes only the space between tokens. The library's `applyEdits` copies the whole text for each edit. */

@@ -40,4 +40,3 @@ export const scanSchema = openObject({
 
 /** The route adds `statusUri`. */
 export type ScanStatus = Omit<TypeOf<typeof scanSchema>, "statusUri">;
-export type ScanState = ScanStatus["state"];

@@ -66,7 +66,7 @@ function show({ terminal }: CommandContext, bulk: BulkJob): void {
 }
 
 function finish({ terminal }: CommandContext, bulk: BulkJob): ExitCode {
-  terminal.result(bulk, () => undefined);
+  terminal.result(bulk);
   if (bulk.outcomes.some(({ outcome }) => outcome === "failed")) return exitCodes.failure;
   return (
     exitCodeOf(bulk.state) || (bulk.outcomes.some(isProblem) ? exitCodes.problemsFound : exitCodes.success)

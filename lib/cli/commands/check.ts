@@ -82,14 +82,10 @@ async function overdueOperations({ client, runtime }: CommandContext, hub: strin
 
 async function hubChecks(context: CommandContext, hub: HubHealth, wait: number): Promise<Check[]> {
   const { taskHub, kind, writable, error } = hub;
-  if (error)
-    return [{ check: `${taskHub}: storage`, outcome: "problem", detail: `${error.message} ${error.remedy}` }];
+  const check = `${taskHub}: storage`;
+  if (error) return [{ check, outcome: "problem", detail: `${error.message} ${error.remedy}` }];
   return [
-    {
-      check: `${taskHub}: storage`,
-      outcome: "ok",
-      detail: `Reachable; ${kind}, ${writable ? "writable" : "read-only"}.`,
-    },
+    { check, outcome: "ok", detail: `Reachable; ${kind}, ${writable ? "writable" : "read-only"}.` },
     ...(await runCheck(`${taskHub}: workers`, "They keep up.", () => queueProblems(context, taskHub, wait))),
     ...(await runCheck(`${taskHub}: operations`, "None is overdue.", () =>
       overdueOperations(context, taskHub),
@@ -124,8 +120,7 @@ export const checkCommand: CommandSpec = {
     const { client, flags, terminal } = context;
     const wait = flags.integer("--wait-seconds", 1, 100) ?? 60;
     // With no answer here there is nothing more to try, and the error says why.
-    const { body } = await client.send<Partial<Health>>("GET", "health", { accept: 503 });
-    const { hubs } = body;
+    const { hubs } = (await client.send<Partial<Health>>("GET", "health", { accept: 503 })).body;
     if (!hubs) {
       const message = "That app's health reply is not Respool's.";
       throw new ApiError({ code: "not-respool", message, remedy: "Check the address." });
@@ -138,12 +133,8 @@ export const checkCommand: CommandSpec = {
       ])
     ).flat();
     const healthy = checks.every(({ outcome }) => outcome !== "problem");
-    terminal.result({ healthy, checks }, () => {
-      terminal.table(
-        ["CHECK", "OUTCOME", "DETAIL"],
-        checks.map(({ check, outcome, detail }) => [check, outcome, detail]),
-      );
-    });
+    const rows = checks.map(({ check, outcome, detail }) => [check, outcome, detail]);
+    terminal.result({ healthy, checks }, () => terminal.table(["CHECK", "OUTCOME", "DETAIL"], rows));
     return healthy ? exitCodes.success : exitCodes.problemsFound;
   },
 };

@@ -51,9 +51,8 @@ export const instanceCommands: CommandSpec[] = [
       const { client, flags, terminal } = context;
       const query = { ...filterOf(flags), showInput: false, top: Math.min(flags.limit + 1, 1000) };
       const instances = await readUpTo(context, client.pages("instances", "instances", query), flags.limit);
-      terminal.result(instances, () => showInstances(terminal, instances));
+      terminal.result(instances, showInstances);
       if (instances.length === 0) await sayNoneFound(context);
-      return exitCodes.success;
     },
   },
   {
@@ -63,7 +62,7 @@ export const instanceCommands: CommandSpec[] = [
     async run(context, id) {
       const watch = context.flags.has("--watch");
       const instance = await (watch ? followInstance : readInstance)(context, id);
-      context.terminal.result(instance, () => showInstance(context.terminal, instance));
+      context.terminal.result(instance, showInstance);
       if (instance.runtimeStatus === "Pending") await sayWhenItStarts(context, id);
       return watch ? exitCodeOf(instance.runtimeStatus) : exitCodes.success;
     },
@@ -91,7 +90,6 @@ export const instanceCommands: CommandSpec[] = [
             ]),
         );
       });
-      return exitCodes.success;
     },
   },
   {

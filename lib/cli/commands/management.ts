@@ -21,31 +21,27 @@ async function signal(
   const missed = await client.onInstance<Missed | undefined>("POST", id, `/${action}`, request);
   noteMissed(terminal, missed);
   if (flags.has("--watch")) return watch(context, id);
-  terminal.result({ instanceId: id, ...missed }, () =>
-    terminal.line("Sent. It takes effect when the instance next runs."),
-  );
+  terminal.result({ instanceId: id, ...missed }, "Sent. It takes effect when the instance next runs.");
   return exitCodes.success;
 }
 
 async function watch(context: CommandContext, id: string): Promise<ExitCode> {
   const instance = await followInstance(context, id);
-  context.terminal.result(instance, () => showInstance(context.terminal, instance));
+  context.terminal.result(instance, showInstance);
   return exitCodeOf(instance.runtimeStatus);
 }
 
 async function started(context: CommandContext, links: { id: string }): Promise<ExitCode> {
   context.terminal.line(`Started ${links.id}`);
   if (context.flags.has("--watch")) return watch(context, links.id);
-  context.terminal.result(links, () => undefined);
+  context.terminal.result(links);
   return exitCodes.success;
 }
 
 /** A start under the id of an ended instance replaces its history, which the plan must say. */
-async function statusUnder(context: CommandContext, id: string | undefined): Promise<string | undefined> {
+async function statusUnder(context: CommandContext, id: string): Promise<string | undefined> {
   try {
-    return id === undefined
-      ? undefined
-      : (await readInstance(context, id, { showInput: false })).runtimeStatus;
+    return (await readInstance(context, id, { showInput: false })).runtimeStatus;
   } catch (error) {
     if (error instanceof ApiError && error.status === 404) return undefined;
     throw error;
@@ -83,12 +79,10 @@ export const managementCommands: CommandSpec[] = [
     },
     async run(context, name) {
       const { client, flags, terminal } = context;
-      const [payload, instanceId, startAt] = [
-        jsonFlag(flags, "--input"),
-        flags.text("--id"),
-        flags.time("--at", 1),
-      ];
-      const replaces = await statusUnder(context, instanceId);
+      const payload = jsonFlag(flags, "--input");
+      const instanceId = flags.text("--id");
+      const startAt = flags.time("--at", 1);
+      const replaces = instanceId && (await statusUnder(context, instanceId));
       terminal.fields({
         Orchestrator: name,
         Instance: instanceId,

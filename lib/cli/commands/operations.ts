@@ -4,7 +4,6 @@ import type { Operation } from "../../api/replies/operations.js";
 import type { RewindPlan } from "../../api/replies/rewinds.js";
 import type { CommandSpec } from "../command.js";
 import { confirmPlan } from "../confirm.js";
-import { exitCodes } from "../errors.js";
 import { exitCodeOf, finishOperation } from "../follow.js";
 import { jobOptions, limitOption } from "../input/shared-options.js";
 import { readUpTo } from "../lists.js";
@@ -57,14 +56,12 @@ export const operationCommands: CommandSpec[] = [
         reason: flags.text("--reason"),
       };
       if (flags.has("--scan")) return undoMany(context, id, request);
+      const path = `${operationPath(id)}/undo`;
       const planned = await client
-        .post<{ plan: RewindPlan }>(`${operationPath(id)}/undo`, {
-          ...request,
-          dryRun: true,
-        })
+        .post<{ plan: RewindPlan }>(path, { ...request, dryRun: true })
         .catch(explainUnknown);
       if (!(await confirmPlan(context, "Undo it?", planned))) return;
-      return finishOperation(context, await client.post(`${operationPath(id)}/undo`, request));
+      return finishOperation(context, await client.post(path, request));
     },
   },
   {
@@ -75,12 +72,10 @@ export const operationCommands: CommandSpec[] = [
       const { client, flags, terminal } = context;
       if (id !== undefined) {
         const operation = await client.get<Operation>(operationPath(id));
-        terminal.result(operation, () => showOperation(terminal, operation));
+        terminal.result(operation, showOperation);
         return exitCodeOf(operation.state);
       }
-      const pages = client.pages("operations", "operations", {
-        instanceId: flags.text("--instance"),
-      });
+      const pages = client.pages("operations", "operations", { instanceId: flags.text("--instance") });
       const operations = await readUpTo(context, pages, flags.limit);
       terminal.result(operations, () => {
         if (operations.length === 0) terminal.line("There is no operation.");
@@ -96,7 +91,6 @@ export const operationCommands: CommandSpec[] = [
           ]),
         );
       });
-      return exitCodes.success;
     },
   },
 ];

@@ -37,7 +37,7 @@ export const poisonCommands: CommandSpec[] = [
     options: { ...queueOption, ...limitOption },
     async run(context) {
       const messages = await parked(context, context.flags.limit);
-      context.terminal.result(messages, () => show(context.terminal, messages));
+      context.terminal.result(messages, show);
       return messages.length > 0 ? exitCodes.problemsFound : exitCodes.success;
     },
   },
@@ -67,10 +67,7 @@ export const poisonCommands: CommandSpec[] = [
         resent.push(...reply.resent);
         for (const id of reply.more && reply.resent.length > 0 ? reply.resent : ids) remaining.delete(id);
       }
-      terminal.result({ resent }, () =>
-        terminal.line(`Sent ${formatCount(resent.length, "message")} again.`),
-      );
-      return exitCodes.success;
+      terminal.result({ resent }, `Sent ${formatCount(resent.length, "message")} again.`);
     },
   },
 ];

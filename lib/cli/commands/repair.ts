@@ -29,9 +29,7 @@ export const repairCommands: CommandSpec[] = [
         outcome = await replay(false);
       }
       const { changed, mismatch } = outcome;
-      terminal.result(outcome, () =>
-        terminal.line(changed ? "Its status is rewritten." : "Its status is right."),
-      );
+      terminal.result(outcome, changed ? "Its status is rewritten." : "Its status is right.");
       return mismatch === undefined ? exitCodes.success : exitCodes.problemsFound;
     },
   },
@@ -60,7 +58,7 @@ export const repairCommands: CommandSpec[] = [
       showRepairPlan(terminal, planned.plan);
       const left = skipped.length > 0 ? exitCodes.problemsFound : exitCodes.success;
       if (repairs.length === 0) {
-        terminal.result(planned, () => terminal.line("There is nothing to repair."));
+        terminal.result(planned, "There is nothing to repair.");
         return left;
       }
       if (!(await context.confirm("Repair it?", planned))) return exitCodes.problemsFound;

@@ -1,16 +1,16 @@
 import { scanPath } from "../../api/client.js";
 import type { ScanStatus } from "../../api/replies/scans.js";
-import { JsonText } from "../../util/json.js";
+import { jsonLine, JsonText } from "../../util/json.js";
 import type { CommandSpec } from "../command.js";
 import { confirmForScan } from "../confirm.js";
-import { badUsage, exitCodes } from "../errors.js";
+import { badUsage } from "../errors.js";
 import { exitCodeOf, finishScan, followScan } from "../follow.js";
 import { jsonFlag } from "../input/files.js";
 import type { Flags } from "../input/flags.js";
 import { changeOptions, jobOptions, limitOption, tuningOf, tuningOptions } from "../input/shared-options.js";
 import { readUpTo, resultsOf } from "../lists.js";
 import { showScan } from "../output/scans.js";
-import { abbreviate, formatTime, jsonLine } from "../output/text.js";
+import { abbreviate, formatTime } from "../output/text.js";
 
 function driverOf(flags: Flags): { driver: string; parameters: unknown } {
   flags.atMostOne("--copy-to", "--driver");
@@ -19,10 +19,7 @@ function driverOf(flags: Flags): { driver: string; parameters: unknown } {
   if (destination !== undefined) return { driver: "copy", parameters: { destination, overwrite } };
   if (overwrite) throw badUsage("--overwrite needs --copy-to.", "Name the destination.");
   const parameters = jsonFlag(flags, "--parameters");
-  return {
-    driver: flags.text("--driver") ?? "count",
-    parameters: parameters && new JsonText(parameters),
-  };
+  return { driver: flags.text("--driver") ?? "count", parameters: parameters && new JsonText(parameters) };
 }
 
 export const scanCommands: CommandSpec[] = [
@@ -65,7 +62,7 @@ export const scanCommands: CommandSpec[] = [
       if (id !== undefined) {
         const now = await client.get<ScanStatus>(scanPath(id));
         const scan = flags.has("--watch") ? await followScan(context, now) : now;
-        terminal.result(scan, () => showScan(terminal, scan));
+        terminal.result(scan, showScan);
         return exitCodeOf(scan.state);
       }
       flags.refuse({ "--watch": "" }, "without a scan's id");
@@ -84,7 +81,6 @@ export const scanCommands: CommandSpec[] = [
           ]),
         );
       });
-      return exitCodes.success;
     },
   },
   {
@@ -96,7 +92,6 @@ export const scanCommands: CommandSpec[] = [
       context.terminal.result(results, () => {
         for (const result of results) context.terminal.line(jsonLine(result));
       });
-      return exitCodes.success;
     },
   },
   {
@@ -106,8 +101,7 @@ export const scanCommands: CommandSpec[] = [
     async run(context, id) {
       if (!(await confirmForScan(context, id, "Cancel it?"))) return;
       const scan = await context.client.post<ScanStatus>(`${scanPath(id)}/cancel`);
-      context.terminal.result(scan, () => context.terminal.line(`The scan is ${scan.state}.`));
-      return exitCodes.success;
+      context.terminal.result(scan, `The scan is ${scan.state}.`);
     },
   },
   {

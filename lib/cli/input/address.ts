@@ -1,21 +1,15 @@
+import type { Endpoint } from "../../api/client.js";
 import { unwrapped } from "../../util/input.js";
 import { badUsage } from "../errors.js";
 
 export const localAddress = "http://127.0.0.1:7071/api";
-
-export interface Address {
-  /** What the routes are under, with no final slash. */
-  readonly base: string;
-  /** From `?code=`, as in the address that the portal copies. No key has a space, so a `+` stays a `+`. */
-  readonly key?: string;
-}
 
 export function isLoopback(url: URL): boolean {
   return ["127.0.0.1", "localhost", "[::1]"].includes(url.hostname);
 }
 
 /** Errors never quote the text, which may hold a key or be a connection string. */
-export function parseAddress(typed: string): Address {
+export function parseAddress(typed: string): Endpoint {
   const text = unwrapped(typed);
   if (/(AccountKey|SharedAccessSignature|UseDevelopmentStorage)=/i.test(text)) {
     throw badUsage(
@@ -34,5 +28,6 @@ export function parseAddress(typed: string): Address {
   const origin = !hasScheme && isLoopback(url) ? `http://${url.host}` : url.origin;
   const path = url.pathname.replace(/\/(health|console|openapi\.json)?\/*$/i, "");
   const prefix = path || (text.endsWith("/.") ? "" : "/api");
+  // The address that the portal copies has `?code=`. No key has a space, so a `+` stays a `+`.
   return { base: origin + prefix, key: url.searchParams.get("code")?.replaceAll(" ", "+") };
 }

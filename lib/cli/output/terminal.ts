@@ -12,7 +12,8 @@ export interface Streams {
   readonly stderr: Writable & { readonly isTTY?: boolean };
 }
 
-export type Cell = string | number | boolean | null | undefined;
+type Cell = string | number | boolean | null | undefined;
+type Row = readonly Cell[];
 
 export interface Progress {
   update(done: number, total: number, text: string): void;
@@ -20,7 +21,7 @@ export interface Progress {
 }
 
 /** The last column is left unpadded, so that one long message does not widen every line. */
-function aligned(rows: readonly (readonly Cell[])[]): string[] {
+function aligned(rows: readonly Row[]): string {
   const texts = rows.map((row) => row.map((cell) => escapeControls(String(cell ?? ""))));
   const leading = table(
     texts.map((row) => row.slice(0, -1)),
@@ -30,7 +31,7 @@ function aligned(rows: readonly (readonly Cell[])[]): string[] {
       drawHorizontalLine: () => false,
     },
   ).split("\n");
-  return texts.map((row, index) => `${leading[index] ?? ""}${row.at(-1) ?? ""}`.trimEnd());
+  return texts.map((row, index) => `${leading[index] ?? ""}${row.at(-1) ?? ""}`.trimEnd() + "\n").join("");
 }
 
 const plainProgressMs = 5_000;
@@ -46,7 +47,7 @@ export class Terminal {
     this.text = wantsJson ? streams.stderr : streams.stdout;
   }
 
-  line(text = ""): void {
+  line(text: string): void {
     this.text.write(`${escapeControls(text)}\n`);
   }
 
@@ -55,22 +56,23 @@ export class Terminal {
     this.streams.stderr.write(`${escapeControls(text)}\n`);
   }
 
-  table(heads: readonly string[], rows: readonly (readonly Cell[])[]): void {
-    if (rows.length > 0) this.text.write(`${aligned([heads, ...rows]).join("\n")}\n`);
+  table(heads: readonly string[], rows: readonly Row[]): void {
+    if (rows.length > 0) this.text.write(aligned([heads, ...rows]));
   }
 
   /** Leaves out what has no value. */
   fields(values: Readonly<Record<string, Cell>>): void {
     const rows = Object.entries(values).filter(([, value]) => (value ?? "") !== "");
-    if (rows.length > 0) this.text.write(`${aligned(rows).join("\n")}\n`);
+    if (rows.length > 0) this.text.write(aligned(rows));
   }
 
-  /** A command's one result: as JSON, or as `show` writes it. */
-  result(value: unknown, show: () => void): void {
+  /** A command's one result: as JSON, or else as `show` has it, which is a line or a function that writes. */
+  result<T>(value: T, show?: string | ((terminal: Terminal, value: T) => void)): void {
     if (this.wantsJson) {
       const lines = indented(stringifyExact(value)).split("\n");
       this.streams.stdout.write(`${lines.map(escapeControls).join("\n")}\n`);
-    } else show();
+    } else if (typeof show === "string") this.line(show);
+    else show?.(this, value);
   }
 
   /** Gives undefined if standard input is not a terminal. */

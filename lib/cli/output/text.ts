@@ -1,4 +1,4 @@
-import { inOneLine, stringifyExact } from "../../util/json.js";
+import { jsonLine } from "../../util/json.js";
 
 /** What a terminal would obey: controls, line separators, and the marks that reorder text. */
 const controlCharacters = /[\p{Cc}\u2028\u2029\p{Bidi_Control}]/gu;
@@ -11,10 +11,6 @@ function escaped(character: string): string {
 /** Ids, errors and payloads come from whoever calls the user's app, so they must not control the terminal. */
 export function escapeControls(text: string): string {
   return text.replace(controlCharacters, escaped);
-}
-
-export function jsonLine(value: unknown): string {
-  return inOneLine(stringifyExact(value));
 }
 
 /** Any value, as text of at most that many characters. */
@@ -46,10 +42,13 @@ export function countOutcomes(outcomes: readonly string[]): string {
     .join(", ");
 }
 
+const mostNames = 12;
+
 /** Such as `charge ×3, ship`, with the commonest first. */
-export function countNames(names: readonly string[], most = 12): string {
+export function countNames(names: readonly string[]): string {
   const items = occurrences(names)
     .sort((a, b) => b[1] - a[1])
     .map(([name, n]) => (n > 1 ? `${name} ×${n}` : name));
-  return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
+  const more = items.length - mostNames;
+  return items.slice(0, mostNames).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }

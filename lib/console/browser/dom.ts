@@ -1,4 +1,4 @@
-import { indented, inOneLine, stringifyExact } from "../../util/json.js";
+import { indented, jsonLine } from "../../util/json.js";
 
 export type Content = Node | string | number | false | null | undefined | readonly Content[];
 
@@ -41,6 +41,10 @@ export function button(
   return h("button", { type: "button", onclick, ...properties }, label);
 }
 
+export function paragraph(className: "quiet" | "warning" | "problem", text: string): HTMLElement {
+  return h("p", { className }, text);
+}
+
 export function labelled(label: string, control: HTMLElement): HTMLLabelElement {
   return h("label", {}, h("span", {}, label), control);
 }
@@ -50,12 +54,10 @@ export function select(
   options: Readonly<Record<string, string>>,
   value = "",
 ): HTMLSelectElement {
-  const entries = Object.entries(options);
-  return h(
-    "select",
-    { name },
-    entries.map(([key, text]) => h("option", { value: key, selected: key === value }, text)),
+  const items = Object.entries(options).map(([key, text]) =>
+    h("option", { value: key, selected: key === value }, text),
   );
+  return h("select", { name }, items);
 }
 
 export function row(...cells: Content[]): HTMLTableRowElement {
@@ -67,15 +69,8 @@ export function row(...cells: Content[]): HTMLTableRowElement {
 }
 
 export function table(headings: readonly string[], body: HTMLTableSectionElement): HTMLElement {
-  const head = h(
-    "thead",
-    {},
-    h(
-      "tr",
-      {},
-      headings.map((text) => h("th", { scope: "col" }, text)),
-    ),
-  );
+  const cells = headings.map((text) => h("th", { scope: "col" }, text));
+  const head = h("thead", {}, h("tr", {}, cells));
   return h("div", { className: "scrolls" }, h("table", {}, head, body));
 }
 
@@ -102,7 +97,7 @@ const longCharacters = 100_000;
 /** A user's value: on one line if it is short, and otherwise folded. */
 export function value(data: unknown): Content {
   if (data === undefined || data === null) return undefined;
-  const text = typeof data === "string" ? data : inOneLine(stringifyExact(data));
+  const text = typeof data === "string" ? data : jsonLine(data);
   if (text.length <= shortCharacters) return h("code", {}, text);
   const start = text.slice(0, longCharacters);
   const rest = text.length > longCharacters ? `\n… and ${text.length - longCharacters} more characters` : "";

@@ -39,23 +39,16 @@ function filterForm(filter: Readonly<Record<string, string>>): HTMLFormElement {
   return form;
 }
 
+function instanceRow({ instanceId, name, runtimeStatus, lastUpdatedTime, output }: InstanceStatus): Node {
+  return row(instanceLink(instanceId), name, badge(runtimeStatus), time(lastUpdatedTime), value(output));
+}
+
 export function instancesView(parameters: URLSearchParams): Content {
   const filter = Object.fromEntries(parameters);
+  const headings = ["Instance", "Orchestrator", "Status", "Updated", "Output"];
+  const query = { ...filter, top: 100, showInput: false };
   const list = (): Promise<Content> =>
-    paged(
-      ["Instance", "Orchestrator", "Status", "Updated", "Output"],
-      "No instance matches.",
-      (continuationToken) =>
-        api().page("instances", "instances", { ...filter, top: 100, showInput: false, continuationToken }),
-      (one) =>
-        row(
-          instanceLink(one.instanceId),
-          one.name,
-          badge(one.runtimeStatus),
-          time(one.lastUpdatedTime),
-          value(one.output),
-        ),
-    );
+    paged(headings, "No instance matches.", { path: "instances", list: "instances", query }, instanceRow);
   return [h("h1", {}, "Instances"), filterForm(filter), loading(list)];
 }
 

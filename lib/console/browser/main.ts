@@ -1,7 +1,7 @@
 import { ApiError } from "../../api/client.js";
 import type { Health, HubHealth } from "../../api/replies/health.js";
 import { api, key } from "./api.js";
-import { button, fill, h, labelled, select, type Content } from "./dom.js";
+import { button, fill, h, labelled, paragraph, select, type Content } from "./dom.js";
 import { instancesView, instanceView } from "./instances.js";
 import { currentHub, currentView, go, link } from "./navigation.js";
 import { operationsView, operationView } from "./operations.js";
@@ -81,11 +81,7 @@ function show(hubs: readonly HubHealth[]): void {
   );
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   const draw = views.get(view) ?? instancesView;
-  fill(
-    main,
-    hub?.error && h("p", { className: "problem" }, hub.error.message),
-    draw(parameters, hubs[0]?.taskHub ?? ""),
-  );
+  fill(main, hub?.error && paragraph("problem", hub.error.message), draw(parameters, hubs[0]?.taskHub ?? ""));
   if (!picking) main.focus({ preventScroll: true });
 }
 

@@ -4,7 +4,7 @@ import type { RepairPlan } from "../../api/replies/diagnosis.js";
 import type { Operation } from "../../api/replies/operations.js";
 import type { RewindPlan } from "../../api/replies/rewinds.js";
 import { api } from "./api.js";
-import { badge, button, facts, h, row, time, type Content } from "./dom.js";
+import { badge, button, facts, h, paragraph, row, time, type Content } from "./dom.js";
 import { instanceLink, link } from "./navigation.js";
 import { showPlan } from "./plans.js";
 import { live, loading, paged } from "./regions.js";
@@ -36,8 +36,7 @@ export function operationsView(parameters: URLSearchParams): Content {
     paged(
       headings,
       "No rewind or repair is on record.",
-      (continuationToken) =>
-        api().page("operations", "operations", { instanceId, top: 50, continuationToken }),
+      { path: "operations", list: "operations", query: { instanceId, top: 50 } },
       operationRow,
     );
   return [
@@ -57,7 +56,7 @@ function operationPage(operation: Operation): Content {
       Reason: reason,
       Caller: caller,
     }),
-    error && h("p", { className: "problem" }, `${error.message} ${error.remedy}`),
+    error && paragraph("problem", `${error.message} ${error.remedy}`),
     undoButton(operation),
     showPlan(plan as RewindPlan | RepairPlan),
   ];

@@ -1,6 +1,6 @@
 import type { RepairPlan } from "../../api/replies/diagnosis.js";
 import type { RewindPlan, RowSummary } from "../../api/replies/rewinds.js";
-import { h, type Content } from "./dom.js";
+import { h, paragraph, type Content } from "./dom.js";
 import { eventLabel } from "./event-labels.js";
 
 const mostListed = 50;
@@ -26,14 +26,14 @@ function column(
     "section",
     { ariaLabel: title },
     h("h4", {}, `${title} (${rows.length})`),
-    rows.length === 0 ? h("p", { className: "quiet" }, none) : h("ul", {}, items),
-    rows.length > mostListed && h("p", { className: "quiet" }, `and ${rows.length - mostListed} more`),
+    rows.length === 0 ? paragraph("quiet", none) : h("ul", {}, items),
+    rows.length > mostListed && paragraph("quiet", `and ${rows.length - mostListed} more`),
   );
 }
 
 function rewindPlan({ instances, warnings }: RewindPlan): Content {
   return [
-    warnings.map(({ message }) => h("p", { className: "warning" }, message)),
+    warnings.map(({ message }) => paragraph("warning", message)),
     instances.map(({ instanceId, point, kept, discarded, rerun }) => [
       h("h3", {}, instanceId, h("span", { className: "quiet" }, ` · ${point.description}`)),
       h(
@@ -52,7 +52,7 @@ function repairPlan({ repairs, skipped }: RepairPlan): Content {
     repairs.map(({ kind, message, action }) =>
       h("p", {}, h("b", {}, kind), `: ${message} Repair: `, h("code", {}, action)),
     ),
-    skipped.map(({ kind, reason }) => h("p", { className: "warning" }, `${kind} stays. ${reason}`)),
+    skipped.map(({ kind, reason }) => paragraph("warning", `${kind} stays. ${reason}`)),
     repairs.length === 0 && h("p", {}, "There is nothing to repair."),
   ];
 }

@@ -1,7 +1,8 @@
 // Parts of a page that fill themselves from the API, and show its errors in their place.
-import { ApiError, type ListPage } from "../../api/client.js";
+import { ApiError, type Lists, type Query } from "../../api/client.js";
 import { stringifyExact } from "../../util/json.js";
-import { button, fill, h, table, type Content } from "./dom.js";
+import { api } from "./api.js";
+import { button, fill, h, paragraph, table, type Content } from "./dom.js";
 
 const pollMilliseconds = 2000;
 
@@ -11,7 +12,7 @@ export function problem(error: unknown): HTMLElement {
 }
 
 export function loading(load: () => Promise<Content>): HTMLElement {
-  const region = h("div", {}, h("p", { className: "quiet" }, "Loading…"));
+  const region = h("div", {}, paragraph("quiet", "Loading…"));
   void load()
     .catch(problem)
     .then((content) => fill(region, content));
@@ -25,7 +26,7 @@ export function live<T>(
   isFinal: (data: T) => boolean,
 ): HTMLElement {
   const notice = h("div");
-  const content = h("div", {}, h("p", { className: "quiet" }, "Loading…"));
+  const content = h("div", {}, paragraph("quiet", "Loading…"));
   let drawn: string | undefined;
   const update = async (): Promise<void> => {
     try {
@@ -47,25 +48,25 @@ export function live<T>(
 }
 
 /** A table that grows a page at a time. A page can be empty though more follow, so those are read through. */
-export async function paged<Item>(
+export async function paged<List extends keyof Lists>(
   headings: readonly string[],
   empty: string,
-  read: (token: string | undefined) => Promise<ListPage<Item>>,
-  draw: (item: Item) => Node | Node[],
+  { path, list, query }: { path: string; list: List; query: Query },
+  draw: (item: Lists[List]) => Node | Node[],
 ): Promise<HTMLElement> {
   const body = h("tbody");
   const foot = h("div");
   const region = h("div", {}, table(headings, body), foot);
-  const more = async (token?: string): Promise<void> => {
-    const { items, continuationToken: next } = await read(token);
+  const more = async (continuationToken?: string): Promise<void> => {
+    const { items, continuationToken: next } = await api().page(path, list, { ...query, continuationToken });
     const rows = items.flatMap(draw);
     body.append(...rows);
     const onward = (): void => {
-      fill(foot, h("p", { className: "quiet" }, "Searching…"));
+      fill(foot, paragraph("quiet", "Searching…"));
       more(next).catch((error: unknown) => fill(foot, problem(error), button("Try again", onward)));
     };
     if (next === undefined) {
-      fill(foot, body.rows.length === 0 && h("p", { className: "quiet" }, empty));
+      fill(foot, body.rows.length === 0 && paragraph("quiet", empty));
       return;
     }
     fill(foot, button("Show more", onward));

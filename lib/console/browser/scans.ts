@@ -4,7 +4,7 @@ import type { SweepResult } from "../../api/replies/diagnosis.js";
 import type { ScanStatus } from "../../api/replies/scans.js";
 import { gapsOf } from "../../api/sweep-gaps.js";
 import { api } from "./api.js";
-import { badge, facts, h, row, table, time, value, type Content } from "./dom.js";
+import { badge, facts, h, paragraph, row, table, time, value, type Content } from "./dom.js";
 import { findingHeadings, findingRow } from "./findings.js";
 import { currentHub, go, link, reload } from "./navigation.js";
 import { action, live, loading, paged } from "./regions.js";
@@ -25,7 +25,7 @@ function progress(scan: ScanStatus): Content {
 }
 
 function scanTable(scans: readonly ScanStatus[]): Content {
-  if (scans.length === 0) return h("p", { className: "quiet" }, "No scan is on record.");
+  if (scans.length === 0) return paragraph("quiet", "No scan is on record.");
   const rows = scans.map((scan) => {
     const open = Object.assign(link("scan", { id: scan.id }, scan.driver), { id: `scan-${scan.id}` });
     return row(open, subjectOf(scan), badge(scan.state), time(scan.createdTime), progress(scan));
@@ -42,7 +42,7 @@ function results({ id, driver }: ScanStatus): Promise<Content> {
   return paged(
     isSweep ? findingHeadings : ["Result"],
     isSweep ? "It has no findings." : "It has no results.",
-    (continuationToken) => api().page(`${scanPath(id)}/results`, "results", { top: 100, continuationToken }),
+    { path: `${scanPath(id)}/results`, list: "results", query: { top: 100 } },
     (result) => (isSweep ? findingRow(result as SweepResult) : row(value(result))),
   );
 }
@@ -63,13 +63,11 @@ function scanPage(scan: ScanStatus): Content {
       Progress: progress(scan),
       Counts: counts.length > 0 && counts.join(", "),
     }),
-    scan.failures.map(({ step, error }) => h("p", { className: "problem" }, `${step}: ${error}`)),
+    scan.failures.map(({ step, error }) => paragraph("problem", `${step}: ${error}`)),
     scan.driver === "sweep" && jobHasEnded(scan) && h("p", {}, gapsOf(scan).join(" ")),
     !jobHasEnded(scan) && control("Cancel the scan", "/cancel"),
     scan.state === "failed" && control("Retry the failed steps", "/retry"),
-    jobHasEnded(scan)
-      ? loading(() => results(scan))
-      : h("p", { className: "quiet" }, `${scan.results} results so far.`),
+    jobHasEnded(scan) ? loading(() => results(scan)) : paragraph("quiet", `${scan.results} results so far.`),
   ];
 }
 
@@ -90,7 +88,7 @@ export function findingsView(_: URLSearchParams, ownHub: string): Content {
   const latest = async (): Promise<Content> => {
     const sweeps = (await latestScans()).filter(covers);
     const sweep = sweeps.find(({ partial }) => !partial) ?? sweeps[0];
-    return sweep ? liveScan(sweep.id) : h("p", { className: "quiet" }, "This hub has not been swept lately.");
+    return sweep ? liveScan(sweep.id) : paragraph("quiet", "This hub has not been swept lately.");
   };
   const sweep = action("Sweep now", () =>
     api()

@@ -1,7 +1,6 @@
 import { instancePath } from "../../api/client.js";
 import { episodeMarkers } from "../../api/conventions.js";
 import type { ShownEvent } from "../../api/replies/instances.js";
-import { api } from "./api.js";
 import { badge, button, h, row, time, value, type Content } from "./dom.js";
 import { eventLabel } from "./event-labels.js";
 import { instanceLink } from "./navigation.js";
@@ -49,8 +48,7 @@ export function timeline(instanceId: string): Promise<HTMLElement> {
   return paged(
     ["Row", "Time", "What", "Details", "Action"],
     "It has not started yet.",
-    (continuationToken) =>
-      api().page(`${instancePath}/history`, "events", { instanceId, top: 400, continuationToken }),
+    { path: `${instancePath}/history`, list: "events", query: { instanceId, top: 400 } },
     (event) => (episodeMarkers.includes(event.type) ? [] : rowsOf(instanceId, event)),
   );
 }
