@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { openApiOf } from "./openapi.js";
-import { route, type Route } from "./route.js";
+import { ok, route, type Route } from "./route.js";
 import { bulkRewindRoutes } from "./routes/bulk-rewinds.js";
 import { consoleRoute } from "./routes/console.js";
 import { diagnosisRoutes } from "./routes/diagnosis.js";
@@ -38,7 +38,7 @@ export const routes: readonly Route[] = [
     replies: { 200: z.looseObject({ openapi: z.string() }) },
     handle: ({ base, services }) => {
       const served = routes.filter(({ name }) => !services.leftOut.has(name));
-      return { status: 200, body: openApiOf(served, base) };
+      return ok(openApiOf(served, base));
     },
   }),
 ];

@@ -1,7 +1,7 @@
 // Operations and scans are both jobs: accepted at once, and polled to their end.
-import type { z } from "zod";
+import { z } from "zod";
 import { jobHasEnded } from "../api/conventions.js";
-import type { Operation } from "../api/replies/operations.js";
+import { operationSchema, type Operation } from "../api/replies/operations.js";
 import type { Origin } from "../repair/operations/operation.js";
 import { withQuery } from "./links.js";
 import { pollUntil } from "./polling.js";
@@ -9,7 +9,7 @@ import type { Values } from "./request/fields.js";
 import type { pollingQuery } from "./request/shared-fields.js";
 import type { Call, Reply } from "./route.js";
 
-export interface Job {
+interface Job {
   readonly id: string;
   readonly state: string;
 }
@@ -19,6 +19,11 @@ type Collection = "operations" | "scans";
 
 export function jobReplies(schema: z.ZodType): Record<number, z.ZodType> {
   return { 200: schema, 202: schema, 500: schema };
+}
+
+/** A dry run is answered with its plan alone. */
+export function operationReplies(plan: z.ZodType): Record<number, z.ZodType> {
+  return { ...jobReplies(operationSchema), 200: z.union([operationSchema, z.strictObject({ plan })]) };
 }
 
 export function linked<J extends Job>(call: Call, collection: Collection, job: J): J & { statusUri: string } {

@@ -1,5 +1,4 @@
 import { mostPayloadBytes } from "../hub/payloads.js";
-import { mostListItems } from "../util/input.js";
 
 export const httpLimits = {
   /** An orchestration's input or an event's data. */
@@ -7,7 +6,6 @@ export const httpLimits = {
   /** Any other body. */
   bodyBytes: 4 * 1024 * 1024,
   nesting: 256,
-  listItems: mostListItems,
   pageItems: 1000,
   reasonCharacters: 2000,
   nameCharacters: 1024,

@@ -6,7 +6,6 @@ import type { Services } from "./services.js";
 
 /** Azure grants keys by function. A runbook gets one key, set on the functions of the groups that it needs. */
 export const groups = ["read", "manage", "repair", "destroy"] as const;
-export type Group = (typeof groups)[number];
 
 export interface Reply {
   readonly status: number;
@@ -16,6 +15,8 @@ export interface Reply {
   /** Sent as it is, under the `content-type` in `headers`. */
   readonly text?: string;
 }
+
+export const ok = (body: unknown): Reply => ({ status: 200, body });
 
 /** One request, read and checked. */
 export interface Call<Query = unknown, Body = unknown> {
@@ -51,7 +52,7 @@ export interface RouteSpec<Query extends Shape, Body> {
   readonly name: string;
   readonly method: "GET" | "POST" | "DELETE";
   readonly route: string;
-  readonly group: Group;
+  readonly group: (typeof groups)[number];
   readonly summary: string;
   /** Besides the parameters that every route takes. */
   readonly query?: Query;

@@ -65,10 +65,8 @@ function checkConnection(hub: TaskHub, connection: string | undefined): void {
 
 /** App Service authentication sets these headers. While it is off, any caller can set them. */
 function callerOf(headers: Headers): string | undefined {
-  return (headers.get("x-ms-client-principal-name") ?? headers.get("x-ms-client-principal-id"))?.slice(
-    0,
-    256,
-  );
+  const caller = headers.get("x-ms-client-principal-name") ?? headers.get("x-ms-client-principal-id");
+  return caller?.slice(0, 256);
 }
 
 /** Checks all of a request that can be checked without storage. */
@@ -79,8 +77,7 @@ async function readCall(
   services: Services,
 ): Promise<Call> {
   const { headers } = request;
-  const given = parseFields(query, queryOf(request), "The query") as Common;
-  const { code, taskHub, connection, ...own } = given;
+  const { code, taskHub, connection, ...own } = parseFields(query, queryOf(request), "The query") as Common;
   const hub = services.hubs.named(taskHub);
   checkConnection(hub, connection);
   const params = paramsOf(request, isOfInstance(route) ? own.instanceId : undefined);

@@ -1,5 +1,5 @@
 // Values as people type them. `name` is the field, flag or setting, for the error.
-import { RespoolError } from "./errors.js";
+import { invalid, RespoolError } from "./errors.js";
 import { readTime } from "./time-text.js";
 
 export const mostListItems = 10_000;
@@ -9,7 +9,7 @@ function badValue(name: string, text: string, problem: string, remedy: string): 
   const shown = /key\s*=|sig\s*=|signature\s*=|[\w+/]{60}/i.test(text)
     ? "a value that looks like a secret"
     : JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
-  return new RespoolError("invalid", "invalid-value", `${name} has ${shown}, which ${problem}.`, remedy);
+  return invalid("invalid-value", `${name} has ${shown}, which ${problem}.`, remedy);
 }
 
 /** Without the spaces, byte-order mark and quotes that files and shells leave around a value. */
@@ -37,8 +37,12 @@ export function parseList(name: string, text: string): string[] {
       .map(unwrapped),
   );
   items.delete("");
-  if (items.size <= mostListItems) return [...items];
-  const message = `${name} has ${items.size} items; the limit is ${mostListItems}.`;
+  return checkedList(name, [...items]);
+}
+
+export function checkedList<T>(name: string, items: T[]): T[] {
+  if (items.length <= mostListItems) return items;
+  const message = `${name} has ${items.length} items; the limit is ${mostListItems}.`;
   throw new RespoolError("too-large", "list-too-long", message, "Split the list.");
 }
 

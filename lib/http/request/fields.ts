@@ -4,7 +4,14 @@
  */
 import { z } from "zod";
 import { invalid, RespoolError } from "../../util/errors.js";
-import { parseBoolean, parseChoice, parseList, parseTime } from "../../util/input.js";
+import {
+  checkedList,
+  mostListItems,
+  parseBoolean,
+  parseChoice,
+  parseList,
+  parseTime,
+} from "../../util/input.js";
 import { httpLimits } from "../limits.js";
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
@@ -36,7 +43,10 @@ export function lenient<T extends z.ZodType>(
   }, schema);
 }
 
-function fromText<T extends z.ZodType>(schema: T, read: (text: string) => unknown): z.ZodType<z.output<T>> {
+export function fromText<T extends z.ZodType>(
+  schema: T,
+  read: (text: string) => unknown,
+): z.ZodType<z.output<T>> {
   return lenient(schema, (value) => (typeof value === "string" ? read(value) : value));
 }
 
@@ -62,10 +72,6 @@ export const time = fromText(z.iso.datetime(), (text) =>
   new Date(Math.min(Math.max(parseTime("", text).getTime(), earliest), latest)).toISOString(),
 );
 
-export function toDate(iso: string | undefined): Date | undefined {
-  return iso === undefined ? undefined : new Date(iso);
-}
-
 function boundedText(most: number): z.ZodString {
   return z
     .string()
@@ -88,19 +94,15 @@ export function trimmedText(most: number = httpLimits.nameCharacters): z.ZodType
  * unless it is allowed: it must never come to mean "all".
  */
 export function list<T>(item: z.ZodType<T>, { commas = true, mayBeEmpty = false } = {}): z.ZodType<T[]> {
-  return lenient(
-    z
-      .array(item)
-      .min(mayBeEmpty ? 0 : 1)
-      .max(httpLimits.listItems),
-    (value) => {
-      if (typeof value === "string" && commas) return parseList("", value);
-      if (!Array.isArray(value)) return value === undefined ? value : [value];
-      if (value.length <= httpLimits.listItems) return value as unknown[];
-      const message = `has ${value.length} items; the limit is ${httpLimits.listItems}.`;
-      throw new RespoolError("too-large", "list-too-long", message, "Split the list.");
-    },
-  );
+  const schema = z
+    .array(item)
+    .min(mayBeEmpty ? 0 : 1)
+    .max(mostListItems);
+  return lenient(schema, (value) => {
+    if (typeof value === "string" && commas) return parseList("", value);
+    if (!Array.isArray(value)) return value === undefined ? value : [value];
+    return checkedList("", value as unknown[]);
+  });
 }
 
 /** Gives each name as `known` spells it. */

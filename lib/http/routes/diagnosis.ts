@@ -1,14 +1,12 @@
-import { z } from "zod";
 import { findingKinds } from "../../api/finding-kinds.js";
 import { diagnosisSchema, repairPlanSchema } from "../../api/replies/diagnosis.js";
-import { operationSchema } from "../../api/replies/operations.js";
 import { scanSchema } from "../../api/replies/scans.js";
-import { jobReplies, operationAccepted, scanAccepted } from "../jobs.js";
+import { jobReplies, operationAccepted, operationReplies, scanAccepted } from "../jobs.js";
 import { choice, fields, list, wholeNumber } from "../request/fields.js";
 import { checkedFilter, filterBody } from "../request/filter.js";
 import { eitherReason, reasonField } from "../request/reason.js";
 import { dryRun, pollingQuery, tuningFields } from "../request/shared-fields.js";
-import { param, route } from "../route.js";
+import { ok, param, route } from "../route.js";
 import { checkWritable } from "../services.js";
 
 const kind = choice(findingKinds);
@@ -25,12 +23,8 @@ export const diagnosisRoutes = [
     summary: "What is wrong with an instance, and what it is waiting for.",
     query: { graceSeconds },
     replies: { 200: diagnosisSchema },
-    async handle(call) {
-      return {
-        status: 200,
-        body: await call.services.repairs.diagnose(call.hub, param(call, "instanceId"), call.query),
-      };
-    },
+    handle: async (call) =>
+      ok(await call.services.repairs.diagnose(call.hub, param(call, "instanceId"), call.query)),
   }),
   route({
     name: "respool_repair",
@@ -45,17 +39,13 @@ export const diagnosisRoutes = [
       dryRun,
       ...reasonField,
     }),
-    replies: {
-      ...jobReplies(operationSchema),
-      200: z.union([operationSchema, z.strictObject({ plan: repairPlanSchema })]),
-    },
+    replies: operationReplies(repairPlanSchema),
     async handle(call) {
       const { hub, services } = call;
       const instanceId = param(call, "instanceId");
       const { dryRun, ...options } = call.body;
       const request = { ...options, reason: eitherReason(call) };
-      if (dryRun)
-        return { status: 200, body: { plan: await services.repairs.plan(hub, instanceId, request) } };
+      if (dryRun) return ok({ plan: await services.repairs.plan(hub, instanceId, request) });
       checkWritable(hub);
       return operationAccepted(call, (origin) => services.repairs.repair(hub, instanceId, request, origin));
     },

@@ -1,12 +1,12 @@
 import { healthSchema, type HubHealth } from "../../api/replies/health.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { RespoolError } from "../../util/errors.js";
-import { route } from "../route.js";
+import { ok, route } from "../route.js";
 import type { Services } from "../services.js";
 
 const timeoutSeconds = 15;
 
-/** Tables, queues and blobs each have their own address and role, so each is asked. Only reads. */
+/** Tables, queues and blobs each have their own address and role, so each is tried. Only reads. */
 async function probe(services: Services, hub: TaskHub): Promise<void> {
   if (hub.kind === "own") await services.prepare();
   await Promise.all([
@@ -29,11 +29,8 @@ async function healthOf(services: Services, hub: TaskHub): Promise<HubHealth> {
     return { ...known, reachable: true };
   } catch (error) {
     if (!(error instanceof RespoolError)) throw error;
-    return {
-      ...known,
-      reachable: false,
-      error: { code: error.code, message: error.message, remedy: error.remedy },
-    };
+    const { code, message, remedy } = error;
+    return { ...known, reachable: false, error: { code, message, remedy } };
   }
 }
 
@@ -47,11 +44,11 @@ export const healthRoute = route({
   replies: { 200: healthSchema, 503: healthSchema },
   async handle({ services }) {
     const hubs = await Promise.all(services.hubs.all.map((hub) => healthOf(services, hub)));
-    const [first] = hubs.filter(({ reachable }) => !reachable);
+    const first = hubs.find(({ reachable }) => !reachable);
     const parked = hubs[0]?.reachable
       ? (await services.engine.parked.table.query({ select: [] })).rows.length
       : undefined;
-    if (!first?.error) return { status: 200, body: { healthy: true, hubs, parked } };
+    if (!first?.error) return ok({ healthy: true, hubs, parked });
     const error = { ...first.error, message: `Hub ${first.taskHub}: ${first.error.message}` };
     return { status: 503, headers: { "retry-after": "10" }, body: { healthy: false, hubs, parked, error } };
   },

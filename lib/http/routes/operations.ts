@@ -1,21 +1,15 @@
-import { z } from "zod";
 import { pageSchema } from "../../api/replies/common.js";
 import { operationSchema } from "../../api/replies/operations.js";
 import { rewindPlanSchema } from "../../api/replies/rewinds.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { RespoolError } from "../../util/errors.js";
-import { jobReplies, jobReply, linked, operationAccepted } from "../jobs.js";
+import { jobReplies, jobReply, linked, operationAccepted, operationReplies } from "../jobs.js";
 import { exactText, fields, trimmedText } from "../request/fields.js";
 import { eitherReason, reasonField, requiredReason } from "../request/reason.js";
 import { rewindFields, targetOf, undoFields } from "../request/rewind-options.js";
 import { pagingQuery, pollingQuery } from "../request/shared-fields.js";
-import { param, route, type Call } from "../route.js";
+import { ok, param, route, type Call } from "../route.js";
 import { checkWritable } from "../services.js";
-
-const plannedReplies = {
-  ...jobReplies(operationSchema),
-  200: z.union([operationSchema, z.strictObject({ plan: rewindPlanSchema })]),
-};
 
 /** An undo takes its hub from the operation. A request that names another hub probably has the wrong id. */
 export function checkUndoable({ hub, hubNamed }: Call, changed: TaskHub, dryRun = false): void {
@@ -38,21 +32,16 @@ export const operationRoutes = [
       ...rewindFields,
       expectedVersion: trimmedText().optional().describe("From the history. 412 if it has moved on."),
     }),
-    replies: plannedReplies,
+    replies: operationReplies(rewindPlanSchema),
     async handle(call) {
-      const { hub, services } = call;
+      const { hub } = call;
+      const { operations } = call.services;
       const instanceId = param(call, "instanceId");
       const { dryRun, to, ...options } = call.body;
       const request = { ...options, to: targetOf(to), reason: requiredReason(call) };
-      if (dryRun)
-        return {
-          status: 200,
-          body: { plan: await services.operations.planRewind(hub, instanceId, request) },
-        };
+      if (dryRun) return ok({ plan: await operations.planRewind(hub, instanceId, request) });
       checkWritable(hub);
-      return operationAccepted(call, (origin) =>
-        services.operations.rewind(hub, instanceId, request, origin),
-      );
+      return operationAccepted(call, (origin) => operations.rewind(hub, instanceId, request, origin));
     },
   }),
   route({
@@ -63,17 +52,14 @@ export const operationRoutes = [
     summary: "Puts back the rows that an operation rewrote.",
     query: { ...reasonField, ...pollingQuery },
     body: fields(undoFields),
-    replies: plannedReplies,
+    replies: operationReplies(rewindPlanSchema),
     async handle(call) {
       const { operations } = call.services;
       const id = param(call, "operationId");
-      const request = {
-        force: call.body.force,
-        sendersStopped: call.body.sendersStopped,
-        reason: eitherReason(call),
-      };
-      checkUndoable(call, await operations.hubToUndo(id), call.body.dryRun);
-      if (call.body.dryRun) return { status: 200, body: { plan: await operations.planUndo(id, request) } };
+      const { dryRun, force, sendersStopped } = call.body;
+      const request = { force, sendersStopped, reason: eitherReason(call) };
+      checkUndoable(call, await operations.hubToUndo(id), dryRun);
+      if (dryRun) return ok({ plan: await operations.planUndo(id, request) });
       return operationAccepted(call, (origin) => operations.undo(id, request, origin));
     },
   }),
@@ -92,7 +78,7 @@ export const operationRoutes = [
     async handle(call) {
       const page = await call.services.operations.list(call.hub, call.query);
       const operations = page.operations.map((operation) => linked(call, "operations", operation));
-      return { status: 200, body: { ...page, operations } };
+      return ok({ ...page, operations });
     },
   }),
   route({

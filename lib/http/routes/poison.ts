@@ -5,7 +5,7 @@ import { invalid } from "../../util/errors.js";
 import { parseChoice } from "../../util/input.js";
 import { fields, list, trimmedText } from "../request/fields.js";
 import { pagingQuery } from "../request/shared-fields.js";
-import { route, type Call } from "../route.js";
+import { ok, route, type Call } from "../route.js";
 
 const resendSeconds = 60;
 const mostPartitions = 16;
@@ -37,7 +37,7 @@ export const poisonRoutes = [
     replies: { 200: pageSchema("messages", parkedSchema) },
     async handle(call) {
       const query = { ...call.query, queue: queueOf(call, call.query.queue) };
-      return { status: 200, body: await call.services.engine.parked.list(query) };
+      return ok(await call.services.engine.parked.list(query));
     },
   }),
   route({
@@ -52,7 +52,7 @@ export const poisonRoutes = [
       const { engine, runtime } = call.services;
       const filter = { ...call.body, queue: queueOf(call, call.body.queue) };
       const deadline = new Date(runtime.now().getTime() + resendSeconds * 1000);
-      return { status: 200, body: await call.once(() => engine.parked.resend(filter, deadline)) };
+      return ok(await call.once(() => engine.parked.resend(filter, deadline)));
     },
   }),
 ];

@@ -8,7 +8,7 @@ import { jobReplies, jobReply, type JobCall } from "../jobs.js";
 import { flag } from "../request/fields.js";
 import { checkedFilter, filterQuery } from "../request/filter.js";
 import { pollingQuery } from "../request/shared-fields.js";
-import { param, route, type Reply } from "../route.js";
+import { ok, param, route, type Reply } from "../route.js";
 import { checkWritable } from "../services.js";
 
 const purgeQuery = { recursive: flag.optional().describe("Also every descendant."), ...pollingQuery };
@@ -28,7 +28,7 @@ async function purged(
     if (result.instancesDeleted === 0 && !scan) throw nothing;
     return { ...result, scanId: scan?.id };
   });
-  if (scanId === undefined) return { status: 200, body: { instancesDeleted, ...missed } };
+  if (scanId === undefined) return ok({ instancesDeleted, ...missed });
   const read = async (): Promise<{ id: string; state: string; instancesDeleted: number }> => {
     const scan = await call.services.scans.status(scanId);
     return { ...scan, ...missed, instancesDeleted: instancesDeleted + (scan.counters.instancesDeleted ?? 0) };

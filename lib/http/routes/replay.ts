@@ -3,7 +3,7 @@ import { forceReplay } from "../../engine/replay/forced-replay.js";
 import type { InstanceState } from "../../history/projection.js";
 import { fields } from "../request/fields.js";
 import { dryRun } from "../request/shared-fields.js";
-import { param, route } from "../route.js";
+import { ok, param, route } from "../route.js";
 import { checkWritable } from "../services.js";
 
 function summaryOf(row: InstanceState | undefined): ReplayOutcome["before"] {
@@ -23,16 +23,12 @@ export const replayRoute = route({
   async handle(call) {
     const { hub, services, body } = call;
     const replay = async (): Promise<ReplayOutcome> => {
-      const { changed, replayed, mismatch, before, after } = await forceReplay(
-        hub,
-        services.registry,
-        param(call, "instanceId"),
-        body,
-      );
+      const outcome = await forceReplay(hub, services.registry, param(call, "instanceId"), body);
+      const { changed, replayed, mismatch, before, after } = outcome;
       return { changed, replayed, mismatch, before: summaryOf(before), after: summaryOf(after) };
     };
-    if (body.dryRun) return { status: 200, body: await replay() };
+    if (body.dryRun) return ok(await replay());
     checkWritable(hub);
-    return { status: 200, body: await call.once(replay) };
+    return ok(await call.once(replay));
   },
 });

@@ -7,11 +7,11 @@ import { columnsSchema, scanRequestSchema, tableNameSchema } from "../../scan/ty
 import { limits } from "../../storage/limits.js";
 import { plainOf } from "../../util/json.js";
 import { jobReplies, jobReply, linked, scanAccepted } from "../jobs.js";
-import { fields, flag, lenient, list, parseFields, trimmedText } from "../request/fields.js";
+import { fields, flag, fromText, list, parseFields, trimmedText } from "../request/fields.js";
 import { pagingQuery, pollingQuery, tuningFields } from "../request/shared-fields.js";
-import { param, route, type Route } from "../route.js";
+import { ok, param, route, type Route } from "../route.js";
 
-const tableName = lenient(tableNameSchema, (name) => (typeof name === "string" ? name.trim() : name));
+const tableName = fromText(tableNameSchema, (name) => name.trim());
 const { prefix, lowerBound, upperBound } = scanRequestSchema.shape;
 
 const scanBody = fields({
@@ -72,7 +72,7 @@ export const scanRoutes = [
     replies: { 200: pageSchema("scans", scanSchema) },
     async handle(call) {
       const page = await call.services.scans.list(call.query);
-      return { status: 200, body: { ...page, scans: page.scans.map((scan) => linked(call, "scans", scan)) } };
+      return ok({ ...page, scans: page.scans.map((scan) => linked(call, "scans", scan)) });
     },
   }),
   route({
@@ -93,10 +93,7 @@ export const scanRoutes = [
     summary: "What a scan has emitted: findings, one outcome an instance, or a driver's own values.",
     query: pagingQuery,
     replies: { 200: pageSchema("results", z.union([sweepResultSchema, bulkOutcomeSchema, z.unknown()])) },
-    handle: async (call) => ({
-      status: 200,
-      body: await call.services.scans.results(param(call, "scanId"), call.query),
-    }),
+    handle: async (call) => ok(await call.services.scans.results(param(call, "scanId"), call.query)),
   }),
   control("cancel", "Cancels a scan. Steps that are running finish."),
   control("retry", "Runs a scan's failed steps again."),

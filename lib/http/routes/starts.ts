@@ -7,9 +7,9 @@ import { startInstance } from "../../instances/start.js";
 import { invalid } from "../../util/errors.js";
 import { httpLimits } from "../limits.js";
 import { managementLinks, withQuery } from "../links.js";
-import { exactText, flag, numeric, time, toDate, type Values } from "../request/fields.js";
+import { exactText, flag, numeric, time, type Values } from "../request/fields.js";
 import { pollingQuery } from "../request/shared-fields.js";
-import { param, route, type Call, type Reply } from "../route.js";
+import { ok, param, route, type Call, type Reply } from "../route.js";
 import { checkWritable } from "../services.js";
 import { endedReply, statusAfter } from "./status.js";
 
@@ -50,7 +50,7 @@ async function started(
   const strict = query.returnInternalServerErrorOnFailure;
   if (wait !== undefined) {
     const status = await statusAfter(call, id, wait);
-    if (status.runtimeStatus === "Completed") return { status: 200, body: status.output };
+    if (status.runtimeStatus === "Completed") return ok(status.output);
     if (hasEnded(status.runtimeStatus)) return endedReply(status, strict);
   }
   const links = managementLinks(base, id, { taskHub: hub.alias, connection: "Storage" });
@@ -92,7 +92,7 @@ export const startRoutes = [
       if (params.instanceId) checkNewInstanceId(params.instanceId);
       return started(call, (startId) => {
         const instanceId = params.instanceId || undefined;
-        const startAt = toDate(query.startAt);
+        const startAt = query.startAt === undefined ? undefined : new Date(query.startAt);
         return startInstance(hub, { name, instanceId, input, version: query.version, startAt, startId });
       });
     },

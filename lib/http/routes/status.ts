@@ -9,7 +9,7 @@ import { pollUntil } from "../polling.js";
 import { flag } from "../request/fields.js";
 import { checkedFilter, filterQuery } from "../request/filter.js";
 import { pagingQuery, pollingQuery } from "../request/shared-fields.js";
-import { param, route, type Call, type Reply } from "../route.js";
+import { ok, param, route, type Call, type Reply } from "../route.js";
 
 /** Polls the row alone, so that a wait costs the same whatever the instance holds. */
 export async function statusAfter(
@@ -82,9 +82,6 @@ export const statusRoutes = [
     summary: "An instance's history, each event with the index by which a rewind can name it.",
     query: pagingQuery,
     replies: { 200: historySchema },
-    handle: async (call) => ({
-      status: 200,
-      body: await getHistory(call.hub, param(call, "instanceId"), call.query),
-    }),
+    handle: async (call) => ok(await getHistory(call.hub, param(call, "instanceId"), call.query)),
   }),
 ];
