@@ -1,8 +1,7 @@
 import type { Environment } from "../settings/connection.js";
 import { messageOf } from "../util/errors.js";
 import type { Runtime } from "../util/runtime.js";
-import { ownConnection, readSettings } from "../settings/settings.js";
-import type { Settings } from "../settings/settings.js";
+import { ownConnection, readSettings, type Settings } from "../settings/settings.js";
 import { Engine } from "../engine/engine.js";
 import { purgeDriver } from "../instances/purge/purge-driver.js";
 import { Purges } from "../instances/purge/purge.js";
@@ -102,11 +101,6 @@ export class App implements Services {
       outcome.status === "rejected" ? [outcome.reason] : [],
     );
     if (faults.length > 0) throw new AggregateError(faults, faults.map(messageOf).join(" "));
-  }
-
-  /** For `DurableClient.rewind`. */
-  async rewind(hub: TaskHub, instanceId: string, reason: string): Promise<void> {
-    await this.operations.rewind(hub, instanceId, { reason });
   }
 
   // The engine goes first: beside a hub that it refuses to run, nothing is created.

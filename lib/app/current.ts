@@ -3,8 +3,7 @@ import { isTransient, messageOf } from "../util/errors.js";
 import { systemRuntime } from "../util/runtime.js";
 import { App } from "./app.js";
 import { QueuePings } from "./pings.js";
-import { connectTelemetry } from "./telemetry.js";
-import type { AppTelemetry } from "./telemetry.js";
+import { connectTelemetry, type AppTelemetry } from "./telemetry.js";
 
 /** Azure gives the Node process 60 s to start. */
 const startMilliseconds = 30_000;

@@ -1,7 +1,6 @@
-import { RespoolError } from "../util/errors.js";
+import { invalid } from "../util/errors.js";
 import type { Runtime } from "../util/runtime.js";
-import { ownConnection } from "../settings/settings.js";
-import type { AttachedHub, Settings } from "../settings/settings.js";
+import { ownConnection, type AttachedHub, type Settings } from "../settings/settings.js";
 import { readOnlyHub } from "../http/services.js";
 import { TaskHub } from "../hub/hub.js";
 import type { Storage } from "../storage/ports.js";
@@ -43,8 +42,7 @@ export class Hubs {
     const hub = this.all.find((each) => each.alias.toLowerCase() === alias.trim().toLowerCase());
     if (hub) return hub;
     // Not "missing": to official clients a 404 means that the instance is gone, or that nothing was there to purge.
-    throw new RespoolError(
-      "invalid",
+    throw invalid(
       "unknown-hub",
       `No hub is called ${JSON.stringify(alias.slice(0, 50))}. The hubs are ${this.all.map((each) => each.alias).join(", ")}.`,
       "Use one of those, or add the hub to RESPOOL_ATTACHED_HUBS.",
@@ -58,8 +56,7 @@ export class Hubs {
       const place = `${hub.storage.account} ${hub.name.toLowerCase()}`;
       const twin = seen.get(place);
       if (twin) {
-        throw new RespoolError(
-          "invalid",
+        throw invalid(
           "invalid-setting",
           `RESPOOL_ATTACHED_HUBS has ${hub.alias}, which is the same hub as ${twin.alias}.`,
           "Name each hub once, and restart the app.",

@@ -1,5 +1,4 @@
-import { compete } from "../routing/http-functions.js";
-import type { HttpFunction } from "../routing/http-functions.js";
+import { compete, type HttpFunction } from "../routing/http-functions.js";
 import type { Log } from "../util/runtime.js";
 import type { Registrations } from "./registrations.js";
 

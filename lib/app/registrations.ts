@@ -1,6 +1,5 @@
 import { createRequire } from "node:module";
-import { httpFunctionOf } from "../routing/http-functions.js";
-import type { HttpFunction, RegisteredMetadata } from "../routing/http-functions.js";
+import { httpFunctionOf, type HttpFunction, type RegisteredMetadata } from "../routing/http-functions.js";
 
 /** What is used of `@azure/functions-core`, the module through which the library registers a function. */
 export interface FunctionsCore {

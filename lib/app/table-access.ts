@@ -1,6 +1,5 @@
 import { isTransient, RespoolError } from "../util/errors.js";
-import { connectionForTable } from "../settings/settings.js";
-import type { Settings, TableRule } from "../settings/settings.js";
+import { connectionForTable, type Settings, type TableRule } from "../settings/settings.js";
 import { hubNames, ownNames } from "../hub/names.js";
 import type { TableAccess } from "../scan/drivers/driver.js";
 import type { Storage } from "../storage/ports.js";

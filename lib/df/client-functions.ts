@@ -1,5 +1,4 @@
-import { app } from "@azure/functions";
-import type { InvocationContext } from "@azure/functions";
+import { app, type InvocationContext } from "@azure/functions";
 import type { app as official, DurableClient } from "durable-functions";
 import { getClient } from "./client.js";
 

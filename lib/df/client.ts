@@ -13,17 +13,16 @@ import type {
   TaskHubOptions,
   WaitForCompletionOptions,
 } from "durable-functions";
+import { jobHasEnded } from "../api/conventions.js";
 import { currentApp } from "../app/current.js";
 import { registry } from "../app/registries.js";
 import { RespoolError } from "../util/errors.js";
 import { plainOf, stringifyExact } from "../util/json.js";
 import { readSettings } from "../settings/settings.js";
 import { listInstances } from "../instances/list/list.js";
-import type { InstancePage } from "../instances/list/list.js";
 import type { PurgeResult } from "../instances/purge/purge.js";
 import { restartInstance } from "../instances/restart.js";
-import { sendSignal } from "../instances/signals.js";
-import type { SignalRequest } from "../instances/signals.js";
+import { sendSignal, type SignalRequest } from "../instances/signals.js";
 import { startInstance } from "../instances/start.js";
 import { getStatus } from "../instances/status/status.js";
 import { hasEnded } from "../history/events.js";
@@ -62,7 +61,7 @@ async function signal(instanceId: string, request: SignalRequest, options?: Task
 async function purgeResult({ instancesDeleted, scan }: PurgeResult): Promise<PurgeHistoryResult> {
   const { scans, hubs } = await currentApp();
   let status = scan;
-  while (status?.state === "running" || status?.state === "stalled") {
+  while (status && !jobHasEnded(status)) {
     await hubs.own.runtime.sleep(scanPollMilliseconds);
     status = await scans.status(status.id);
   }
@@ -130,13 +129,13 @@ class Client implements DurableClient {
     return this.getStatusBy({});
   }
 
-  async getStatusBy(asked: OrchestrationFilter): Promise<DurableOrchestrationStatus[]> {
-    const filter = instanceFilter(asked);
+  async getStatusBy(given: OrchestrationFilter): Promise<DurableOrchestrationStatus[]> {
+    const filter = instanceFilter(given);
     const hub = await hubOf();
     const statuses: DurableOrchestrationStatus[] = [];
     let continuationToken: string | undefined;
     do {
-      const page: InstancePage = await listInstances(hub, { filter, top: 1000, continuationToken });
+      const page = await listInstances(hub, { filter, top: 1000, continuationToken });
       statuses.push(...plainOf(page.instances).map(clientStatus));
       continuationToken = page.continuationToken;
     } while (continuationToken !== undefined);

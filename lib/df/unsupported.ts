@@ -1,8 +1,8 @@
-import { RespoolError } from "../util/errors.js";
+import { invalid, type RespoolError } from "../util/errors.js";
 
 export function unsupported(message: string, remedy: string): RespoolError {
   // These reach a developer as a stack trace, which shows the message alone.
-  return new RespoolError("invalid", "unsupported", `${message} ${remedy}`, remedy);
+  return invalid("unsupported", `${message} ${remedy}`, remedy);
 }
 
 export function noEntities(call: string): RespoolError {

@@ -1,10 +1,9 @@
 import { parseList } from "../util/input.js";
-import { hubName } from "../settings/setting-lists.js";
+import { hubName, ownConnection } from "../settings/setting-lists.js";
 import { MissingResourceError } from "../storage/errors.js";
 import type { Storage } from "../storage/ports.js";
 import { cannotStart } from "./log.js";
 import { hasConnection } from "./config/app-settings.js";
-import { hostConnection } from "./triggers/read-triggers.js";
 
 export const attachedConnection = "RESPOOL_CONNECTION";
 
@@ -21,7 +20,7 @@ export function attachHubs(list: string, writable: boolean, env: NodeJS.ProcessE
       "Set it to the connection string of the hub's storage account.",
     );
   }
-  const replaced = new RegExp(`^${hostConnection}(__|$)`, "i");
+  const replaced = new RegExp(`^${ownConnection}(__|$)`, "i");
   for (const name of Object.keys(env)) if (replaced.test(name)) Reflect.deleteProperty(env, name);
   env.RESPOOL_ATTACHED_HUBS = hubs.map((hub) => `${hub}=${attachedConnection}`).join(",");
   env.RESPOOL_WRITABLE_HUBS = writable ? hubs.join(",") : "";

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { settingIn } from "../settings/connection.js";
+import { ownConnection } from "../settings/setting-lists.js";
 import type { Runtime } from "../util/runtime.js";
 import { connectStorage } from "../storage/connect.js";
 import { MissingResourceError } from "../storage/errors.js";
@@ -16,7 +17,7 @@ import { QueueListener } from "./triggers/queue-listener.js";
 import { withQueueOutputs } from "./invocation/queue-output.js";
 import { hasConnection, readLocalSettings } from "./config/app-settings.js";
 import { listenToTimer } from "./triggers/timer-listener.js";
-import { hostConnection, readTriggers } from "./triggers/read-triggers.js";
+import { readTriggers } from "./triggers/read-triggers.js";
 import { Invoker } from "./invocation/invoker.js";
 
 export interface HostOptions {
@@ -63,8 +64,8 @@ export class Host {
     this.listeners.push(http);
     process.env.WEBSITE_HOSTNAME ??= `127.0.0.1:${port}`;
 
-    if (!hasConnection(hostConnection, process.env)) await this.embedStorage();
-    await this.connect(hostConnection);
+    if (!hasConnection(ownConnection, process.env)) await this.embedStorage();
+    await this.connect(ownConnection);
     for (const hub of attached) {
       await this.connect(attachedConnection);
       await checkHubExists(this.account(attachedConnection), hub);
@@ -96,6 +97,7 @@ export class Host {
     );
     this.listeners.push(...queues, ...triggers.timers.map((timer) => listenToTimer(timer, invoke, runtime)));
     http.serve({ triggers: triggers.http, invoke, key: options.key, maxBodyBytes: config.maxBodyBytes });
+    if (this.azurite) runtime.log.info("Storage: embedded Azurite, with its data in .respool/");
     return `http://127.0.0.1:${port}/${config.routePrefix}`.replace(/\/$/, "");
   }
 
@@ -120,14 +122,10 @@ export class Host {
     const durable = settingIn(process.env, "RESPOOL_WRITABLE_HUBS") !== undefined;
     this.azurite = await startEmbeddedStorage(resolve(".respool"), durable, this.runtime);
     void this.azurite.ended.then(() => this.onFatal(new Error("The embedded Azurite has ended.")));
-    process.env[hostConnection] = this.azurite.connectionString;
+    process.env[ownConnection] = this.azurite.connectionString;
     // The embedded account holds only trial data, so scans may use all its tables.
     process.env.RESPOOL_SCAN_TABLES ??= "*";
     process.env.RESPOOL_COPY_DESTINATIONS ??= "*";
-  }
-
-  get usesEmbeddedStorage(): boolean {
-    return this.azurite !== undefined;
   }
 
   private account(setting: string): Storage {

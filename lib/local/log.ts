@@ -1,4 +1,4 @@
-import { messageOf, RespoolError } from "../util/errors.js";
+import { invalid, messageOf, type RespoolError } from "../util/errors.js";
 import type { Log } from "../util/runtime.js";
 
 const credential = /(AccountKey=|SharedAccessSignature=|[?&](?:sig|code)=)[^;&\s"']+/gi;
@@ -35,5 +35,5 @@ export function inDetail(error: unknown): string {
 }
 
 export function cannotStart(message: string, remedy: string): RespoolError {
-  return new RespoolError("invalid", "cannot-start", message, remedy);
+  return invalid("cannot-start", message, remedy);
 }

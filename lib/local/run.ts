@@ -15,11 +15,8 @@ export async function runHost(options: HostOptions): Promise<never> {
 
   const onFatal = (error: unknown): void => end(oneLine(error));
   const host = new Host(options, systemRuntime(noTelemetry, log), onFatal);
-  host.start().then((address) => {
-    if (host.usesEmbeddedStorage) log.info("Storage: embedded Azurite, with its data in .respool/");
-    // Not masked: scripts read this line, and it holds no key.
-    console.log(`Ready: ${address}`);
-  }, onFatal);
+  // Not masked: scripts read this line, and it holds no key.
+  host.start().then((address) => console.log(`Ready: ${address}`), onFatal);
 
   const fault = await ended;
   if (fault !== undefined) log.error(`error: ${fault}`);

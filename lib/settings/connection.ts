@@ -1,4 +1,4 @@
-import { RespoolError } from "../util/errors.js";
+import { invalid, type RespoolError } from "../util/errors.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 export type Service = "table" | "queue" | "blob";
@@ -25,7 +25,7 @@ export interface Connection {
 const services = ["table", "queue", "blob"] as const;
 const accountNamePattern = /^[a-z0-9]{3,24}$/;
 // The emulator's key is public, and the same everywhere.
-const emulatorKey =
+export const emulatorKey =
   "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==";
 const emulatorPorts = { blob: 10000, queue: 10001, table: 10002 };
 
@@ -42,8 +42,7 @@ export function isSettingName(text: string): boolean {
 }
 
 export function connectionError(setting: string, problem: string): RespoolError {
-  return new RespoolError(
-    "invalid",
+  return invalid(
     "bad-connection",
     `The setting ${setting} ${problem}.`,
     `Set ${setting} to a storage connection string, or set ${setting}__accountName to use an identity.`,
@@ -53,8 +52,7 @@ export function connectionError(setting: string, problem: string): RespoolError 
 /** Errors name the setting and never quote its value. */
 export function readConnection(setting: string, env: Environment): Connection {
   if (!isSettingName(setting)) {
-    throw new RespoolError(
-      "invalid",
+    throw invalid(
       "bad-connection",
       "A connection must be given as the name of a setting.",
       "Put the connection string in a setting of its own, and give that setting's name.",

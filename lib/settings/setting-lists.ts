@@ -1,7 +1,7 @@
 // The settings that list hubs and tables. Errors give an item's position and never its text, which
 // may be a connection string typed where the name of its setting belongs.
 import { isSettingName } from "./connection.js";
-import { RespoolError } from "../util/errors.js";
+import { invalid, type RespoolError } from "../util/errors.js";
 import { parseChoice, parseInteger, parseList } from "../util/input.js";
 
 export const ownConnection = "AzureWebJobsStorage";
@@ -27,12 +27,7 @@ export interface TableRule {
 const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
 export function badSetting(name: string, problem: string): RespoolError {
-  return new RespoolError(
-    "invalid",
-    "invalid-setting",
-    `${name} ${problem}.`,
-    "Correct it and restart the app.",
-  );
+  return invalid("invalid-setting", `${name} ${problem}.`, "Correct it and restart the app.");
 }
 
 export function hubName(where: string, text: string): string {

@@ -1,6 +1,6 @@
 import { CronExpressionParser } from "cron-parser";
 import { settingIn, type Environment } from "./connection.js";
-import { RespoolError } from "../util/errors.js";
+import { invalid } from "../util/errors.js";
 import { findingKinds, type FindingKind } from "../api/finding-kinds.js";
 import { parseBoolean, parseChoice, parseInteger, parseList, unwrapped } from "../util/input.js";
 import {
@@ -82,7 +82,7 @@ function unknownNames(env: Environment, connections: readonly string[]): string[
     const meant = settingNames.find((each) => editDistance(upper, each) <= 2);
     if (meant === undefined) return `${name} is not a setting of Respool, and has no effect.`;
     const message = `${name} is not a setting of Respool; did you mean ${meant}?`;
-    throw new RespoolError("invalid", "invalid-setting", message, "Rename it or remove it.");
+    throw invalid("invalid-setting", message, "Rename it or remove it.");
   });
 }
 

@@ -1,6 +1,7 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
+import { emulatorKey } from "../../settings/connection.js";
 
 export interface Azurite {
   readonly connectionString: string;
@@ -13,10 +14,7 @@ export interface Azurite {
 
 const services = ["Blob", "Queue", "Table"] as const;
 
-/** Azurite's fixed, published development account. */
-const account =
-  "AccountName=devstoreaccount1;" +
-  "AccountKey=Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==";
+const account = `AccountName=devstoreaccount1;AccountKey=${emulatorKey}`;
 
 /**
  * Runs inside Azurite's process. The channel to the parent closes however the parent ends, SIGKILL

@@ -34,8 +34,6 @@ export interface Triggers {
   readonly timers: TimerTrigger[];
 }
 
-export const hostConnection = "AzureWebJobsStorage";
-
 const servedTypes = ["httptrigger", "queuetrigger", "timertrigger", "http", "queue"];
 const durableTypes = /^((orchestration|activity|entity)Trigger|(durable|orchestration)Client)$/i;
 
