@@ -1,12 +1,8 @@
 /** The errors with which a rewind, an undo or a repair is refused. */
-import { RespoolError } from "../util/errors.js";
+import { conflict, invalid, RespoolError } from "../util/errors.js";
 import type { RuntimeStatus } from "../history/events.js";
 import type { RewindPlan } from "../api/replies/rewinds.js";
 import type { TaskHub } from "../hub/hub.js";
-
-function conflict(code: string, message: string, remedy: string): RespoolError {
-  return new RespoolError("conflict", code, message, remedy);
-}
 
 export function notStarted(instanceId: string): RespoolError {
   return conflict(
@@ -142,7 +138,7 @@ const longestReason = 2000;
 export function checkReason(reason: string): void {
   if (reason.trim() !== "" && reason.length <= longestReason) return;
   const message = `The reason must have 1 to ${longestReason} characters; it is kept in the journal.`;
-  throw new RespoolError("invalid", "invalid-reason", message, "Say briefly why.");
+  throw invalid("invalid-reason", message, "Say briefly why.");
 }
 
 export function requireWritable({ alias, writable }: TaskHub): void {

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Page } from "../api/replies/common.js";
 import type { ScanStatus } from "../api/replies/scans.js";
 import { forAll } from "../util/concurrency.js";
-import { isTransient, messageOf, RespoolError } from "../util/errors.js";
+import { conflict, isTransient, messageOf, RespoolError } from "../util/errors.js";
 import { derivedId, type Runtime } from "../util/runtime.js";
 import type { Storage } from "../storage/ports.js";
 import { unlessLost } from "../storage/errors.js";
@@ -34,10 +34,6 @@ export interface ScansOptions {
   readonly drivers: DriverRegistry;
   /** How many messages of the scan queue are parked. Those still in its `-poison` queue are counted here. */
   countParked(): Promise<number>;
-}
-
-function conflict(code: string, message: string, remedy: string): RespoolError {
-  return new RespoolError("conflict", code, message, remedy);
 }
 
 export function scanRunning(id: string): RespoolError {

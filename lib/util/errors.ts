@@ -20,6 +20,10 @@ export function invalid(code: string, message: string, remedy: string): RespoolE
   return new RespoolError("invalid", code, message, remedy);
 }
 
+export function conflict(code: string, message: string, remedy: string): RespoolError {
+  return new RespoolError("conflict", code, message, remedy);
+}
+
 export function isTransient(error: unknown): boolean {
   return error instanceof RespoolError && error.kind === "unavailable";
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ScanStatus } from "../../api/replies/scans.js";
 import type { EveryRewindField, RewindFields, RewindRequest, UndoRequest } from "../../api/rewind-options.js";
-import { RespoolError } from "../../util/errors.js";
+import { conflict, invalid } from "../../util/errors.js";
 import { keyPrefixOf, type InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { scanRunning, type Scans } from "../../scan/scans.js";
@@ -41,14 +41,6 @@ export interface BulkUndoRequest extends ScanTuning, UndoRequest {
 
 export interface BulkRewindsOptions extends BulkServices {
   readonly scans: Scans;
-}
-
-function invalid(code: string, message: string, remedy: string): RespoolError {
-  return new RespoolError("invalid", code, message, remedy);
-}
-
-function conflict(code: string, message: string, remedy: string): RespoolError {
-  return new RespoolError("conflict", code, message, remedy);
 }
 
 function tuningOf({ strategy, maxParallelism, maxRequestsPerSecond }: ScanTuning): ScanTuning {

@@ -1,6 +1,6 @@
 import type { Diagnosis, RepairPlan } from "../../api/replies/diagnosis.js";
 import type { Operation } from "../../api/replies/operations.js";
-import { RespoolError } from "../../util/errors.js";
+import { conflict } from "../../util/errors.js";
 import type { FindingKind } from "../../api/finding-kinds.js";
 import { unknownInstance } from "../../instances/unknown-instance.js";
 import type { Registry } from "../../engine/registry.js";
@@ -100,7 +100,7 @@ export class Repairs {
   private async examine(hub: TaskHub, instanceId: string, request: DiagnosisRequest): Promise<Examination> {
     if (isEntityId(instanceId)) {
       const message = `"${instanceId}" is an entity, and only orchestrations are diagnosed.`;
-      throw new RespoolError("conflict", "entity", message, "Diagnose the orchestration that waits for it.");
+      throw conflict("entity", message, "Diagnose the orchestration that waits for it.");
     }
     const { runtime } = hub;
     const { registry } = this.options;

@@ -1,5 +1,5 @@
 import type { OperationKind } from "../../api/replies/operations.js";
-import { RespoolError } from "../../util/errors.js";
+import { conflict } from "../../util/errors.js";
 import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { busy, idInUse, overtaken } from "../refusals.js";
@@ -61,7 +61,7 @@ export class Admission {
       if (record) await this.retention.remove(record);
       if (attempt < attempts) continue;
       const { code, message, remedy } = record?.error ?? overtaken(instanceId);
-      throw new RespoolError("conflict", code, message, remedy);
+      throw conflict(code, message, remedy);
     }
   }
 

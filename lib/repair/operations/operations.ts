@@ -2,7 +2,7 @@ import type { Operation } from "../../api/replies/operations.js";
 import type { RewindPlan } from "../../api/replies/rewinds.js";
 import type { RewindRequest, UndoRequest } from "../../api/rewind-options.js";
 import { forAll } from "../../util/concurrency.js";
-import { RespoolError } from "../../util/errors.js";
+import { invalid } from "../../util/errors.js";
 import type { Registry } from "../../engine/registry.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { ownNames } from "../../hub/names.js";
@@ -160,7 +160,7 @@ export class Operations {
     checkReason(reason);
     if (origin.id !== undefined && !operationIdPattern.test(origin.id)) {
       const message = 'An operation\'s id has 1 to 100 letters, digits, "-" or "_".';
-      throw new RespoolError("invalid", "invalid-operation-id", message, "Choose another id.");
+      throw invalid("invalid-operation-id", message, "Choose another id.");
     }
     return this.view(await this.admission.submit(submission));
   }

@@ -1,4 +1,4 @@
-import { RespoolError } from "../../util/errors.js";
+import { invalid, type RespoolError } from "../../util/errors.js";
 import { isEnding, type HistoryEvent } from "../../history/events.js";
 import type { RewindTarget } from "../../api/rewind-options.js";
 import { isAction } from "../planning/blank-rows.js";
@@ -20,7 +20,7 @@ export interface ChosenPoint {
 const mostNamesShown = 20;
 
 function noSuchPoint(message: string): RespoolError {
-  return new RespoolError("invalid", "no-such-point", message, "Pick a row from the instance's history.");
+  return invalid("no-such-point", message, "Pick a row from the instance's history.");
 }
 
 /** The first row that ends the instance, or the length of a history that has none. */

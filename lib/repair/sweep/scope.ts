@@ -1,5 +1,5 @@
 import { findingKinds, hubKinds, type FindingKind } from "../../api/finding-kinds.js";
-import { RespoolError } from "../../util/errors.js";
+import { invalid } from "../../util/errors.js";
 import { keyPrefixOf, type InstanceFilter } from "../../instances/list/filter.js";
 import type { SystemScanRequest } from "../../scan/types.js";
 
@@ -57,8 +57,7 @@ export function kindsOf(
   const rowless = named.find(needsPass);
   const field = rowFieldsOf(filter)[0];
   if (rowless && field) {
-    throw new RespoolError(
-      "invalid",
+    throw invalid(
       "filter-needs-row",
       `A filter by ${field} reads the Instances row, and an instance with ${rowless} has none.`,
       `Sweep for ${rowless} on its own, with no filter but instanceIds or instanceIdPrefix.`,

@@ -1,6 +1,6 @@
 /** The scans that a request can start: which tables they may touch, and their drivers. */
 import { z } from "zod";
-import { RespoolError } from "../../util/errors.js";
+import { conflict, invalid, RespoolError } from "../../util/errors.js";
 import { plainOf } from "../../util/json.js";
 import { MissingResourceError } from "../../storage/errors.js";
 import type { Storage, Table } from "../../storage/ports.js";
@@ -24,10 +24,6 @@ interface TableJob {
 }
 
 type TableDriver = SystemDriver<unknown, TableJob>;
-
-function invalid(code: string, message: string, remedy: string): RespoolError {
-  return new RespoolError("invalid", code, message, remedy);
-}
 
 function notAllowed(table: string, verb: string, setting: string): RespoolError {
   const message = `Scans may not ${verb} the table "${table}".`;
@@ -176,8 +172,7 @@ async function mustExist(table: Table): Promise<void> {
 async function prepareDestination(table: Table, overwrite: boolean): Promise<void> {
   await table.create();
   if (overwrite || !(await hasRows(table, { select: [] }))) return;
-  throw new RespoolError(
-    "conflict",
+  throw conflict(
     "destination-not-empty",
     `The table "${table.name}" already has rows.`,
     "Choose another destination, or set parameters.overwrite to true to replace the rows with the same keys.",

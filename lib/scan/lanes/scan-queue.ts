@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { RespoolError } from "../../util/errors.js";
+import { invalid } from "../../util/errors.js";
 import { checkFormat } from "../../util/format-version.js";
 import type { Runtime } from "../../util/runtime.js";
 import { MissingResourceError } from "../../storage/errors.js";
@@ -34,8 +34,7 @@ export function parseScanMessage(body: unknown): ScanMessage {
   if (parsed.success) return parsed.data;
   const versioned = z.object({ format: z.number() }).safeParse(message);
   if (versioned.success) checkFormat("A scan message", versioned.data.format, formatVersion);
-  throw new RespoolError(
-    "invalid",
+  throw invalid(
     "bad-scan-message",
     "A message on the scan queue is not a scan message.",
     "Find what else writes to this queue.",

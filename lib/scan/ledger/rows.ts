@@ -1,4 +1,4 @@
-import { RespoolError } from "../../util/errors.js";
+import { invalid, type RespoolError } from "../../util/errors.js";
 import { checkFormat } from "../../util/format-version.js";
 import type { Condition, Page, Query, Row, StoredRow, Table, Write } from "../../storage/ports.js";
 import { eachPage, equals, numberIn, textIn } from "../../storage/rows.js";
@@ -42,8 +42,7 @@ export function padded(value: number): string {
 }
 
 export function badToken(): RespoolError {
-  return new RespoolError(
-    "invalid",
+  return invalid(
     "bad-continuation-token",
     "The continuation token is not one that this listing gave.",
     "Send it back unchanged, or start again without it.",

@@ -1,4 +1,4 @@
-import { messageOf, RespoolError } from "../../util/errors.js";
+import { invalid, messageOf, RespoolError } from "../../util/errors.js";
 import type { Storage } from "../../storage/ports.js";
 import type { SystemDriver, SystemStep } from "../drivers/driver.js";
 import type { Ledger } from "../ledger/ledger.js";
@@ -43,12 +43,7 @@ export function itemJson(value: unknown, what: string): string {
   try {
     json = JSON.stringify([value], (_, part: unknown) => (typeof part === "bigint" ? String(part) : part));
   } catch (error) {
-    throw new RespoolError(
-      "invalid",
-      "not-json",
-      `${what} is not JSON: ${messageOf(error)}`,
-      "Pass plain data.",
-    );
+    throw invalid("not-json", `${what} is not JSON: ${messageOf(error)}`, "Pass plain data.");
   }
   if (json.length - 2 <= scanLimits.itemCharacters) return json.slice(1, -1);
   throw tooLarge(
