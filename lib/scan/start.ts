@@ -2,12 +2,10 @@ import { itemJson } from "./steps/step-context.js";
 import { rangeOf } from "./ranges/key-range.js";
 import type { Ledger } from "./ledger/ledger.js";
 import type { Head, Lane, LedgerChange, StepWork } from "./ledger/model.js";
-import { newSteps } from "./steps/run-step.js";
+import { followUpOf, newSteps } from "./steps/run-step.js";
 import { scanLimits, type ScanTuning, type SystemScanRequest } from "./types.js";
 
 const fewestLanesByDefault = 4;
-
-export type ScanIdentity = Pick<Head, "system" | "fingerprint" | "createdAt">;
 
 /** Under a low rate, more lanes would only make each step wait longer for its turn. */
 function laneCount({ maxParallelism, maxRequestsPerSecond = Infinity }: ScanTuning): number {
@@ -21,10 +19,7 @@ function firstWork({ tables = [], followUps = [], resultsOf }: SystemScanRequest
       const range = rangeOf(table);
       return range ? [{ kind: "range", source: table.source, range }] : [];
     }),
-    ...followUps.map((item): StepWork => ({
-      kind: "followUp",
-      item: JSON.parse(itemJson(item, "A follow-up")),
-    })),
+    ...followUps.map((item) => followUpOf(itemJson(item, "A follow-up"))),
     ...(resultsOf === undefined ? [] : [{ kind: "results", of: resultsOf } as const]),
   ];
 }
@@ -33,7 +28,7 @@ function firstWork({ tables = [], followUps = [], resultsOf }: SystemScanRequest
 export async function planStart(
   ledger: Ledger,
   request: SystemScanRequest,
-  identity: ScanIdentity,
+  identity: Pick<Head, "system" | "fingerprint" | "createdAt">,
 ): Promise<LedgerChange> {
   const { createdAt } = identity;
   const works = firstWork(request).map((work) => ({ work, dueAt: createdAt }));

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { limits } from "../storage/limits.js";
+import { isWellFormed, type KeyBounds } from "./ranges/key-range.js";
 
 export const scanLimits = {
   defaultParallelism: 32,
@@ -15,10 +16,7 @@ export const scanLimits = {
   keptDays: 30,
 } as const;
 
-const key = z
-  .string()
-  .max(limits.keyUnits)
-  .refine((text) => !/\p{Surrogate}/u.test(text), "must not hold half of a surrogate pair");
+const key = z.string().max(limits.keyUnits).refine(isWellFormed, "must not hold half of a surrogate pair");
 
 /** The fields that every kind of scan takes. */
 const scanTuningSchema = z.strictObject({
@@ -56,11 +54,8 @@ export const scanRequestSchema = scanTuningSchema.extend({
 export type ScanTuning = z.infer<typeof scanTuningSchema>;
 export type ScanRequest = z.infer<typeof scanRequestSchema>;
 
-/** On the partition key. `lowerBound` is inclusive and `upperBound` exclusive. */
-export interface KeyBounds {
-  readonly prefix?: string;
-  readonly lowerBound?: string;
-  readonly upperBound?: string;
+export function tuningOf({ strategy, maxParallelism, maxRequestsPerSecond }: ScanTuning): ScanTuning {
+  return { strategy, maxParallelism, maxRequestsPerSecond };
 }
 
 export type Labels = Readonly<Record<string, string | number | boolean>>;

@@ -5,9 +5,9 @@ import { plainOf } from "../../util/json.js";
 import { MissingResourceError } from "../../storage/errors.js";
 import type { Storage, Table } from "../../storage/ports.js";
 import { hasRows } from "../../storage/rows.js";
-import { tableNameSchema, type ScanRequest, type SystemScanRequest } from "../types.js";
+import { tableNameSchema, tuningOf, type ScanRequest, type SystemScanRequest } from "../types.js";
 import { copyRows } from "./copy.js";
-import type { ScanStep, SystemDriver, SystemStep, TableAccess } from "./driver.js";
+import type { ScanStep, SystemDriver, SystemStep, TableAccess, TableSource } from "./driver.js";
 import { builtInDrivers, type DriverRegistry } from "./driver-registry.js";
 import { plainRow } from "./plain-rows.js";
 
@@ -84,9 +84,8 @@ export class TableScans {
 
     const labels = { table, ...(copy && { destination: copy.destination }) };
     const parameters: TableJob = { ...labels, select, given: request.parameters };
-    const { strategy, maxParallelism, maxRequestsPerSecond } = request;
     const tables = [{ source: table, prefix, lowerBound, upperBound }];
-    return { driver: name, parameters, tables, labels, strategy, maxParallelism, maxRequestsPerSecond };
+    return { driver: name, parameters, tables, labels, ...tuningOf(request) };
   }
 
   driver(name: string): TableDriver {
@@ -128,7 +127,7 @@ export class TableScans {
     };
   }
 
-  private open(table: string, select?: readonly string[]): { table: Table; select?: readonly string[] } {
+  private open(table: string, select?: readonly string[]): TableSource {
     return {
       table: this.source(table).table(table),
       select: select?.filter((name) => !systemColumns.test(name)),

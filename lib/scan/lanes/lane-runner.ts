@@ -1,7 +1,7 @@
 import { isTransient, messageOf } from "../../util/errors.js";
 import type { Runtime } from "../../util/runtime.js";
 import { StepOutput, type OpenScan } from "../steps/step-context.js";
-import type { Committed, Ledger } from "../ledger/ledger.js";
+import type { Ledger } from "../ledger/ledger.js";
 import { addTallies, idle } from "../ledger/model.js";
 import type { Head, Lane, LedgerChange, LedgerStep, LedgerView } from "../ledger/model.js";
 import { runStep } from "../steps/run-step.js";
@@ -105,8 +105,8 @@ export class LaneRunner {
           ? planRecovery(view, expired, false, at)
           : (planEnd(view, at.now) ?? planAssignment(view, own, call, at));
 
-      const done = change.lanes.length > 0 ? await this.commit(change) : { lanes: [] };
-      if (!done) {
+      const written = change.lanes.length > 0 ? await this.commit(change) : [];
+      if (!written) {
         await this.runtime.sleep(at.random() * 20 * Math.min(conflicts++, 50));
         continue;
       }
@@ -114,10 +114,10 @@ export class LaneRunner {
       if (expired.length > 0) continue;
 
       const kept = own?.step && !change.lanes.some((lane) => lane.index === own.index) ? [own] : [];
-      const started = [...kept, ...done.lanes].filter((lane) => lane.state === "working");
-      const lanes = view.lanes.map((lane) => done.lanes.find(({ index }) => index === lane.index) ?? lane);
+      const started = [...kept, ...written].filter((lane) => lane.state === "working");
+      const lanes = view.lanes.map((lane) => written.find(({ index }) => index === lane.index) ?? lane);
       for (const lane of started) this.spawn(this.runLane(lane, { ...view, lanes }));
-      await this.send(done.lanes);
+      await this.send(written);
       if (started.length > 0 || change.lanes.length === 0) return;
     }
   }
@@ -131,8 +131,8 @@ export class LaneRunner {
     await running.heartbeat;
 
     const tally = addTallies([running.lane.tally, { requests: output.requests }]);
-    const done = await this.commit(close({ ...running.lane, tally }));
-    await this.send(done?.lanes ?? []);
+    const written = await this.commit(close({ ...running.lane, tally }));
+    await this.send(written ?? []);
     // Not awaited, so that a long run of steps builds no chain of promises.
     this.spawn(this.schedule((other) => other.holder === lane.holder));
   }
@@ -179,9 +179,9 @@ export class LaneRunner {
 
   private async heartbeat(running: Running): Promise<void> {
     try {
-      const done = await this.commit({ lanes: [running.lane] });
-      // After a conflict the lane is either lost, or was written by an earlier beat that seemed to fail.
-      const lanes = done?.lanes ?? (await this.parts.ledger.view())?.lanes;
+      const written = await this.commit({ lanes: [running.lane] });
+      // After a conflict the lane is either lost, or was written by an earlier heartbeat that seemed to fail.
+      const lanes = written ?? (await this.parts.ledger.view())?.lanes;
       const lane = lanes?.find(({ holder }) => holder === running.lane.holder);
       if (lane) running.lane = lane;
       else this.running.delete(running);
@@ -196,14 +196,14 @@ export class LaneRunner {
     return view?.head.state === "running" ? view : undefined;
   }
 
-  private commit(change: LedgerChange): Promise<Committed | undefined> {
+  private commit(change: LedgerChange): Promise<Lane[] | undefined> {
     const id = this.runtime.newId();
     return this.withRetries(() => this.parts.ledger.commit(change, id));
   }
 
   private send(lanes: readonly Lane[]): Promise<unknown> {
     const { queue } = this.parts;
-    return Promise.all(lanes.map((lane) => this.withRetries(() => queue.sendFor(this.message.scan, [lane]))));
+    return Promise.all(lanes.map((lane) => this.withRetries(() => queue.sendFor(this.message.scan, lane))));
   }
 
   /** A brief fault should not make a finished step run again. */

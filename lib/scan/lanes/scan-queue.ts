@@ -41,10 +41,6 @@ export function parseScanMessage(body: unknown): ScanMessage {
   );
 }
 
-function awaitsMessage(lane: Lane): boolean {
-  return lane.state === "called" || lane.state === "alarm";
-}
-
 export class ScanQueue {
   constructor(
     private readonly runtime: Runtime,
@@ -62,20 +58,16 @@ export class ScanQueue {
     }
   }
 
-  /** Sends the message of each of these lanes that waits for one. */
-  async sendFor(scan: string, lanes: readonly Lane[]): Promise<void> {
-    const now = this.runtime.now().getTime();
-    await Promise.all(
-      lanes
-        .filter(awaitsMessage)
-        .map(({ call = "", dueAt = now }) => this.send({ scan, call }, Math.max(0, dueAt - now) / 1000)),
-    );
+  /** Sends the lane's message, if it waits for one. */
+  async sendFor(scan: string, { state, call = "", dueAt = 0 }: Lane): Promise<void> {
+    if (state !== "called" && state !== "alarm") return;
+    await this.send({ scan, call }, Math.max(0, dueAt - this.runtime.now().getTime()) / 1000);
   }
 
   /** Sends again the messages due by `dueBy`. The check frees the lanes of dead processes and fills idle ones. */
   async resend({ head, lanes }: LedgerView, dueBy: number): Promise<void> {
     const due = lanes.filter((lane) => (lane.dueAt ?? Infinity) <= dueBy);
-    await this.sendFor(head.id, due);
+    await Promise.all(due.map((lane) => this.sendFor(head.id, lane)));
     await this.requestCheck(head.id);
   }
 

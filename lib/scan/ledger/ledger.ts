@@ -2,7 +2,7 @@ import { RespoolError } from "../../util/errors.js";
 import { checkFormat } from "../../util/format-version.js";
 import { stringifyExact } from "../../util/json.js";
 import type { Runtime } from "../../util/runtime.js";
-import { WriteConflictError } from "../../storage/errors.js";
+import { unlessLost } from "../../storage/errors.js";
 import { limits } from "../../storage/limits.js";
 import type { Container, Row, StoredRow, Table, TransactionWrite } from "../../storage/ports.js";
 import { eachPage, equals } from "../../storage/rows.js";
@@ -14,18 +14,12 @@ import { firstRows, guardedWrite, padded, recordIn, recordRow, rowsBetween } fro
 /** A larger value goes to a blob, which keeps `view` cheap. */
 const inlineCharacters = 4000;
 /** With the fewest lanes or the most, this leaves more open rows than there are lanes to fill. */
-const boardRows = 2 * scanLimits.parallelism + 2;
+const rowsInView = 2 * scanLimits.parallelism + 2;
 
 export interface LedgerStore {
   readonly runtime: Runtime;
   readonly table: Table;
   readonly container: Container;
-}
-
-/** What a commit wrote, with new ETags. */
-export interface Committed {
-  readonly head?: Head;
-  readonly lanes: readonly Lane[];
 }
 
 const openKey = (step: LedgerStep): string => `open-${padded(step.dueAt)}-${step.id}-${step.returns}`;
@@ -51,7 +45,7 @@ export class Ledger {
   /** The keys put the head and the lanes before the open rows, so they are read first. */
   async view(): Promise<LedgerView | undefined> {
     const where = rowsBetween(this.partition, "head", "open.");
-    const [first, ...rows] = await firstRows(this.store.table, { where }, boardRows);
+    const [first, ...rows] = await firstRows(this.store.table, { where }, rowsInView);
     const head = first?.rowKey === "head" ? (withEtag(first) as Head) : undefined;
     if (!head || head.expired) return undefined;
     return {
@@ -67,35 +61,28 @@ export class Ledger {
   }
 
   /**
-   * Gives nothing if another writer won. A head or lane with an empty ETag is inserted. A change whose outcome is
-   * unknown can be sent again under the same `id`.
+   * Gives the lanes that it wrote, with new ETags, or nothing if another writer won. A head or lane with an empty
+   * ETag is inserted. A change whose outcome is unknown can be sent again under the same `id`.
    */
-  async commit(change: LedgerChange, id = this.store.runtime.newId()): Promise<Committed | undefined> {
+  async commit(change: LedgerChange, id = this.store.runtime.newId()): Promise<Lane[] | undefined> {
     const at = this.store.runtime.now().getTime();
     const lanes = change.lanes.map((lane) => ({ ...lane, at, commit: id }));
-    const head = change.head && { ...change.head, commit: id };
-    try {
-      const etags = await this.store.table.transact([
-        ...lanes.map((lane) => this.guarded(`lane-${String(lane.index).padStart(2, "0")}`, lane)),
-        ...(head ? [this.guarded("head", head)] : []),
-        ...(change.take ?? []).map((step) => this.removal(openKey(step))),
-        ...(change.clearFailed ?? []).map((failed) => this.removal(failedKey(failed))),
-        ...(change.open ?? []).map((step) => this.insertion(openKey(step), step)),
-        ...(change.fail ?? []).map((failed) => this.insertion(failedKey(failed), failed)),
-        ...(change.results ?? []).map((body, n) =>
-          this.insertion(`result-${padded(at)}-${id}-${n + 10}`, body),
-        ),
-      ]);
-      return {
-        lanes: lanes.map((lane, n) => ({ ...lane, etag: etags[n] ?? "" })),
-        head: head && { ...head, etag: etags[lanes.length] ?? "" },
-      };
-    } catch (error) {
-      if (!(error instanceof WriteConflictError)) throw error;
-      const view = await this.view();
-      const ours = view?.lanes.filter((lane) => lane.commit === id) ?? [];
-      return view?.head.commit === id || ours.length > 0 ? { head: view?.head, lanes: ours } : undefined;
-    }
+    const writes = [
+      ...lanes.map((lane) => this.guarded(`lane-${String(lane.index).padStart(2, "0")}`, lane)),
+      ...(change.head ? [this.guarded("head", { ...change.head, commit: id })] : []),
+      ...(change.take ?? []).map((step) => this.removal(openKey(step))),
+      ...(change.clearFailed ?? []).map((failed) => this.removal(failedKey(failed))),
+      ...(change.open ?? []).map((step) => this.insertion(openKey(step), step)),
+      ...(change.fail ?? []).map((failed) => this.insertion(failedKey(failed), failed)),
+      ...(change.results ?? []).map((body, n) =>
+        this.insertion(`result-${padded(at)}-${id}-${n + 10}`, body),
+      ),
+    ];
+    const etags = await unlessLost(this.store.table.transact(writes));
+    if (etags) return lanes.map((lane, n) => ({ ...lane, etag: etags[n] ?? "" }));
+    const view = await this.view();
+    const ours = view?.lanes.filter((lane) => lane.commit === id) ?? [];
+    return view?.head.commit === id || ours.length > 0 ? ours : undefined;
   }
 
   /** A blob has a name of its own, and means nothing until a committed row names it. */

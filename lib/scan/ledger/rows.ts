@@ -1,7 +1,8 @@
 import { invalid, type RespoolError } from "../../util/errors.js";
 import { checkFormat } from "../../util/format-version.js";
 import type { Condition, Page, Query, Row, StoredRow, Table, Write } from "../../storage/ports.js";
-import { eachPage, equals, numberIn, textIn } from "../../storage/rows.js";
+import { eachPage, numberIn, textIn } from "../../storage/rows.js";
+import { rangeConditions } from "../ranges/key-range.js";
 import { formatVersion } from "./model.js";
 
 /** Every row of the ledger table is one JSON value. */
@@ -19,12 +20,8 @@ export function guardedWrite(row: Row, etag: string | undefined): Write {
   return etag ? { kind: "replace", row, etag } : { kind: "insert", row };
 }
 
-export function rowsBetween(partitionKey: string, from: string, before: string): Condition[] {
-  return [
-    equals("PartitionKey", partitionKey),
-    { column: "RowKey", is: "ge", value: from },
-    { column: "RowKey", is: "lt", value: before },
-  ];
+export function rowsBetween(partition: string, from: string, before: string): Condition[] {
+  return rangeConditions({ partition, from, before });
 }
 
 /** Fewer than `most` only if there are no more. */

@@ -1,6 +1,12 @@
 import type { Condition, RowKeys } from "../../storage/ports.js";
 import { equals } from "../../storage/rows.js";
-import type { KeyBounds } from "../types.js";
+
+/** On the partition key. `lowerBound` is inclusive and `upperBound` exclusive. */
+export interface KeyBounds {
+  readonly prefix?: string;
+  readonly lowerBound?: string;
+  readonly upperBound?: string;
+}
 
 /**
  * A stretch of partition keys, or of one partition's row keys. Azure serves both shapes from its index,

@@ -38,6 +38,10 @@ interface Outcome {
   readonly tally?: Tally;
 }
 
+export function followUpOf(json: string): StepWork {
+  return { kind: "followUp", item: JSON.parse(json) };
+}
+
 function labelOf(work: StepWork): string {
   switch (work.kind) {
     case "range":
@@ -56,12 +60,10 @@ function labelOf(work: StepWork): string {
 }
 
 export async function newStep(ledger: Ledger, { work, dueAt }: NewWork): Promise<LedgerStep> {
-  const id = ledger.store.runtime.newId();
-  const label = labelOf(work).slice(0, 300);
   return {
-    id,
+    id: ledger.store.runtime.newId(),
     kind: work.kind,
-    label,
+    label: labelOf(work).slice(0, 300),
     work: await ledger.put(work),
     dueAt,
     returns: 0,
@@ -193,10 +195,9 @@ export async function runStep(
   const context = stepContext(scan, step.id, work.kind === "range" ? work.source : undefined, output);
   const outcome = await perform(scan, work, budget, context).finally(() => (output.ended = true));
   const now = ledger.store.runtime.now().getTime();
-  const followUp = (json: string): StepWork => ({ kind: "followUp", item: JSON.parse(json) });
 
   const works = [
-    ...output.deferred.map(({ json, delayMs }) => ({ work: followUp(json), dueAt: now + delayMs })),
+    ...output.deferred.map(({ json, delayMs }) => ({ work: followUpOf(json), dueAt: now + delayMs })),
     ...(outcome.next ?? []).map((next) => ({ work: next, dueAt: now })),
   ];
   // A range stays in its lane, unless it deferred work: then it queues up too, which bounds the backlog.
@@ -207,7 +208,7 @@ export async function runStep(
 
   const again = work.kind === "followUp" ? output.again : undefined;
   if (again) {
-    const body = again.json === undefined ? step.work : await ledger.put(followUp(again.json));
+    const body = again.json === undefined ? step.work : await ledger.put(followUpOf(again.json));
     open.push({ ...requeued(step, now + again.delayMs), work: body, attempts: 0 });
   }
   const results = await storeResults(ledger, output.results);

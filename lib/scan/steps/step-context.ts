@@ -17,14 +17,9 @@ export interface OpenScan {
   readonly maxRequestsPerSecond?: number;
 }
 
-export interface Deferred {
-  readonly json: string;
-  readonly delayMs: number;
-}
-
 /** What a driver has deferred, emitted and counted in one attempt at a step. */
 export class StepOutput {
-  readonly deferred: Deferred[] = [];
+  readonly deferred: { readonly json: string; readonly delayMs: number }[] = [];
   readonly results: string[] = [];
   readonly counters = new Map<string, number>();
   again?: { readonly delayMs: number; readonly json?: string };

@@ -1,7 +1,8 @@
 /** A random table and a random driver, whose right outcome is known beforehand. */
 import type { ScanStep } from "../../../lib/scan/drivers/driver.js";
 import type { Scans } from "../../../lib/scan/scans.js";
-import type { KeyBounds, ScanTuning } from "../../../lib/scan/types.js";
+import type { KeyBounds } from "../../../lib/scan/ranges/key-range.js";
+import type { ScanTuning } from "../../../lib/scan/types.js";
 import type { RowKeys } from "../../../lib/storage/ports.js";
 import { awkwardCharacters, keyShapes } from "../../scan/ranges/key-shapes.js";
 import type { Random } from "../random.js";
