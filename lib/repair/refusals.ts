@@ -59,10 +59,10 @@ export function ancestorSettled(instanceId: string, ancestorId: string, status: 
   );
 }
 
-export function entityInUse(instanceId: string, relink: string): RespoolError {
+export function entityInUse(instanceId: string, use: string): RespoolError {
   return conflict(
     "entity-in-use",
-    `Instance "${instanceId}" ${relink}. An entity's replies and locks cannot be moved to a new execution.`,
+    `Instance "${instanceId}" ${use}. An entity's replies and locks cannot be moved to a new execution.`,
     "Choose a point outside the call or the lock. A lock that was never released rules out any rewind.",
   );
 }

@@ -5,7 +5,7 @@ import { conflict, invalid } from "../../util/errors.js";
 import { keyPrefixOf, type InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { scanRunning, type Scans } from "../../scan/scans.js";
-import type { ScanTuning, SystemScanRequest } from "../../scan/types.js";
+import { tuningOf, type ScanTuning, type SystemScanRequest } from "../../scan/types.js";
 import type { Origin } from "../operations/operation.js";
 import { rewindDriver, rewindDriverName, type BulkServices, type RewindParameters } from "./rewind-driver.js";
 import { undoDriver, undoDriverName, type UndoItem, type UndoParameters } from "./undo-driver.js";
@@ -23,28 +23,18 @@ const defaultFields: RewindFields = {
   sendersStopped: false,
 };
 
+interface BulkRequest extends ScanTuning {
+  readonly dryRun?: boolean;
+  readonly perSecond?: number;
+}
+
 export interface BulkRewindRequest
-  extends ScanTuning, Omit<RewindRequest, "expectedVersion" | "expectedVersions"> {
+  extends BulkRequest, Omit<RewindRequest, "expectedVersion" | "expectedVersions"> {
   /** One of these two. */
   readonly filter?: InstanceFilter;
   readonly fromScan?: string;
-  readonly dryRun?: boolean;
   /** A family counts as one. */
   readonly maxInstances?: number;
-  readonly perSecond?: number;
-}
-
-export interface BulkUndoRequest extends ScanTuning, UndoRequest {
-  readonly dryRun?: boolean;
-  readonly perSecond?: number;
-}
-
-export interface BulkRewindsOptions extends BulkServices {
-  readonly scans: Scans;
-}
-
-function tuningOf({ strategy, maxParallelism, maxRequestsPerSecond }: ScanTuning): ScanTuning {
-  return { strategy, maxParallelism, maxRequestsPerSecond };
 }
 
 /** Only the fields that were given, and as they come back from storage. */
@@ -58,17 +48,13 @@ function checkNarrows(filter: InstanceFilter): void {
   const values: unknown[] = Object.values(filter);
   const isEmpty = (value: unknown): boolean => value === "" || (Array.isArray(value) && value.length === 0);
   if (values.some((value) => value !== undefined) && !values.some(isEmpty)) return;
-  const message = "The filter, or one of its fields, is empty.";
-  throw invalid(
-    "empty-filter",
-    message,
-    'Say which instances are meant, such as {"runtimeStatus": ["Failed"]}.',
-  );
+  const remedy = 'Say which instances are meant, such as {"runtimeStatus": ["Failed"]}.';
+  throw invalid("empty-filter", "The filter, or one of its fields, is empty.", remedy);
 }
 
 /** Rewinds many instances as a scan, and takes that back. Making one registers its drivers. */
 export class BulkRewinds {
-  constructor(private readonly options: BulkRewindsOptions) {
+  constructor(private readonly options: BulkServices & { readonly scans: Scans }) {
     options.scans.register(rewindDriver(options));
     options.scans.register(undoDriver(options));
   }
@@ -104,7 +90,7 @@ export class BulkRewinds {
 
   async undo(
     scanId: string,
-    request: BulkUndoRequest = {},
+    request: BulkRequest & UndoRequest = {},
     { id, caller }: Origin = {},
   ): Promise<ScanStatus> {
     const { status, parameters: rewound } = await this.bulkRewind(scanId);

@@ -11,7 +11,7 @@ const mostListed = 20;
 export interface PlannedFamily {
   /** The top of the family. Its operation's id derives from this and the scan. */
   readonly root: string;
-  /** The member that the rewind is asked for. */
+  /** The member that the rewind request names. */
   readonly lead: string;
   /** A hash of every instance in the plan and its version. */
   readonly digest: string;

@@ -4,12 +4,12 @@ import type { BulkOutcome } from "../../api/replies/rewinds.js";
 import type { RewindFields, RewindRequest } from "../../api/rewind-options.js";
 import { forAll } from "../../util/concurrency.js";
 import { derivedId } from "../../util/runtime.js";
-import { conditionsOf, selects, type InstanceFilter } from "../../instances/list/filter.js";
+import { selects, type InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers/driver.js";
 import type { Operations } from "../operations/operations.js";
 import { MeteredHub, type HubLookup } from "../sweep/metered-hub.js";
-import { statusColumnsFor } from "../sweep/candidates.js";
+import { instancesSource } from "../sweep/candidates.js";
 import { chooseMember, topOfFamily, type ChosenMember } from "./family-root.js";
 import { pollSeconds } from "./polling.js";
 import { asSkip, outcomeOf, planDigest, skip, versionsIn } from "./outcomes.js";
@@ -17,16 +17,19 @@ import type { FamilyResult, PlannedFamily, PlannedOutcome } from "./outcomes.js"
 
 export const rewindDriverName = "rewind";
 
-export interface RewindParameters {
+export interface BulkParameters {
   readonly taskHub: string;
+  readonly caller?: string;
+  readonly dryRun: boolean;
+  readonly perSecond: number;
+}
+
+export interface RewindParameters extends BulkParameters {
   /** Empty with `fromScan`. */
   readonly filter: InstanceFilter;
   readonly fields: RewindFields;
   readonly reason: string;
-  readonly caller?: string;
-  readonly dryRun: boolean;
   readonly maxInstances?: number;
-  readonly perSecond: number;
 }
 
 export interface RewindItem {
@@ -134,11 +137,7 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
   return {
     name: rewindDriverName,
 
-    open: (_, { taskHub, filter }) => ({
-      table: hubs.named(taskHub).instances.table,
-      where: conditionsOf(filter),
-      select: statusColumnsFor(filter),
-    }),
+    open: (_, { taskHub, filter }) => instancesSource(hubs.named(taskHub), filter),
 
     async segment(rows, step): Promise<void> {
       const hub = new MeteredHub(hubs.named(step.parameters.taskHub), step);

@@ -6,19 +6,15 @@ import type { BulkOutcome } from "../../api/replies/rewinds.js";
 import { refuseIfForceNeeded } from "../refusals.js";
 import { pollSeconds } from "./polling.js";
 import { asSkip, endedAs, outcomeOf } from "./outcomes.js";
-import { emitOutcome, type BulkServices } from "./rewind-driver.js";
+import { emitOutcome, type BulkParameters, type BulkServices } from "./rewind-driver.js";
 
 export const undoDriverName = "undo";
 
-export interface UndoParameters extends UndoRequest {
-  readonly taskHub: string;
+export interface UndoParameters extends BulkParameters, UndoRequest {
   /** The bulk rewind. */
   readonly scanId: string;
   /** When the last of its operations has surely been recorded. */
   readonly settledAt: number;
-  readonly caller?: string;
-  readonly dryRun: boolean;
-  readonly perSecond: number;
 }
 
 export type UndoItem =

@@ -1,7 +1,6 @@
 import type { Diagnosis, RepairPlan } from "../../api/replies/diagnosis.js";
 import type { Operation } from "../../api/replies/operations.js";
 import { conflict } from "../../util/errors.js";
-import type { FindingKind } from "../../api/finding-kinds.js";
 import { unknownInstance } from "../../instances/unknown-instance.js";
 import type { Registry } from "../../engine/registry.js";
 import { isEntityId } from "../../history/events.js";
@@ -26,16 +25,13 @@ export interface DiagnosisRequest {
   readonly graceSeconds?: number;
 }
 
-export interface InstanceRepairRequest extends DiagnosisRequest {
-  /** By default, every kind whose repair deletes nothing. */
-  readonly kinds?: readonly FindingKind[];
+export interface InstanceRepairRequest extends DiagnosisRequest, Pick<RepairRule, "kinds"> {
   readonly reason?: string;
 }
 
-export interface RepairsOptions {
+export interface RepairServices {
   readonly registry: Registry;
   readonly operations: Operations;
-  readonly graceSeconds: number;
 }
 
 export interface Examination {
@@ -59,7 +55,7 @@ export function startRepair(
 
 /** Says why one instance is stuck, and repairs it. */
 export class Repairs {
-  constructor(private readonly options: RepairsOptions) {}
+  constructor(private readonly options: RepairServices & { readonly graceSeconds: number }) {}
 
   async diagnose(hub: TaskHub, instanceId: string, request: DiagnosisRequest = {}): Promise<Diagnosis> {
     const { evidence, faults } = await this.examine(hub, instanceId, request);

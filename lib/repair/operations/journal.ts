@@ -5,20 +5,16 @@ import { derivedId } from "../../util/runtime.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Container } from "../../storage/ports.js";
 import { eachPage } from "../../storage/rows.js";
-import type { ChildBackup, ChildLink, HistorySwitch, Relink, StatusChange } from "../planning/change.js";
+import type { ChildBackup, FamilyChange, HistorySwitch } from "../planning/change.js";
 import { operationsFormat } from "./records.js";
 
 const blobsAtOnce = 8;
 
-/** What an operation will do. It is stored under these names; `ties` are relinks, and `copies` backups. */
-export interface OperationWork {
+/** What an operation will do. It is stored under these names. */
+export interface OperationWork extends Omit<FamilyChange, "plan" | "copies"> {
   readonly plan: unknown;
-  readonly switches: readonly HistorySwitch[];
-  readonly ties: readonly Relink[];
-  readonly stops: readonly ChildLink[];
   /** As they are read back, these lack their rows, which only an undo needs: see `withRows`. */
   readonly copies?: readonly ChildBackup[];
-  readonly status?: StatusChange;
   /** For a repair's step. */
   readonly data?: unknown;
   /** For an undo: the journal whose copies of blobs go back to the hub. */

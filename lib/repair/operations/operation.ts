@@ -1,13 +1,11 @@
-import type { Page } from "../../api/replies/common.js";
-import type { Operation } from "../../api/replies/operations.js";
 import type { TaskHub } from "../../hub/hub.js";
 
 export interface Origin {
   /** 1 to 100 letters, digits, "-" or "_". A request repeated under its id gets the first one's operation. */
   readonly id?: string;
-  /** Who asked, where the platform names anyone. */
+  /** Who made the request, where the platform names anyone. */
   readonly caller?: string;
-  /** The sweep or bulk rewind that asked. */
+  /** The sweep or bulk rewind that made it. */
   readonly scanId?: string;
 }
 
@@ -18,9 +16,6 @@ export interface OperationQuery {
   readonly top?: number;
   readonly continuationToken?: string;
 }
-
-/** Newest first. */
-export type OperationPage = Page<"operations", Operation>;
 
 export interface RepairRequest {
   readonly reason: string;

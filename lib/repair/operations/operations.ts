@@ -1,3 +1,4 @@
+import type { Page } from "../../api/replies/common.js";
 import type { Operation } from "../../api/replies/operations.js";
 import type { RewindPlan } from "../../api/replies/rewinds.js";
 import type { RewindRequest, UndoRequest } from "../../api/rewind-options.js";
@@ -23,12 +24,11 @@ import { planRestores } from "../undo/plan-undo.js";
 import { stopIdOf } from "./stages.js";
 import { Admission, type Submission } from "./admission.js";
 import { Journal, type OperationWork } from "./journal.js";
-import type { OperationPage, OperationQuery, Origin, RepairRequest, RepairStep } from "./operation.js";
+import type { OperationQuery, Origin, RepairRequest, RepairStep } from "./operation.js";
 import { operationIdPattern, Records, type OperationRecord } from "./records.js";
 import { Retention } from "./retention.js";
 import { Runner } from "./runner.js";
 
-const longestPage = 100;
 const maintenanceMilliseconds = 20_000;
 const dayMilliseconds = 86_400_000;
 
@@ -124,14 +124,11 @@ export class Operations {
     return operation;
   }
 
-  async list(hub: TaskHub, query: OperationQuery = {}): Promise<OperationPage> {
-    const top = Math.min(query.top ?? longestPage, longestPage);
-    const { records, continuation } = await this.records.page(hub.alias, { ...query, top });
+  /** Newest first. */
+  async list(hub: TaskHub, query: OperationQuery = {}): Promise<Page<"operations", Operation>> {
+    const { records, continuationToken } = await this.records.page(hub.alias, query);
     const shown = records.filter(({ forgotten }) => !forgotten);
-    return {
-      operations: await forAll(shown, (record) => this.view(record)),
-      continuationToken: continuation,
-    };
+    return { operations: await forAll(shown, (record) => this.view(record)), continuationToken };
   }
 
   /** For the trigger of the operations queue. */

@@ -1,3 +1,4 @@
+import type { Page } from "../../api/replies/common.js";
 import type { Operation } from "../../api/replies/operations.js";
 import { forAll } from "../../util/concurrency.js";
 import { checkFormat } from "../../util/format-version.js";
@@ -10,6 +11,7 @@ import type { OperationQuery } from "./operation.js";
 
 export const operationsFormat = 1;
 export const operationIdPattern = /^[\w-]{1,100}$/;
+const longestPage = 100;
 
 /**
  * `locking`: nothing in the hub is touched. `taking`: histories are being hidden, and can still be given back.
@@ -21,7 +23,7 @@ export interface RecordFields extends Omit<Operation, "plan" | "result"> {
   readonly stage: Stage;
   /** The folder of its blobs, which no other attempt shares. */
   readonly journal: string;
-  /** Equal for two requests that ask the same. */
+  /** Equal for two requests for the same thing. */
   readonly fingerprint: string;
   /** The execution that it gives its instance. */
   readonly executionId?: string;
@@ -34,11 +36,6 @@ export interface OperationRecord extends RecordFields {
 }
 
 export type RecordChanges = Partial<RecordFields>;
-
-export interface RecordPage {
-  readonly records: readonly OperationRecord[];
-  readonly continuation?: string;
-}
 
 // One partition has a row for each operation by id, by time, and while it runs, so the three change together.
 // Each instance has a partition too: a row for each of its operations, and the lock.
@@ -88,7 +85,7 @@ export class Records {
     ]);
   }
 
-  /** Gives the record as it is now: changed as asked, or by whoever came first. */
+  /** Gives the record as it is now: changed by this call, or by whoever came first. */
   update(record: OperationRecord, changes: RecordChanges): Promise<OperationRecord | undefined> {
     const next = { ...record, ...changes };
     const writes: TransactionWrite[] = [{ kind: "replace", row: stateRow(next), etag: record.etag }];
@@ -122,15 +119,14 @@ export class Records {
     return row && this.pointedAt(row);
   }
 
-  async page(alias: string, query: OperationQuery & { readonly top: number }): Promise<RecordPage> {
-    const { instanceId, scanId, top, continuationToken } = query;
+  async page(alias: string, query: OperationQuery): Promise<Page<"records", OperationRecord>> {
+    const { instanceId, scanId, continuationToken } = query;
+    const top = Math.min(query.top ?? longestPage, longestPage);
     const where = rowsBetween(instanceId === undefined ? main : partitionOf(alias, instanceId), "at|", "at}");
-    where.push(
-      equals("Hub", alias.toLowerCase()),
-      ...(scanId === undefined ? [] : [equals("ScanId", scanId)]),
-    );
+    where.push(equals("Hub", alias.toLowerCase()));
+    if (scanId !== undefined) where.push(equals("ScanId", scanId));
     const { rows, continuation } = await this.table.query({ where, top, continuation: continuationToken });
-    return { records: await this.allPointedAt(rows), continuation };
+    return { records: await this.allPointedAt(rows), continuationToken: continuation };
   }
 
   async ofInstance(alias: string, instanceId: string): Promise<OperationRecord[]> {

@@ -26,7 +26,7 @@ export class Retention {
     await this.journal.removeBefore(new Date(oldest));
   }
 
-  /** Removes the instance's rows from every journal, and the operations that were asked of it. */
+  /** Removes the instance's rows from every journal, and the operations that were requested for it. */
   async forget(alias: string, instanceId: string): Promise<void> {
     const records = await this.records.ofInstance(alias, instanceId);
     // A repair may itself be the one that purges.

@@ -100,7 +100,6 @@ export class Stages {
       errors.push(error);
     };
     // While the histories are hidden, so that no discarded child can start another over one of them.
-
     await forAll(work.stops, (child) => stopper.stop(child).catch(noteConflict), instancesAtOnce);
     await forAll(this.switchers(record), (switcher) => switcher.rewrite(), instancesAtOnce);
     // Before any wake-up: an ordinary episode of the official runtime never writes the status.

@@ -1,19 +1,13 @@
 import { forAll } from "../../util/concurrency.js";
-import { isFailure, type ChildCreated, type HistoryEvent } from "../../history/events.js";
+import { isFailure, type ChildCreated } from "../../history/events.js";
 import { ChildIndex } from "../../hub/tables/child-index.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { originalOf, type ChildBackup } from "./change.js";
+import { originalOf, type ChildBackup, type Rewrite } from "./change.js";
 import { instancesAtOnce, loadInstance, type Instance } from "./family.js";
-import { isChild, isIn, type HistoryTask } from "./tasks.js";
+import { defaultChildId, isChild, isIn, type HistoryTask } from "./tasks.js";
 
 /** A retry or a loop can also reuse the id of a child that is kept. This limit spares reading a wide fan-out. */
 const mostKeptChildren = 100;
-
-/** An instance that is switched, and the history that it gets. */
-export interface Switched {
-  readonly instance: Instance;
-  readonly events: readonly HistoryEvent[];
-}
 
 export interface BackedUpChild {
   readonly instance: Instance;
@@ -30,7 +24,7 @@ interface Candidate {
 
 /** A default id holds its parent's execution id, and so never comes again. */
 export function isExplicit(instanceId: string): boolean {
-  return !/^[0-9a-f]{32}:\d+$/.test(instanceId);
+  return !defaultChildId.test(instanceId);
 }
 
 /** The likeliest to be started again come first: those that failed, then the latest, then those with no row. */
@@ -69,7 +63,7 @@ async function visit(
 /** The descendants that the code may overwrite by starting a child under their id, parents first. */
 export async function* backupsBelow(
   hub: TaskHub,
-  switched: readonly Switched[],
+  switched: readonly Rewrite[],
 ): AsyncGenerator<BackedUpChild> {
   // Each instance is reached only from its one parent, so any cycle of ids must pass through one of these.
   const switchedIds = new Set(switched.map(({ instance }) => instance.id));

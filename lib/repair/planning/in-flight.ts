@@ -6,7 +6,7 @@
 import { forAll } from "../../util/concurrency.js";
 import { dueTimeOf } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { waitingSince } from "../diagnosis/findings/hub-health.js";
+import { peekedMessages, waitingSince } from "../diagnosis/findings/hub-health.js";
 import { eventsAtRisk } from "../refusals.js";
 import { childOf, instancesAtOnce, type Instance } from "./family.js";
 import { isAwaitedChild, isTimer, nameOf, type HistoryTask } from "./tasks.js";
@@ -17,7 +17,6 @@ export const deliveryMilliseconds = 360_000;
 const activityMilliseconds = 86_400_000;
 /** A worker that reads the pages of a longer history across the switch loads nothing either. */
 const pageRows = 1000;
-const peekedMessages = 32;
 
 /** An answer that the history lacks, and the time by which a working hub has delivered it. */
 interface Answer {

@@ -21,6 +21,9 @@ export interface HistoryTask<E extends TaskEvent = TaskEvent> {
 /** By task id, in the order of their rows. */
 export type Tasks = ReadonlyMap<number, HistoryTask>;
 
+/** A child with no id of its own is named by its parent's execution id and its task id. */
+export const defaultChildId = /^([0-9a-f]{32}):\d+$/;
+
 export function nameOf(task: TaskEvent): string {
   return task.type === "TimerCreated" ? "timer" : task.name;
 }
@@ -31,8 +34,7 @@ export function isTimer(task: HistoryTask): task is HistoryTask<TimerCreated> {
 
 /** A child that its parent waits for. A fire-and-forget child never reports. */
 export function isAwaitedChild(task: HistoryTask): task is HistoryTask<ChildCreated> {
-  const { event } = task;
-  return event.type === "SubOrchestrationInstanceCreated" && event.tags?.FireAndForget === undefined;
+  return isChild(task) && task.event.tags?.FireAndForget === undefined;
 }
 
 export function isChild<T extends { event: TaskEvent }>(task: T): task is T & { event: ChildCreated } {

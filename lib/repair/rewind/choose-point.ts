@@ -13,7 +13,7 @@ export interface ChosenPoint {
   readonly guessed?: boolean;
   /** No row accounts for the instance's failure, and the code is not known to be fixed. */
   readonly unexplained?: boolean;
-  /** The row asked for, if the point could not be there. */
+  /** The requested row, if the point could not be there. */
   readonly movedFrom?: number;
 }
 

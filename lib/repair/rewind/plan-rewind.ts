@@ -29,7 +29,7 @@ interface Member {
 /** Reads a family and decides what a rewind does to each of its instances. It writes nothing. */
 class FamilyRewind {
   private readonly builder: ChangeBuilder;
-  /** The instance that was asked for and its ancestors, whose points are chosen before the descendants'. */
+  /** The requested instance and its ancestors, whose points are chosen before the descendants'. */
   private readonly path = new Map<string, Member>();
 
   constructor(

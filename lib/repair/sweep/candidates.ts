@@ -1,8 +1,10 @@
 /** Picks, from one page of a table or of the blobs, the instances that are worth reading in full. */
-import type { InstanceFilter } from "../../instances/list/filter.js";
+import { conditionsOf, type InstanceFilter } from "../../instances/list/filter.js";
 import { hasEnded, isEntityId } from "../../history/events.js";
+import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { sentinelKey } from "../../hub/names.js";
+import type { TableSource } from "../../scan/drivers/driver.js";
 import type { BlobEntry, StoredRow } from "../../storage/ports.js";
 import { isPastGrace } from "../diagnosis/evidence/evidence.js";
 import { ownerOfBlob } from "../diagnosis/findings/orphans.js";
@@ -17,8 +19,9 @@ export const statusColumns = [
   "ScheduledStartTime",
 ];
 
-export function statusColumnsFor({ errorContains }: InstanceFilter): readonly string[] {
-  return errorContains === undefined ? statusColumns : [...statusColumns, "Output"];
+export function instancesSource({ instances }: TaskHub, filter: InstanceFilter): TableSource {
+  const select = filter.errorContains === undefined ? statusColumns : [...statusColumns, "Output"];
+  return { table: instances.table, where: conditionsOf(filter), select };
 }
 
 export const historyColumns = ["ExecutionId", "OrchestrationStatus", "RespoolHeldBy"];

@@ -3,7 +3,6 @@ import type { Operation } from "../../api/replies/operations.js";
 import { RespoolError } from "../../util/errors.js";
 import { derivedId } from "../../util/runtime.js";
 import { selects } from "../../instances/list/filter.js";
-import type { Registry } from "../../engine/registry.js";
 import { isEntityId } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { SystemStep } from "../../scan/drivers/driver.js";
@@ -15,17 +14,11 @@ import { explainByHub, hubFindings, readHubEvidence } from "../diagnosis/finding
 import type { HubEvidence } from "../diagnosis/findings/hub-health.js";
 import { planRepair, reasonToSkip, type RepairRule } from "../diagnosis/fixes/plan-repair.js";
 import type { RepairResult } from "../diagnosis/fixes/repair-step.js";
-import { startRepair, type Examination } from "../diagnosis/repairs.js";
-import type { Operations } from "../operations/operations.js";
+import { startRepair, type Examination, type RepairServices } from "../diagnosis/repairs.js";
 import { MeteredHub } from "./metered-hub.js";
 import { rowFieldsOf, type SweepItem, type SweepParameters } from "./scope.js";
 
 export type SweepStep = SystemStep<SweepItem, SweepParameters>;
-
-export interface InspectionServices {
-  readonly registry: Registry;
-  readonly operations: Operations;
-}
 
 /** One step's work on one hub. */
 export class Inspection {
@@ -35,7 +28,7 @@ export class Inspection {
   private hubEvidence?: Promise<HubEvidence>;
 
   constructor(
-    private readonly services: InspectionServices,
+    private readonly services: RepairServices,
     private readonly unmetered: TaskHub,
     private readonly step: SweepStep,
   ) {
@@ -58,11 +51,11 @@ export class Inspection {
     const examination = isEntityId(instanceId) ? undefined : await this.examine(instanceId);
     if (!examination || !(await this.passesFilter(examination))) return;
     step.count("examined");
-    const asked = examination.faults.filter(
+    const wanted = examination.faults.filter(
       ({ finding }) => step.parameters.kinds.includes(finding.kind) && only(finding),
     );
-    const unexplained = asked.filter(({ explainedBy }) => explainedBy.length === 0);
-    if (unexplained.length < asked.length) step.count("waitingOnHub");
+    const unexplained = wanted.filter(({ explainedBy }) => explainedBy.length === 0);
+    if (unexplained.length < wanted.length) step.count("waitingOnHub");
 
     const results = unexplained.map((fault) => ({
       ...this.found(fault.finding),

@@ -1,4 +1,5 @@
 import { findingKinds, hubKinds, type FindingKind } from "../../api/finding-kinds.js";
+import type { SweepResult } from "../../api/replies/diagnosis.js";
 import { invalid } from "../../util/errors.js";
 import { keyPrefixOf, type InstanceFilter } from "../../instances/list/filter.js";
 import type { SystemScanRequest } from "../../scan/types.js";
@@ -18,7 +19,7 @@ export interface SweepParameters {
   readonly graceSeconds: number;
   /** Instances, in the whole sweep. */
   readonly maxRepairs?: number;
-  /** No person asked, so it repairs only what is certain. */
+  /** No person started it, so it repairs only what is certain. */
   readonly timed: boolean;
   readonly reason: string;
   readonly caller?: string;
@@ -30,15 +31,10 @@ export type SweepItem = { readonly taskHub: string } & (
   /** `after` is the owner of the last blob of the page before. */
   | { readonly task: "list-blobs"; readonly continuation?: string; readonly after?: string }
   | { readonly task: "blob-owners"; readonly instanceIds: readonly string[] }
-  | { readonly task: "repair"; readonly instanceId: string; readonly results: readonly unknown[] }
+  | { readonly task: "repair"; readonly instanceId: string; readonly results: readonly SweepResult[] }
 );
 
-export interface Source {
-  readonly table: "instances" | "history";
-  readonly taskHub: string;
-}
-
-export function sourceOf(source = ""): Source {
+export function sourceOf(source = ""): { table: "instances" | "history"; taskHub: string } {
   const [table, ...alias] = source.split(":");
   return { table: table === "history" ? table : "instances", taskHub: alias.join(":") };
 }
@@ -82,7 +78,7 @@ export function inFollowUps(instanceIds: Iterable<string>): string[][] {
   );
 }
 
-/** The passes that find the kinds asked for. No instance is examined by more than one of them. */
+/** The passes that find the requested kinds. No instance is examined by more than one of them. */
 export function sweepScan(parameters: SweepParameters): SystemScanRequest {
   const { taskHubs, kinds, filter, dryRun, timed, graceSeconds } = parameters;
   const aboutInstances = kinds.some((kind) => !hubKinds.includes(kind) && kind !== "orphan-blobs");

@@ -1,31 +1,32 @@
-import type { SweepResult } from "../../api/replies/diagnosis.js";
 import type { ScanStatus } from "../../api/replies/scans.js";
 import { forAll } from "../../util/concurrency.js";
 import { isTransient, unreachable } from "../../util/errors.js";
 import type { Log } from "../../util/runtime.js";
-import { conditionsOf, keyPrefixOf, selects } from "../../instances/list/filter.js";
+import { keyPrefixOf, selects } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { instanceIdOf } from "../../hub/names.js";
 import type { SystemDriver } from "../../scan/drivers/driver.js";
+import { rangeConditions } from "../../scan/ranges/key-range.js";
 import type { Condition, StoredRow } from "../../storage/ports.js";
-import { eachRow, equals, hasRows } from "../../storage/rows.js";
-import { Inspection, type InspectionServices, type SweepStep } from "./inspection.js";
+import { eachRow, hasRows } from "../../storage/rows.js";
+import type { RepairServices } from "../diagnosis/repairs.js";
+import { Inspection, type SweepStep } from "./inspection.js";
 import type { HubLookup } from "./metered-hub.js";
 import { inFollowUps, sourceOf, sweepDriverName, type SweepItem, type SweepParameters } from "./scope.js";
 import {
   contradicts,
   fragmentsOf,
   historyColumns,
+  instancesSource,
   isCandidate,
   ownersOf,
   statusColumns,
-  statusColumnsFor,
 } from "./candidates.js";
 
 const instancesAtOnce = 4;
 
-export interface SweepDriverOptions extends InspectionServices {
+export interface SweepDriverOptions extends RepairServices {
   readonly hubs: HubLookup;
   readonly log: Log;
 }
@@ -61,17 +62,14 @@ async function contradictedInstances({ hub }: Inspection, rows: readonly StoredR
   const fragments = fragmentsOf(rows);
   const last = rows.at(-1);
   if (last && !fragments.get(last.partitionKey)?.sentinel) {
-    const later: Condition[] = [
-      equals("PartitionKey", last.partitionKey),
-      { column: "RowKey", is: "gt", value: last.rowKey },
-    ];
+    const later = rangeConditions({ partition: last.partitionKey, after: last.rowKey });
     const goesOn = await hasRows(hub.histories.table, { where: later, select: historyColumns });
     if (goesOn) fragments.delete(last.partitionKey);
   }
   if (fragments.size === 0) return [];
   const statuses = await statusesBetween(hub, [...fragments.keys()]);
   return [...fragments]
-    .filter(([key, trace]) => contradicts(trace, statuses.get(key)))
+    .filter(([key, fragment]) => contradicts(fragment, statuses.get(key)))
     .map(([key]) => instanceIdOf(key));
 }
 
@@ -133,7 +131,7 @@ export function sweepDriver(options: SweepDriverOptions): SystemDriver<SweepItem
       const { table, taskHub } = sourceOf(source);
       const hub = hubs.named(taskHub);
       if (table === "history") return { table: hub.histories.table, select: historyColumns };
-      return { table: hub.instances.table, where: conditionsOf(filter), select: statusColumnsFor(filter) };
+      return instancesSource(hub, filter);
     },
 
     async segment(rows, step): Promise<void> {
@@ -154,7 +152,7 @@ export function sweepDriver(options: SweepDriverOptions): SystemDriver<SweepItem
         case "list-blobs":
           return listBlobs(inspection, item, step);
         case "repair":
-          return inspection.repair(item.instanceId, item.results as SweepResult[]);
+          return inspection.repair(item.instanceId, item.results);
         case "examine":
           return inspectEach(item, step, (id) => inspection.inspect(id));
         case "blob-owners":

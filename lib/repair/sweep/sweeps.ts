@@ -1,12 +1,11 @@
 import type { FindingKind } from "../../api/finding-kinds.js";
 import type { ScanStatus } from "../../api/replies/scans.js";
 import type { Settings } from "../../settings/settings.js";
-import type { InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Scans } from "../../scan/scans.js";
 import type { ScanTuning } from "../../scan/types.js";
 import type { Origin } from "../operations/operation.js";
-import { kindsOf, sweepScan } from "./scope.js";
+import { kindsOf, sweepScan, type SweepParameters } from "./scope.js";
 import { sweepDriver, type SweepDriverOptions } from "./sweep-driver.js";
 
 /** Nobody watches the timed sweep, and the hub's own work comes first. */
@@ -14,16 +13,10 @@ const timedTuning: ScanTuning = { maxParallelism: 8, maxRequestsPerSecond: 200 }
 /** A scan waits for ever for a hub that cannot be reached, which must not stop the sweeps of the other hubs. */
 const givenUpAfterMs = 30 * 60_000;
 
-export interface SweepRequest extends ScanTuning {
+export interface SweepRequest
+  extends ScanTuning, Partial<Omit<SweepParameters, "taskHubs" | "timed" | "caller">> {
   /** By default, every kind that needs no pass over all of History or all blobs. */
   readonly kinds?: readonly FindingKind[];
-  readonly filter?: InstanceFilter;
-  readonly fix?: readonly FindingKind[];
-  readonly dryRun?: boolean;
-  readonly graceSeconds?: number;
-  /** The most instances to repair. */
-  readonly maxRepairs?: number;
-  readonly reason?: string;
 }
 
 export interface SweepsOptions extends SweepDriverOptions {

@@ -59,6 +59,10 @@ async function readHistory(
   return { brokenHistory: { problem, sentinelEtag, writtenAt: newest } };
 }
 
+function ignoreMissingBlob(error: unknown): undefined {
+  if (!(error instanceof MissingBlobError)) throw error;
+}
+
 async function projectionFor(
   hub: TaskHub,
   history: History,
@@ -67,9 +71,7 @@ async function projectionFor(
   // A checkpoint that stopped for good has to be judged by the rows that it left.
   const projected = projectionOf({ ...history, sentinel: { ...history.sentinel, complete: true } }, row);
   if (!projected || typeof row?.output !== "object") return projected;
-  const isRight = await rowAgrees(hub, row, projected).catch((error: unknown) => {
-    if (!(error instanceof MissingBlobError)) throw error;
-  });
+  const isRight = await rowAgrees(hub, row, projected).catch(ignoreMissingBlob);
   // The row may name a second blob with the same output.
   return isRight ? { ...projected, output: row.output } : projected;
 }
@@ -142,19 +144,13 @@ async function replayOf(
   progress: Progress,
 ): Promise<Evidence["replay"]> {
   if (!registry.orchestration(progress.start?.name ?? "")) return undefined;
-  const events = await hub.payloads.loadAll(history.events).catch((error: unknown) => {
-    // Every blob was there a moment ago, so the instance has moved on.
-    if (!(error instanceof MissingBlobError)) throw error;
-  });
+  // Every blob was there a moment ago, so if one is missing the instance has moved on.
+  const events = await hub.payloads.loadAll(history.events).catch(ignoreMissingBlob);
   const run = events && replayHistory(registry, events);
   if (!run || run.mismatch !== undefined) return undefined;
   const hasUnrecordedWork = run.unrecorded.length > 0 || (run.finished && progress.open.size === 0);
-  return {
-    awaitedEvents: run.awaitedEvents,
-    finished: run.finished,
-    stalled: run.stalled,
-    hasUnrecordedWork,
-  };
+  const { awaitedEvents, finished, stalled } = run;
+  return { awaitedEvents, finished, stalled, hasUnrecordedWork };
 }
 
 /** Whether there may be a fault that only a replay shows. */

@@ -2,12 +2,11 @@ import { forAll } from "../../../util/concurrency.js";
 import { hasEnded } from "../../../history/events.js";
 import type { TaskHub } from "../../../hub/hub.js";
 import type { InstanceRow } from "../../../hub/tables/instances.js";
-import type { Condition } from "../../../storage/ports.js";
+import { rangeConditions } from "../../../scan/ranges/key-range.js";
 import { allRows } from "../../../storage/rows.js";
+import { defaultChildId } from "../../planning/tasks.js";
 import type { OpenChild } from "./evidence.js";
 
-/** A child with no id of its own is named by its parent's execution id and its task id. */
-const derivedId = /^([0-9a-f]{32}):\d+$/;
 const leastForQuery = 20;
 
 function isRunning(row: InstanceRow | undefined): boolean {
@@ -15,10 +14,7 @@ function isRunning(row: InstanceRow | undefined): boolean {
 }
 
 async function runningUnder(hub: TaskHub, executionId: string): Promise<Set<string>> {
-  const where: Condition[] = [
-    { column: "PartitionKey", is: "ge", value: `${executionId}:` },
-    { column: "PartitionKey", is: "lt", value: `${executionId};` },
-  ];
+  const where = rangeConditions({ from: `${executionId}:`, before: `${executionId};` });
   const stored = await allRows(hub.instances.table, { where, select: ["RuntimeStatus"] });
   const running = stored.map((row) => hub.instances.decode(row)).filter(isRunning);
   return new Set(running.map((row) => row.instanceId));
@@ -32,7 +28,7 @@ export async function notRunning(
 ): Promise<OpenChild["task"][]> {
   const ranges = new Map<string, Promise<Set<string>>>();
   async function runs({ event: { instanceId } }: OpenChild["task"]): Promise<boolean> {
-    const executionId = tasks.length >= leastForQuery ? derivedId.exec(instanceId)?.[1] : undefined;
+    const executionId = tasks.length >= leastForQuery ? defaultChildId.exec(instanceId)?.[1] : undefined;
     if (executionId === undefined) return isRunning(await hub.instances.get(instanceId));
     const range = ranges.get(executionId) ?? runningUnder(hub, executionId);
     ranges.set(executionId, range);

@@ -29,7 +29,7 @@ export interface HubEvidence {
 }
 
 const mostPartitions = 16;
-const peekedMessages = 32;
+export const peekedMessages = 32;
 const secondLookMs = 3000;
 /** The longest that a healthy worker's polling leaves a message waiting. */
 const longestPollMs = 60_000;

@@ -5,7 +5,7 @@ import type { ExplainedFault } from "../findings/finding.js";
 export interface RepairRule {
   /** By default, every kind whose repair deletes nothing. */
   readonly kinds?: readonly FindingKind[];
-  /** No person asked, so what is only suspected is left alone. */
+  /** No person started it, so what is only suspected is left alone. */
   readonly certainOnly?: boolean;
 }
 
