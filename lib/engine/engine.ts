@@ -3,12 +3,10 @@ import { forAll } from "../util/concurrency.js";
 import { RespoolError } from "../util/errors.js";
 import { isSignal } from "../history/events.js";
 import type { TaskHub } from "../hub/hub.js";
-import { Inbox, inboxWakeUp } from "../hub/tables/inbox.js";
+import { inboxWakeUp } from "../hub/tables/inbox.js";
 import { UnreadableMessageError } from "../hub/queues/messages.js";
 import type { Message } from "../hub/queues/messages.js";
 import { ownNames } from "../hub/names.js";
-import { PurgeMarks } from "../hub/tables/purge-marks.js";
-import { Receipts } from "../hub/tables/receipts.js";
 import { Dispatcher } from "./dispatcher/dispatcher.js";
 import { managedIdentityToken } from "./activities/http-calls.js";
 import type { TokenSource } from "./activities/http-calls.js";
@@ -103,11 +101,11 @@ export class Engine {
     const jobs = [
       async () => void (this.claim = await officialClaim(hub)),
       () => hub.queues.releaseDue(deadline),
-      () => new Inbox(hub).wakeOverdue(deadline),
-      () => new PurgeMarks(hub).recheckDue(deadline, (instanceId) => recheckPurged(hub, instanceId)),
+      () => hub.inbox.wakeOverdue(deadline),
+      () => hub.purgeMarks.recheckDue(deadline, (instanceId) => recheckPurged(hub, instanceId)),
       ...queues.map((queue) => () => drainPoisonQueue(hub, this.parked, queue, deadline)),
       // Finding old receipts reads their whole table.
-      ...(now.getUTCMinutes() === 0 ? [() => new Receipts(hub).removeExpired(deadline)] : []),
+      ...(now.getUTCMinutes() === 0 ? [() => hub.receipts.removeExpired(deadline)] : []),
     ];
     await forAll(jobs, (job) => job());
   }
@@ -116,7 +114,7 @@ export class Engine {
   private async viaInbox(message: Message): Promise<Message> {
     const { id, instanceId, event } = message;
     if (!isSignal(event)) return message;
-    await new Inbox(this.hub).insert({ id, instanceId, event });
+    await this.hub.inbox.insert({ id, instanceId, event });
     return inboxWakeUp(id, instanceId, this.hub.runtime.now(), event.type === "ExecutionTerminated");
   }
 

@@ -4,7 +4,6 @@ import { derivedId } from "../util/runtime.js";
 import type { HistoryEvent, TaskScheduled } from "../history/events.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { Message, Notes } from "../hub/queues/messages.js";
-import { Receipts } from "../hub/tables/receipts.js";
 import { runActivity } from "./activities/activities.js";
 import type { ActivityRun, ActivityTools } from "./activities/activities.js";
 import type { DeliveryOutcome, Delivery } from "./dispatcher/deliveries.js";
@@ -55,8 +54,7 @@ export class MessageHandler {
     const run = { instanceId, executionId, task, invocation };
     if (dequeueCount > 1) {
       // A suspect that was only waiting for its turn when the process ended is not to blame.
-      const ran =
-        lostRuns < suspectAfter || (await new Receipts(this.hub).has(instanceId, turnId(run, lostRuns)));
+      const ran = lostRuns < suspectAfter || (await this.hub.receipts.has(instanceId, turnId(run, lostRuns)));
       // The count goes into a new message, since the queue would set this one aside before the code heard of it.
       return this.defer(message, { lostRuns: lostRuns + (ran ? 1 : 0) });
     }
@@ -93,7 +91,7 @@ export class MessageHandler {
     if (alone && this.suspectIsRunning) return this.defer(message);
     if (alone) this.suspectIsRunning = true;
     try {
-      if (alone) await new Receipts(this.hub).keep(run.instanceId, [turnId(run, lostRuns)]);
+      if (alone) await this.hub.receipts.keep(run.instanceId, [turnId(run, lostRuns)]);
       await this.deliver({ message: resultOf(message, run, await runActivity(this.tools, run)) });
     } finally {
       // Only once the result is safe, or the next suspect could take it down.

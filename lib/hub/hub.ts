@@ -1,7 +1,11 @@
 import type { Runtime } from "../util/runtime.js";
-import type { Storage } from "../storage/ports.js";
+import type { Storage, Table } from "../storage/ports.js";
 import { Histories } from "./tables/histories.js";
 import { Instances } from "./tables/instances.js";
+import { Inbox } from "./tables/inbox.js";
+import { ChildIndex } from "./tables/child-index.js";
+import { Receipts } from "./tables/receipts.js";
+import { PurgeMarks } from "./tables/purge-marks.js";
 import { HubQueues } from "./queues/hub-queues.js";
 import { hubNames, ownNames } from "./names.js";
 import type { HubNames } from "./names.js";
@@ -41,6 +45,12 @@ export class TaskHub {
   readonly histories: Histories;
   readonly instances: Instances;
   readonly queues: HubQueues;
+  // Only our own hub has the tables behind the next five.
+  readonly timers: Table;
+  readonly inbox: Inbox;
+  readonly children: ChildIndex;
+  readonly receipts: Receipts;
+  readonly purgeMarks: PurgeMarks;
   private readonly givenCount?: number;
   private count?: { readonly value: number; readonly until: number };
 
@@ -58,14 +68,13 @@ export class TaskHub {
     this.payloads = new Payloads(storage.container(this.names.payloads), runtime);
     this.histories = new Histories(storage.table(this.names.history), runtime);
     this.instances = new Instances(storage.table(this.names.instances), name, this.payloads);
-    this.queues = new HubQueues({
-      runtime,
-      storage,
-      names: this.names,
-      payloads: this.payloads,
-      partitionCount: () => this.partitionCount(),
-      timers: this.kind === "own" ? storage.table(ownNames(name).tables.timers) : undefined,
-    });
+    this.queues = new HubQueues(this);
+    const { tables } = ownNames(name);
+    this.timers = storage.table(tables.timers);
+    this.inbox = new Inbox(storage.table(tables.inbox), this);
+    this.children = new ChildIndex(storage.table(tables.children));
+    this.receipts = new Receipts(storage.table(tables.receipts), runtime);
+    this.purgeMarks = new PurgeMarks(this.receipts, runtime);
   }
 
   async partitionCount(): Promise<number> {

@@ -7,12 +7,11 @@ import type { RuntimeStatus, SignalEvent } from "../history/events.js";
 import { Progress } from "../history/progress.js";
 import type { InstanceState } from "../history/projection.js";
 import type { TaskHub } from "../hub/hub.js";
-import { Inbox, inboxWakeUp } from "../hub/tables/inbox.js";
+import { inboxWakeUp } from "../hub/tables/inbox.js";
 import { checkPayloadSize } from "../hub/payloads.js";
 import { Descendants, liveDescendants, missed } from "./descendants/descendants.js";
 import { publishStatus } from "./status/publish.js";
 import { unknownInstance } from "./unknown-instance.js";
-import { Receipts } from "../hub/tables/receipts.js";
 
 /** Queues count in seconds, and the start must have run by then. */
 const afterStartMilliseconds = 3000;
@@ -59,7 +58,7 @@ async function post(hub: TaskHub, target: Target, request: SignalRequest): Promi
     event: eventOf(request, request.signalId ?? id, runtime.now().toISOString()),
   };
   if (hub.kind === "attached") return queues.send(message, dueAtOnAttachedHub(target, request));
-  await new Inbox(hub).append(message, startId);
+  await hub.inbox.append(message, startId);
   await queues.send(inboxWakeUp(id, instanceId, runtime.now(), request.type === "ExecutionTerminated"));
 }
 
@@ -78,7 +77,7 @@ export async function checkSuspension(
     !hasEnded(status) && (status === "Suspended") === (type === "ExecutionSuspended");
   const row = await hub.instances.get(instanceId);
   if (!row || !changesNothing(row.runtimeStatus)) return;
-  if (await new Inbox(hub).holds(instanceId, ["ExecutionSuspended", "ExecutionResumed"])) return;
+  if (await hub.inbox.holds(instanceId, ["ExecutionSuspended", "ExecutionResumed"])) return;
   const history = await hub.histories.read(instanceId);
   const progress = Progress.of(history?.events ?? []);
   if (history?.sentinel.complete === false || progress.signalIds.has(signalId)) return;
@@ -130,7 +129,7 @@ export async function sendSignal(
   else if (hub.kind === "own") {
     // It only makes the engine look at the instance. The receipt keeps a later rewind from delivering it.
     const signalId = request.signalId ?? hub.runtime.newId();
-    if (type === "EventRaised") await new Receipts(hub).keep(instanceId, [signalId]);
+    if (type === "EventRaised") await hub.receipts.keep(instanceId, [signalId]);
     await post(hub, state, { ...request, signalId });
   }
   // Parents first, so that they are seldom still running to see a child fail. Our engine rules that out: it

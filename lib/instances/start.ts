@@ -9,7 +9,6 @@ import type { OutgoingMessage } from "../hub/queues/hub-queues.js";
 import type { Message } from "../hub/queues/messages.js";
 import { checkNewInstanceId } from "../hub/names.js";
 import { blobsIn, checkPayloadSize } from "../hub/payloads.js";
-import { Receipts } from "../hub/tables/receipts.js";
 import { WriteConflictError } from "../storage/errors.js";
 import { publishStatus } from "./status/publish.js";
 import { removeLateWrites } from "./purge/late-writes.js";
@@ -157,7 +156,7 @@ async function hasRun(hub: TaskHub, instanceId: string, startId: string): Promis
 }
 
 async function hasReceipt(hub: TaskHub, instanceId: string, startId: string): Promise<boolean> {
-  return hub.kind === "own" && new Receipts(hub).has(instanceId, startId);
+  return hub.kind === "own" && hub.receipts.has(instanceId, startId);
 }
 
 /**
@@ -214,7 +213,7 @@ async function tryStart(
   const claimed = await claimStart(hub, start, replaces, row);
   if (!claimed) {
     // Its message must not run after a later purge.
-    if (hub.kind === "own") await new Receipts(hub).keep(instanceId, [refusalId(message.id)]);
+    if (hub.kind === "own") await hub.receipts.keep(instanceId, [refusalId(message.id)]);
     return false;
   }
   if (!row && runtime.now().getTime() - began > lateClaimMilliseconds) {

@@ -2,9 +2,8 @@ import { forAll } from "../../util/concurrency.js";
 import { startIdOf } from "../../history/events.js";
 import type { HistoryEvent, SignalEvent } from "../../history/events.js";
 import type { Progress } from "../../history/progress.js";
-import { Inbox, type InboxEntry } from "../../hub/tables/inbox.js";
+import type { Inbox, InboxEntry } from "../../hub/tables/inbox.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { Receipts } from "../../hub/tables/receipts.js";
 
 const entriesInARound = 64;
 /** Each can take 16 MiB. */
@@ -50,13 +49,12 @@ export function isTerminate({ type }: Pick<HistoryEvent, "type">): boolean {
  * the signals of a new start, behind the late events of an instance that has ended.
  */
 export async function readHead(
-  hub: TaskHub,
+  { inbox, receipts }: TaskHub,
   instanceId: string,
   progress: Progress,
   whole: boolean,
 ): Promise<InboxHead> {
-  const receipts = new Receipts(hub);
-  const { entries, more } = await new Inbox(hub).read(
+  const { entries, more } = await inbox.read(
     instanceId,
     whole || progress.ending ? Infinity : entriesInARound,
   );

@@ -3,12 +3,9 @@ import { hasEnded, startIdOf } from "../../history/events.js";
 import type { ExecutionStarted, ParentInstance } from "../../history/events.js";
 import { awaitsStart } from "../../history/projection.js";
 import type { InstanceState } from "../../history/projection.js";
-import { ChildIndex } from "../../hub/tables/child-index.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { Inbox } from "../../hub/tables/inbox.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import type { Message } from "../../hub/queues/messages.js";
-import { Receipts } from "../../hub/tables/receipts.js";
 import { purgeHold } from "../../hub/tables/sentinel.js";
 import { plainFailure } from "../../history/failures.js";
 import { putProjection } from "../../instances/status/publish.js";
@@ -35,17 +32,12 @@ function withInputOf(row: InstanceRow, start: ExecutionStarted): ExecutionStarte
 export class Lookups {
   /** Whether anything was read. A decision to write nothing must read the history again after that. */
   hasRead = false;
-  private readonly receipts: Receipts;
-  private readonly inbox: Inbox;
 
   constructor(
     private readonly hub: TaskHub,
     private readonly cached: CachedInstance,
     private readonly projected: InstanceState | undefined,
-  ) {
-    this.receipts = new Receipts(hub);
-    this.inbox = new Inbox(hub);
-  }
+  ) {}
 
   /** With `forcesTerminate`, a terminate does not wait for the code to act on the signals before it. */
   async find(messages: readonly Message[], forcesTerminate: boolean): Promise<LookupResult> {
@@ -83,7 +75,7 @@ export class Lookups {
 
   private take(head: InboxHead, records: boolean, atOnce: boolean): Promise<InboxBatch> {
     return takeBatch(
-      this.inbox,
+      this.hub.inbox,
       head,
       records ? batchLength(head.fresh, atOnce) : head.fresh.length,
       records,
@@ -157,7 +149,7 @@ export class Lookups {
     const orphaned = other?.InstanceId === caller.InstanceId && other.ExecutionId !== caller.ExecutionId;
     const taken = progress.isLive ? !orphaned : row !== undefined && awaitsStart(row, this.projected);
     if (!taken) {
-      await new ChildIndex(this.hub).add(caller.InstanceId, this.cached.instanceId);
+      await this.hub.children.add(caller.InstanceId, this.cached.instanceId);
       return { begin: start };
     }
     if (!progress.isLive && (await removeLateWrites(this.hub, this.cached.instanceId)))
@@ -177,7 +169,7 @@ export class Lookups {
       `An instance "${instanceId}" exists and has not ended.`,
     );
     await queues.send(failureMessage(runtime.newId(), parent, failure, runtime.now().toISOString()).message);
-    await this.receipts.keep(instanceId, [startIdOf(start)]);
+    await this.hub.receipts.keep(instanceId, [startIdOf(start)]);
   }
 
   /** The id was taken for free, but a rewind has revived its instance. The start loses, and gives the row back. */
@@ -187,7 +179,7 @@ export class Lookups {
       return {};
     this.hub.runtime.log.warn(`Dropped a start of "${row.instanceId}": that instance is running.`);
     await putProjection(this.hub, this.projected, row);
-    await this.receipts.keep(row.instanceId, [row.startId]);
+    await this.hub.receipts.keep(row.instanceId, [row.startId]);
     return {};
   }
 
@@ -203,7 +195,7 @@ export class Lookups {
 
   private hasReceipt(id: string): Promise<boolean> {
     this.hasRead = true;
-    return this.receipts.has(this.cached.instanceId, id);
+    return this.hub.receipts.has(this.cached.instanceId, id);
   }
 }
 

@@ -3,10 +3,9 @@ import type { OpenTask } from "../../history/progress.js";
 import { project } from "../../history/projection.js";
 import type { InstanceState } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { Inbox, inboxWakeUp } from "../../hub/tables/inbox.js";
+import { inboxWakeUp } from "../../hub/tables/inbox.js";
 import { MissingBlobError } from "../../hub/payloads.js";
-import { PurgeMarks, retirementIds } from "../../hub/tables/purge-marks.js";
-import { Receipts } from "../../hub/tables/receipts.js";
+import { retirementIds } from "../../hub/tables/purge-marks.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { advance } from "../episodes/advance.js";
 import { Checkpoints } from "../episodes/checkpoints.js";
@@ -148,7 +147,7 @@ export class Round {
     const { start } = cached.progress;
     if (cached.confirmed || !(start || isEmptied(cached.sentinel))) return;
     cached.confirmed =
-      start !== undefined && !(await new PurgeMarks(hub).has(cached.instanceId, startIdOf(start)));
+      start !== undefined && !(await hub.purgeMarks.has(cached.instanceId, startIdOf(start)));
     if (cached.confirmed) return;
     await removeLateWrites(hub, cached.instanceId);
     await cached.refresh();
@@ -168,7 +167,7 @@ export class Round {
     if (begin && progress.start) {
       // Once these rows are gone, no redelivered message can tell that it was their source.
       await hub.queues.sendAll(await endingMessages(hub, cached));
-      await new Receipts(hub).keep(cached.instanceId, [
+      await hub.receipts.keep(cached.instanceId, [
         ...retirementIds(startIdOf(progress.start)),
         ...progress.signalIds,
       ]);
@@ -185,7 +184,7 @@ export class Round {
   /** The wake-ups of what is left may all have been finished, by this round or by earlier ones. */
   private async settle({ settled, more, terminateWaits }: InboxBatch): Promise<void> {
     const { hub } = this.options;
-    if (settled.length > 0) await new Inbox(hub).remove(settled);
+    if (settled.length > 0) await hub.inbox.remove(settled);
     if (!more) return;
     const { runtime } = hub;
     await hub.queues.send(

@@ -3,7 +3,6 @@ import type { EventRaised, ExecutionStarted, HistoryEvent } from "../../history/
 import { sameText } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { blobsOf } from "../../hub/payloads.js";
-import { Receipts } from "../../hub/tables/receipts.js";
 import type { Checkpoints } from "./checkpoints.js";
 import { dueOutcome, quietEpisode, runEpisode } from "./episode.js";
 import { logHandlerFor } from "../logs.js";
@@ -123,7 +122,7 @@ export async function advance(tools: AdvanceTools, step: EpisodeRequest): Promis
       blobs: undefined,
       signalId: event.signalId ?? hub.runtime.newId(),
     }));
-    await new Receipts(hub).keep(cached.instanceId, cached.progress.signalIds);
+    await hub.receipts.keep(cached.instanceId, cached.progress.signalIds);
     await runAndCommit(tools, { begin, inputs: [], sourceIds: step.sourceIds, takesOver: false }, carryover);
   }
 }

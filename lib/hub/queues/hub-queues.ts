@@ -1,14 +1,12 @@
 import { forAll } from "../../util/concurrency.js";
 import { checkFormat } from "../../util/format-version.js";
-import type { Runtime } from "../../util/runtime.js";
-import type { Queue, Storage, StoredRow, Table } from "../../storage/ports.js";
+import type { Queue, StoredRow } from "../../storage/ports.js";
 import { dateCell, forRowsUntil, numberIn, textIn, timeIn } from "../../storage/rows.js";
 import { blobPointedAt, messageText, parseMessage, pointerText } from "./messages.js";
 import type { Message } from "./messages.js";
 import { hubFormat, partitionOf } from "../names.js";
-import type { HubNames } from "../names.js";
 import { MissingBlobError } from "../payloads.js";
-import type { Payloads } from "../payloads.js";
+import type { TaskHub } from "../hub.js";
 
 const mostMessageBytes = 46_080;
 
@@ -27,33 +25,24 @@ export interface OpenedMessage {
   readonly blob?: string;
 }
 
-export interface HubQueuesOptions {
-  readonly runtime: Runtime;
-  readonly storage: Storage;
-  readonly names: HubNames;
-  readonly payloads: Payloads;
-  readonly partitionCount: () => Promise<number>;
-  readonly timers?: Table;
-}
-
 /** Sends messages to a hub's queues. */
 export class HubQueues {
   private sequence = 0;
 
-  constructor(private readonly options: HubQueuesOptions) {}
+  constructor(private readonly hub: TaskHub) {}
 
   async controlQueueOf(instanceId: string): Promise<Queue> {
-    const { storage, names, partitionCount } = this.options;
-    return storage.queue(names.control(partitionOf(instanceId, await partitionCount())));
+    const { storage, names } = this.hub;
+    return storage.queue(names.control(partitionOf(instanceId, await this.hub.partitionCount())));
   }
 
   async send(message: Message, dueAt?: Date): Promise<void> {
-    const { runtime, storage, names, timers } = this.options;
+    const { runtime, storage, names, kind, timers } = this.hub;
     const text = await this.textOf(message);
     if (message.event.type === "TaskScheduled") {
       return storage.queue(names.activities).send(text, this.secondsUntil(dueAt));
     }
-    if (!timers || !dueAt || dueAt.getTime() - runtime.now().getTime() <= longestDelayMilliseconds) {
+    if (kind !== "own" || !dueAt || dueAt.getTime() - runtime.now().getTime() <= longestDelayMilliseconds) {
       return (await this.controlQueueOf(message.instanceId)).send(text, this.secondsUntil(dueAt));
     }
     const cells = {
@@ -72,11 +61,11 @@ export class HubQueues {
 
   /** Moves waiting messages to their queues as they come due. Stops at the deadline; the next call goes on. */
   async releaseDue(deadline: Date): Promise<void> {
-    const { runtime, timers } = this.options;
-    if (!timers) return;
+    const { runtime, kind, timers } = this.hub;
+    if (kind !== "own") return;
     const horizon = new Date(runtime.now().getTime() + longestDelayMilliseconds).toISOString();
     const where = [{ column: "PartitionKey", is: "le", value: horizon } as const];
-    await forRowsUntil(deadline, runtime, timers, { where }, (row) => this.release(timers, row));
+    await forRowsUntil(deadline, runtime, timers, { where }, (row) => this.release(row));
   }
 
   /**
@@ -87,15 +76,15 @@ export class HubQueues {
     const blob = blobPointedAt(json);
     if (blob === undefined) return { message: parseMessage(json) };
     try {
-      return { message: parseMessage(JSON.parse(await this.options.payloads.get(blob))), blob };
+      return { message: parseMessage(JSON.parse(await this.hub.payloads.get(blob))), blob };
     } catch (error) {
       if (!(error instanceof MissingBlobError)) throw error;
-      this.options.runtime.log.warn(`Dropped a message whose blob "${blob}" is gone.`);
+      this.hub.runtime.log.warn(`Dropped a message whose blob "${blob}" is gone.`);
       return undefined;
     }
   }
 
-  private async release(timers: Table, row: StoredRow): Promise<void> {
+  private async release(row: StoredRow): Promise<void> {
     const { cells } = row;
     checkFormat("A waiting timer", numberIn(cells, "Format"), hubFormat);
     const text = Buffer.from(
@@ -104,16 +93,16 @@ export class HubQueues {
     ).toString();
     const queue = await this.controlQueueOf(textIn(cells, "InstanceId") ?? "");
     await queue.send(text, this.secondsUntil(new Date(timeIn(cells, "DueAt") ?? 0)));
-    await timers.delete(row);
+    await this.hub.timers.delete(row);
   }
 
   private secondsUntil(dueAt: Date | undefined): number {
-    return dueAt ? Math.max(0, dueAt.getTime() - this.options.runtime.now().getTime()) / 1000 : 0;
+    return dueAt ? Math.max(0, dueAt.getTime() - this.hub.runtime.now().getTime()) / 1000 : 0;
   }
 
   /** What stands for the message on a queue or in a row. A large one goes to a blob. */
   async textOf(message: Message): Promise<string> {
-    const { runtime, payloads } = this.options;
+    const { runtime, payloads } = this.hub;
     // It follows the clock, so that it also orders the messages of different processes.
     const sequence = (this.sequence = Math.max(this.sequence + 1, runtime.now().getTime() * 1000));
     const text = messageText(message, sequence);

@@ -1,8 +1,7 @@
 import { forAll } from "../../util/concurrency.js";
 import type { Table } from "../../storage/ports.js";
 import { allRows, equals } from "../../storage/rows.js";
-import type { TaskHub } from "../hub.js";
-import { hubFormat, instanceIdOf, keyOf, ownNames } from "../names.js";
+import { hubFormat, instanceIdOf, keyOf } from "../names.js";
 import { unlessLost } from "../../storage/errors.js";
 
 /**
@@ -10,11 +9,7 @@ import { unlessLost } from "../../storage/errors.js";
  * continues as new or is rewound. An entry goes when either instance is purged.
  */
 export class ChildIndex {
-  private readonly table: Table;
-
-  constructor(hub: TaskHub) {
-    this.table = hub.storage.table(ownNames(hub.name).tables.children);
-  }
+  constructor(private readonly table: Table) {}
 
   async add(parentId: string, childId: string): Promise<void> {
     const row = { partitionKey: keyOf(parentId), rowKey: keyOf(childId), cells: { Format: hubFormat } };

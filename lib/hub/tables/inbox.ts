@@ -17,7 +17,7 @@ import {
 import type { TaskHub } from "../hub.js";
 import { blobPointedAt } from "../queues/messages.js";
 import type { Message } from "../queues/messages.js";
-import { hubFormat, instanceIdOf, keyOf, ownNames } from "../names.js";
+import { hubFormat, instanceIdOf, keyOf } from "../names.js";
 
 /** By now an entry's own wake-up has come, unless its sender died before sending that. */
 const overdueMilliseconds = 120_000;
@@ -83,11 +83,10 @@ export function inboxWakeUp(id: string, instanceId: string, now: Date, terminate
  * It is a table of its own, because the official runtime takes every row of a history's partition for an event.
  */
 export class Inbox {
-  readonly table: Table;
-
-  constructor(private readonly hub: TaskHub) {
-    this.table = hub.storage.table(ownNames(hub.name).tables.inbox);
-  }
+  constructor(
+    readonly table: Table,
+    private readonly hub: TaskHub,
+  ) {}
 
   /** The clock only saves reading: the few entries that are not behind it decide, whatever the hosts' clocks say. */
   async append(message: SignalMessage, startId: string): Promise<void> {

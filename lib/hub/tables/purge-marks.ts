@@ -1,9 +1,9 @@
 import { derivedId } from "../../util/runtime.js";
-import type { Condition, Table } from "../../storage/ports.js";
+import type { Runtime } from "../../util/runtime.js";
+import type { Condition } from "../../storage/ports.js";
 import { allRows, equals, forRowsUntil, textIn } from "../../storage/rows.js";
-import type { TaskHub } from "../hub.js";
 import { hubFormat, keyOf } from "../names.js";
-import { Receipts } from "./receipts.js";
+import type { Receipts } from "./receipts.js";
 
 /** Far longer than a request can be on its way. */
 export const recheckMilliseconds = 10 * 60_000;
@@ -23,13 +23,10 @@ export function retirementIds(startId: string): string[] {
  * tells it from a new instance. A receipt cannot: it is also written for purges and starts that then lose.
  */
 export class PurgeMarks {
-  private readonly receipts: Receipts;
-  private readonly table: Table;
-
-  constructor(private readonly hub: TaskHub) {
-    this.receipts = new Receipts(hub);
-    this.table = this.receipts.table;
-  }
+  constructor(
+    private readonly receipts: Receipts,
+    private readonly runtime: Runtime,
+  ) {}
 
   has(instanceId: string, startId: string): Promise<boolean> {
     return this.receipts.has(instanceId, `purged-${startId}`);
@@ -41,16 +38,19 @@ export class PurgeMarks {
       { column: "RowKey", is: "gt", value: retired },
       { column: "RowKey", is: "lt", value: `${retired}~` },
     ];
-    const rows = await allRows(this.table, { where, select: ["Format"] });
+    const rows = await allRows(this.receipts.table, { where, select: ["Format"] });
     return rows.map(({ rowKey }) => rowKey.slice(retired.length));
   }
 
   /** Also schedules a later check of the id, since a write can land when nobody is left to notice it. */
   async mark(instanceId: string, startIds: readonly string[]): Promise<void> {
-    const dueAt = new Date(this.hub.runtime.now().getTime() + recheckMilliseconds);
+    const dueAt = new Date(this.runtime.now().getTime() + recheckMilliseconds);
     const rowKey = `${dueAt.toISOString()} ${derivedId(instanceId)}`;
     const cells = { Format: hubFormat, InstanceId: instanceId };
-    await this.table.write({ kind: "upsert", row: { partitionKey: recheckPartition, rowKey, cells } });
+    await this.receipts.table.write({
+      kind: "upsert",
+      row: { partitionKey: recheckPartition, rowKey, cells },
+    });
     await this.receipts.keep(
       instanceId,
       startIds.map((startId) => `purged-${startId}`),
@@ -59,14 +59,14 @@ export class PurgeMarks {
 
   /** Checks the purged ids that are due. Stops at the deadline; the next call goes on. */
   async recheckDue(deadline: Date, check: (instanceId: string) => Promise<void>): Promise<void> {
-    const { runtime } = this.hub;
+    const { runtime } = this;
     const where: Condition[] = [
       equals("PartitionKey", recheckPartition),
       { column: "RowKey", is: "lt", value: runtime.now().toISOString() },
     ];
-    await forRowsUntil(deadline, runtime, this.table, { where }, async (row) => {
+    await forRowsUntil(deadline, runtime, this.receipts.table, { where }, async (row) => {
       await check(textIn(row.cells, "InstanceId") ?? "");
-      await this.table.delete(row);
+      await this.receipts.table.delete(row);
     });
   }
 }

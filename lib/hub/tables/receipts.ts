@@ -1,9 +1,9 @@
 import { forAll } from "../../util/concurrency.js";
+import type { Runtime } from "../../util/runtime.js";
 import { packTransactions } from "../../storage/limits.js";
 import type { Table } from "../../storage/ports.js";
 import { dateCell, equals, forRowsUntil } from "../../storage/rows.js";
-import type { TaskHub } from "../hub.js";
-import { hubFormat, keyOf, ownNames } from "../names.js";
+import { hubFormat, keyOf } from "../names.js";
 
 /** For this long a duplicate is still known after its history has gone. */
 export const receiptDays = 7;
@@ -14,11 +14,10 @@ const mostSingleReads = 4;
  * removes the rows, so a reader that looks at History first and here second cannot miss one.
  */
 export class Receipts {
-  readonly table: Table;
-
-  constructor(private readonly hub: TaskHub) {
-    this.table = hub.storage.table(ownNames(hub.name).tables.receipts);
-  }
+  constructor(
+    readonly table: Table,
+    private readonly runtime: Runtime,
+  ) {}
 
   async keep(instanceId: string, ids: Iterable<string>): Promise<void> {
     const writes = Array.from(new Set(ids), (rowKey) => ({
@@ -47,7 +46,7 @@ export class Receipts {
 
   /** Stops at the deadline; the next call goes on. */
   async removeExpired(deadline: Date): Promise<void> {
-    const { runtime } = this.hub;
+    const { runtime } = this;
     const cutoff = dateCell(new Date(runtime.now().getTime() - receiptDays * 86_400_000));
     const where = [{ column: "Timestamp", is: "lt", value: cutoff } as const];
     await forRowsUntil(deadline, runtime, this.table, { where, select: ["Format"] }, (row) =>

@@ -1,10 +1,8 @@
 import type { MayRemain, Missed } from "../../api/replies/instances.js";
 import { forAll } from "../../util/concurrency.js";
 import { hasEnded } from "../../history/events.js";
-import { ChildIndex } from "../../hub/tables/child-index.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { keyOf, rowKeyOf } from "../../hub/names.js";
-import { Receipts } from "../../hub/tables/receipts.js";
 import type { StoredRow } from "../../storage/ports.js";
 import { allRows, equals, numberIn, textIn } from "../../storage/rows.js";
 import { publishStatus } from "../status/publish.js";
@@ -89,7 +87,7 @@ export class Descendants {
     const rows = await allRows(hub.histories.table, query);
     const start = rows.find(({ rowKey }) => rowKey === rowKeyOf(1));
 
-    const indexed = hub.kind === "own" ? await new ChildIndex(hub).childrenOf(parentId) : [];
+    const indexed = hub.kind === "own" ? await hub.children.childrenOf(parentId) : [];
     const complete =
       !start ||
       namesAllItsChildren(start) ||
@@ -162,7 +160,7 @@ export async function liveDescendants(
       if (!start && awaitedStartId && hub.kind === "attached")
         descendants.noteUnstarted(instanceId, parent.instanceId);
       if (!start && awaitedStartId && hub.kind === "own" && !parent.isLive) {
-        await new Receipts(hub).keep(instanceId, [awaitedStartId]);
+        await hub.receipts.keep(instanceId, [awaitedStartId]);
         start = await hub.histories.start(instanceId);
       }
       if (start?.parent?.OrchestrationInstance.InstanceId !== parent.instanceId || seen.has(instanceId))

@@ -1,8 +1,5 @@
-import { ChildIndex } from "../../hub/tables/child-index.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { Inbox } from "../../hub/tables/inbox.js";
 import { keyOf } from "../../hub/names.js";
-import { PurgeMarks } from "../../hub/tables/purge-marks.js";
 import { purgeHold } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import type { Hold } from "./hold.js";
@@ -34,16 +31,16 @@ async function eraseBlobs(
 
 /** What only our own hub keeps about an instance. */
 async function eraseOwnRecords(hub: TaskHub, instanceId: string, confirmHold: ConfirmHold): Promise<void> {
-  const [inbox, index, marks] = [new Inbox(hub), new ChildIndex(hub), new PurgeMarks(hub)];
+  const { inbox, children, purgeMarks } = hub;
   const [{ entries }, childIds, startIds] = await Promise.all([
     inbox.read(instanceId),
-    index.childrenOf(instanceId),
-    marks.retiredStarts(instanceId),
+    children.childrenOf(instanceId),
+    purgeMarks.retiredStarts(instanceId),
   ]);
   await confirmHold();
   await inbox.remove(entries);
-  await index.remove(instanceId, childIds);
-  await marks.mark(instanceId, startIds);
+  await children.remove(instanceId, childIds);
+  await purgeMarks.mark(instanceId, startIds);
 }
 
 /** Deletes an instance that is held. Its Instances row goes after its history, so that a repeat finds what a crash leaves. */
@@ -56,7 +53,7 @@ export async function erase(hub: TaskHub, instanceId: string, hold: Hold): Promi
   try {
     const parentId = hub.kind === "own" ? hold.row?.parentInstanceId : undefined;
     const unlist =
-      parentId === undefined ? undefined : await new ChildIndex(hub).prepareRemoval(parentId, instanceId);
+      parentId === undefined ? undefined : await hub.children.prepareRemoval(parentId, instanceId);
     await eraseBlobs(hub, instanceId, confirmHold);
     if (hub.kind === "own") await eraseOwnRecords(hub, instanceId, confirmHold);
     await histories.erase(instanceId, held);

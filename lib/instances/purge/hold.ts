@@ -6,9 +6,8 @@ import { nextRevision, project } from "../../history/projection.js";
 import { UnreadableHistoryError } from "../../hub/tables/event-rows.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
-import { keyOf, ownNames, sentinelKey } from "../../hub/names.js";
+import { keyOf, sentinelKey } from "../../hub/names.js";
 import { retirementIds } from "../../hub/tables/purge-marks.js";
-import { Receipts } from "../../hub/tables/receipts.js";
 import { purgeHold } from "../../hub/tables/sentinel.js";
 import type { Sentinel } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
@@ -96,7 +95,7 @@ async function dropScheduledStart(
   { instanceId, scheduledStartTime }: InstanceRow,
 ): Promise<void> {
   if (scheduledStartTime === undefined || new Date(scheduledStartTime) <= hub.runtime.now()) return;
-  const timers = hub.storage.table(ownNames(hub.name).tables.timers);
+  const { timers } = hub;
   const where = [
     equals("PartitionKey", new Date(scheduledStartTime).toISOString()),
     equals("InstanceId", instanceId),
@@ -129,7 +128,7 @@ export async function takeHold(
   removeJournals: RemoveJournals,
 ): Promise<Hold> {
   const { sentinel: before, progress } = stored;
-  const receipts = hub.kind === "own" ? new Receipts(hub) : undefined;
+  const receipts = hub.kind === "own" ? hub.receipts : undefined;
   const startId = progress?.start && startIdOf(progress.start);
   if (receipts && progress && startId !== undefined) {
     await receipts.keep(instanceId, [...retirementIds(startId), ...progress.signalIds]);

@@ -4,7 +4,6 @@ import { nextRevision } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { blobsIn, blobsOf } from "../../hub/payloads.js";
-import { PurgeMarks } from "../../hub/tables/purge-marks.js";
 import { purgeHold } from "../../hub/tables/sentinel.js";
 import type { Sentinel } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
@@ -17,7 +16,7 @@ export function isEmptied(sentinel: Sentinel | undefined): boolean {
 }
 
 async function removeLateRow(hub: TaskHub, row: InstanceRow): Promise<boolean> {
-  if (!(await new PurgeMarks(hub).has(row.instanceId, row.startId))) return false;
+  if (!(await hub.purgeMarks.has(row.instanceId, row.startId))) return false;
   await hub.payloads.remove(blobsIn(row.input));
   await hub.instances.remove(row);
   return true;
@@ -39,7 +38,7 @@ async function removeLateHistory(
   let emptied = sentinel;
   if (!isEmptied(sentinel)) {
     const start = await histories.start(instanceId);
-    if (!start || !(await new PurgeMarks(hub).has(instanceId, startIdOf(start)))) return false;
+    if (!start || !(await hub.purgeMarks.has(instanceId, startIdOf(start)))) return false;
     const history = await histories.readFrom(instanceId, sentinel, 0);
     emptied = await histories.commit(instanceId, [], sentinel, {
       executionId: runtime.newId(),

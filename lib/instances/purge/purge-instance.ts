@@ -1,8 +1,6 @@
 import type { MayRemain } from "../../api/replies/instances.js";
 import { forAll } from "../../util/concurrency.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { PurgeMarks } from "../../hub/tables/purge-marks.js";
-import { Receipts } from "../../hub/tables/receipts.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { Descendants } from "../descendants/descendants.js";
 import type { CalledChild, LastScan } from "../descendants/descendants.js";
@@ -97,7 +95,7 @@ export class PurgeRun {
   ): Promise<PurgeOutcome> {
     const { hub, filter } = this.options;
     const stopsStart = awaitedStartId !== undefined && !filter;
-    if (stopsStart && hub.kind === "own") await new Receipts(hub).keep(instanceId, [awaitedStartId]);
+    if (stopsStart && hub.kind === "own") await hub.receipts.keep(instanceId, [awaitedStartId]);
     const outcome = await this.purge(instanceId, { parentId });
     if (isKept(outcome)) this.descendants.noteKept(instanceId, outcome);
     if (!stopsStart || outcome !== "absent" || this.begun.has(instanceId)) return outcome;
@@ -106,7 +104,7 @@ export class PurgeRun {
       return outcome;
     }
     // Its first commit may be on its way. One that lands before the mark is found by the second purge.
-    await new PurgeMarks(hub).mark(instanceId, [awaitedStartId]);
+    await hub.purgeMarks.mark(instanceId, [awaitedStartId]);
     return this.purge(instanceId, { parentId });
   }
 }

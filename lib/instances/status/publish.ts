@@ -6,7 +6,6 @@ import type { TaskHub } from "../../hub/hub.js";
 import { MissingBlobError } from "../../hub/payloads.js";
 import type { History } from "../../hub/tables/histories.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
-import { PurgeMarks } from "../../hub/tables/purge-marks.js";
 import { purgeHold } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
 
@@ -94,7 +93,7 @@ export async function publishStatus(
     if (!plain) return { ...unchanged, midCheckpoint: true };
     if (before && awaitsStart(before, plain)) return unchanged;
     // A first episode that landed after its purge must not get a status.
-    if (!before && hub.kind === "own" && (await new PurgeMarks(hub).has(instanceId, plain.startId)))
+    if (!before && hub.kind === "own" && (await hub.purgeMarks.has(instanceId, plain.startId)))
       return unchanged;
     try {
       const projected = refine ? await refine(history, plain) : plain;

@@ -9,7 +9,6 @@ import { nextRevision } from "../../history/projection.js";
 import { eventRow } from "../../hub/tables/event-rows.js";
 import type { History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { Receipts } from "../../hub/tables/receipts.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { childLinkOf, type ChildLink } from "../planning/change.js";
 import { instancesAtOnce } from "../planning/family.js";
@@ -34,7 +33,7 @@ export class ChildStopper {
     const { instanceId, parent } = child;
     // Its start may still be on its way, and would take the id from the child that replaces it.
     const startId = childExecutionId(parent.OrchestrationInstance.ExecutionId, parent.TaskScheduleId);
-    if (hub.kind === "own") await new Receipts(hub).keep(instanceId, [startId]);
+    if (hub.kind === "own") await hub.receipts.keep(instanceId, [startId]);
     await this.end(child, async (history) => {
       await this.fence(instanceId, history);
       await recheckLater(child);

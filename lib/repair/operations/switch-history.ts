@@ -3,7 +3,6 @@ import { eventRow } from "../../hub/tables/event-rows.js";
 import { packCommits } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { keyOf, rowKeyOf } from "../../hub/names.js";
-import { Receipts } from "../../hub/tables/receipts.js";
 import type { Sentinel, SentinelState } from "../../hub/tables/sentinel.js";
 import type { Cells, Row, TransactionWrite } from "../../storage/ports.js";
 import { unlessLost } from "../../storage/errors.js";
@@ -28,7 +27,7 @@ export class HistorySwitcher {
   async prepare(): Promise<void> {
     const { hub } = this;
     const { instanceId, before, sentinel, droppedSignals } = this.change;
-    if (hub.kind === "own") return new Receipts(hub).keep(instanceId, droppedSignals);
+    if (hub.kind === "own") return hub.receipts.keep(instanceId, droppedSignals);
     // The official runtime drops a redelivered start only if this row names another execution.
     await this.relabel(before.sentinel.executionId, sentinel.executionId);
   }
@@ -121,7 +120,7 @@ export class HistorySwitcher {
   /** This cannot be taken back, so it comes just before the new history shows. */
   private async dropLateEvents(): Promise<void> {
     const { instanceId, droppedLateEvents } = this.change;
-    if (droppedLateEvents) await new Receipts(this.hub).keep(instanceId, droppedLateEvents);
+    if (droppedLateEvents) await this.hub.receipts.keep(instanceId, droppedLateEvents);
   }
 
   private holds({ executionId, checkpoint }: Sentinel): boolean {

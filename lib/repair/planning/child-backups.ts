@@ -1,6 +1,5 @@
 import { forAll } from "../../util/concurrency.js";
 import { isFailure, type ChildCreated } from "../../history/events.js";
-import { ChildIndex } from "../../hub/tables/child-index.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { originalOf, type ChildBackup, type Rewrite } from "./change.js";
 import { instancesAtOnce, loadInstance, type Instance } from "./family.js";
@@ -38,7 +37,7 @@ async function candidatesOf(
     [...parent.tasks.values()].filter(isChild).map((task) => [task.event.instanceId, task]),
   );
   const named = [...latest.values()].sort((a, b) => failed(b) - failed(a) || b.index - a.index);
-  const indexed = hub.kind === "own" ? await new ChildIndex(hub).childrenOf(parent.id) : [];
+  const indexed = hub.kind === "own" ? await hub.children.childrenOf(parent.id) : [];
   return Array.from(new Set([...named.map(({ event }) => event.instanceId), ...indexed]), (childId) => {
     const task = latest.get(childId);
     return { parentId: parent.id, childId, task, discarded: isDiscarded(task) };

@@ -1,7 +1,6 @@
 import { startIdOf, type EventRaised } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { Inbox, type InboxEntry } from "../../hub/tables/inbox.js";
-import { Receipts } from "../../hub/tables/receipts.js";
+import type { InboxEntry } from "../../hub/tables/inbox.js";
 import { forAll } from "../../util/concurrency.js";
 import { instancesAtOnce, type Instance } from "./family.js";
 
@@ -13,12 +12,12 @@ export interface LateEvent {
 /** The events that were accepted for an instance, and that it ended before recording. They wait in its inbox. */
 export async function lateEventsOf(hub: TaskHub, { id, start, progress }: Instance): Promise<LateEvent[]> {
   if (hub.kind !== "own" || progress.isLive) return [];
-  const inbox = new Inbox(hub);
+  const inbox = hub.inbox;
   const entries = (await inbox.read(id)).entries.filter(
     ({ type, startId, signalId }) =>
       type === "EventRaised" && startId === startIdOf(start) && !progress.signalIds.has(signalId),
   );
-  const received = await new Receipts(hub).among(
+  const received = await hub.receipts.among(
     id,
     entries.map(({ signalId }) => signalId),
   );
@@ -34,5 +33,5 @@ export async function lateEventsOf(hub: TaskHub, { id, start, progress }: Instan
 
 /** Whether a live instance has signals in its inbox. If it could not run, their wake-ups may have been parked. */
 export async function signalsWait(hub: TaskHub, { id, progress }: Instance): Promise<boolean> {
-  return hub.kind === "own" && progress.isLive && (await new Inbox(hub).read(id)).entries.length > 0;
+  return hub.kind === "own" && progress.isLive && (await hub.inbox.read(id)).entries.length > 0;
 }

@@ -2,7 +2,6 @@ import { expect, test } from "vitest";
 import { checkSuspension, sendSignal, type SignalRequest } from "../../../lib/instances/signals.js";
 import { startInstance } from "../../../lib/instances/start.js";
 import { TaskHub } from "../../../lib/hub/hub.js";
-import { Inbox } from "../../../lib/hub/tables/inbox.js";
 import { parseMessage } from "../../../lib/hub/queues/messages.js";
 import { boot } from "../../simulation/engine/app.js";
 import { echo, isSend, large, registry, stage } from "../stage.js";
@@ -48,12 +47,12 @@ test.each([
   await Promise.all([work(0), work(0), work(0)]);
   await world.run();
   expect(JSON.parse((await output())!)).toEqual(upTo(150));
-  expect((await new Inbox(hub).read("a")).entries).toEqual([]);
+  expect((await hub.inbox.read("a")).entries).toEqual([]);
 });
 
 test("an entry that lands behind a reader, between two pages, is not overtaken by its successor", async () => {
   const { hub } = await stage();
-  const inbox = new Inbox(hub);
+  const inbox = hub.inbox;
   const put = (signalId: string, second: number) => {
     const event = { ...suspend, signalId, timestamp: new Date(second * 1000).toISOString() };
     return inbox.insert({ id: hub.runtime.newId(), instanceId: "a", event });
@@ -177,5 +176,5 @@ test("a purge takes the events that still wait", async () => {
   await startInstance(hub, collects({ count: 1 }, new Date(world.clock.now + 86_400_000)));
   await inTurn(hub, item("private"));
   await purgeById();
-  expect((await new Inbox(hub).read("a")).entries).toEqual([]);
+  expect((await hub.inbox.read("a")).entries).toEqual([]);
 });

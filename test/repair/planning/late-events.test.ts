@@ -1,7 +1,6 @@
 import type { OrchestrationContext } from "durable-functions";
 import { expect, test } from "vitest";
 import { Registry } from "../../../lib/engine/registry.js";
-import { Inbox } from "../../../lib/hub/tables/inbox.js";
 import { sendSignal } from "../../../lib/instances/signals.js";
 import { startInstance } from "../../../lib/instances/start.js";
 import { Rig } from "../../simulation/rewind/rig.js";
@@ -36,7 +35,7 @@ async function failedWithLateEvents() {
   await rig.rest();
   expect((await own.instances.get("a"))?.runtimeStatus).toBe("Failed");
   isFixed = true;
-  const waiting = async () => (await new Inbox(own).read("a")).entries;
+  const waiting = async () => (await own.inbox.read("a")).entries;
 
   async function rewind(options: object) {
     const { plan } = await operations.rewind(own, "a", { reason: "fixed", ...options });

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { ChildIndex } from "../../../lib/hub/tables/child-index.js";
 import { eachRow, equals } from "../../../lib/storage/rows.js";
 import { ok } from "../../support/api.js";
 import { waitFor } from "../../support/wait.js";
@@ -19,7 +18,7 @@ export function descendantTests(rig: Rig) {
     });
     for (const member of family) {
       expect(await remainsOf(rig.hub, member)).toEqual(nothing);
-      expect(await new ChildIndex(rig.hub).childrenOf(member)).toEqual([]);
+      expect(await rig.hub.children.childrenOf(member)).toEqual([]);
     }
   }
 

@@ -6,7 +6,6 @@ import { Purges, type PurgesOptions } from "../../../lib/instances/purge/purge.j
 import { startInstance } from "../../../lib/instances/start.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
 import { ownNames, rowKeyOf } from "../../../lib/hub/names.js";
-import { Receipts } from "../../../lib/hub/tables/receipts.js";
 import { DriverRegistry } from "../../../lib/scan/drivers/driver-registry.js";
 import { Scans } from "../../../lib/scan/scans.js";
 import { waitFor } from "../../support/wait.js";
@@ -104,7 +103,7 @@ export function purgeTests(newHub: ReturnType<typeof useHubs>) {
     expect(await purges.purgeOne(hub, "long")).toEqual({ instancesDeleted: 1 });
     expect(await remainsOf(hub, "long")).toEqual(nothing);
     for (const id of [startId, "signal-0", "signal-119"])
-      expect(await new Receipts(hub).has("long", id)).toBe(true);
+      expect(await hub.receipts.has("long", id)).toBe(true);
   });
 
   test("an id whose escaped form is another id takes only its own blobs", async () => {
@@ -189,7 +188,7 @@ export function purgeTests(newHub: ReturnType<typeof useHubs>) {
     });
     await purges.purgeOne(hub, "later");
     expect((await hub.storage.table(ownNames(hub.name).tables.timers).query({})).rows).toEqual([]);
-    expect(await new Receipts(hub).has("later", "0".repeat(32))).toBe(true);
+    expect(await hub.receipts.has("later", "0".repeat(32))).toBe(true);
   });
 
   test("a child's result goes to its waiting parent again, but not to one that has ended", async () => {

@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
 import { isTransient } from "../../../lib/util/errors.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
-import { Inbox } from "../../../lib/hub/tables/inbox.js";
 import { ownNames } from "../../../lib/hub/names.js";
 import { recheckMilliseconds } from "../../../lib/hub/tables/purge-marks.js";
-import { Receipts } from "../../../lib/hub/tables/receipts.js";
 import { equals, hasRows } from "../../../lib/storage/rows.js";
 import { Random } from "../random.js";
 import { noFaults, SimulatedCrash, World } from "../world.js";
@@ -40,7 +38,7 @@ const leanings: readonly { programs?: Partial<Mix>; reuse?: number; purges?: num
 
 async function rechecksWait(hub: TaskHub): Promise<boolean> {
   const query = { where: [equals("PartitionKey", "^recheck")], top: 1 };
-  return (await new Receipts(hub).table.query(query)).rows.length > 0;
+  return (await hub.receipts.table.query(query)).rows.length > 0;
 }
 
 /** Random programs on up to four hosts, under the faults that the seed draws. Throws on any violation. */
@@ -99,7 +97,7 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
   world.calm();
 
   const timers = world.storage.table(ownNames(hub.name).tables.timers);
-  const inbox = new Inbox(hub).table;
+  const inbox = hub.inbox.table;
   for (let round = 0, resting = false; !resting; round++) {
     assert(round < 100, "The hub never comes to rest");
     await world.run();

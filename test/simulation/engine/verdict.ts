@@ -13,7 +13,6 @@ import { Interpreter } from "./interpreter.js";
 import { keyInError, type Input, type Output } from "./orchestrator.js";
 import type { Programs } from "./program.js";
 import type { Execution, Witness } from "./witness.js";
-import { Inbox } from "../../../lib/hub/tables/inbox.js";
 
 /** Each accepted start ran to an ending, and no refused one ran. */
 export function checkStarts(callers: Callers, witness: Witness): void {
@@ -96,7 +95,7 @@ export async function checkInbox(
   witness: Witness,
   replaysEnded: boolean,
 ): Promise<void> {
-  const inbox = new Inbox(hub);
+  const inbox = hub.inbox;
   const kept = new Set<string | undefined>();
   for await (const { partitionKey, cells } of eachRow(inbox.table, {})) {
     const id = instanceIdOf(partitionKey);
@@ -142,7 +141,7 @@ export async function checkBlobs(hub: TaskHub): Promise<void> {
     const instanceId = name.split("/")[0]!;
     const [row, history] = [await hub.instances.get(instanceId), await hub.histories.read(instanceId)];
     const named = [...blobsIn(row?.input, row?.output, row?.customStatus), ...blobsOf(history?.events ?? [])];
-    const waiting = (await new Inbox(hub).read(instanceId)).entries.map(({ blob }) => blob);
+    const waiting = (await hub.inbox.read(instanceId)).entries.map(({ blob }) => blob);
     assert([...named, ...waiting].includes(name), `Nothing names the blob ${name}`);
   }
 }

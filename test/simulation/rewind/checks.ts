@@ -3,7 +3,6 @@ import type { Rerun, RewindPlan } from "../../../lib/api/replies/rewinds.js";
 import { publishStatus } from "../../../lib/instances/status/publish.js";
 import { mismatchType } from "../../../lib/engine/replay/replay.js";
 import { hasEnded, isResult, isSignal, isTask, type HistoryEvent } from "../../../lib/history/events.js";
-import { ChildIndex } from "../../../lib/hub/tables/child-index.js";
 import { eventOf } from "../../../lib/hub/tables/event-rows.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
 import { instanceIdOf, sentinelKey } from "../../../lib/hub/names.js";
@@ -35,7 +34,7 @@ export async function endedBelow(hub: TaskHub, parentId: string): Promise<[strin
   const ids = events.flatMap((event) =>
     event.type === "SubOrchestrationInstanceCreated" ? event.instanceId : [],
   );
-  const forgotten = hub.kind === "own" ? await new ChildIndex(hub).childrenOf(parentId) : [];
+  const forgotten = hub.kind === "own" ? await hub.children.childrenOf(parentId) : [];
   for (const id of new Set([...ids, ...forgotten])) {
     const status = (await hub.instances.get(id))?.runtimeStatus;
     if (!status || !hasEnded(status)) continue;
