@@ -8,8 +8,6 @@ import { UnreadableMessageError } from "../hub/queues/messages.js";
 import type { Message } from "../hub/queues/messages.js";
 import { ownNames } from "../hub/names.js";
 import { Dispatcher } from "./dispatcher/dispatcher.js";
-import { managedIdentityToken } from "./activities/http-calls.js";
-import type { TokenSource } from "./activities/http-calls.js";
 import { officialClaim, settlePartitionCount } from "./ownership.js";
 import { ParkedMessages } from "./poison/parked-messages.js";
 import { drainPoisonQueue } from "./poison/poison-queues.js";
@@ -21,8 +19,6 @@ export interface EngineOptions {
   readonly hub: TaskHub;
   readonly registry: Registry;
   readonly settings: { readonly allowReplayingTerminalInstances: boolean; readonly cacheMegabytes: number };
-  /** For `callHttp` with a token source. */
-  readonly tokenFor?: TokenSource;
 }
 
 /** How a queue trigger got its message. */
@@ -47,12 +43,12 @@ export class Engine {
   /** Set while an official worker is found on the hub. Messages are then parked, not run. */
   private claim?: RespoolError;
 
-  constructor({ hub, registry, settings, tokenFor = managedIdentityToken }: EngineOptions) {
+  constructor({ hub, registry, settings }: EngineOptions) {
     const replaysEnded = settings.allowReplayingTerminalInstances;
     const dispatcher = new Dispatcher({ hub, registry, replaysEnded }, settings.cacheMegabytes);
     this.hub = hub;
     this.parked = new ParkedMessages(hub);
-    this.handler = new MessageHandler(hub, dispatcher, { runtime: hub.runtime, registry, tokenFor });
+    this.handler = new MessageHandler(hub, dispatcher, { runtime: hub.runtime, registry });
   }
 
   /** Creates what the hub lacks. Beside an official worker it creates nothing, and throws. */
@@ -104,7 +100,7 @@ export class Engine {
       () => hub.inbox.wakeOverdue(deadline),
       () => hub.purgeMarks.recheckDue(deadline, (instanceId) => recheckPurged(hub, instanceId)),
       ...queues.map((queue) => () => drainPoisonQueue(hub, this.parked, queue, deadline)),
-      // Finding old receipts reads their whole table.
+      // Looking for old receipts reads their whole table.
       ...(now.getUTCMinutes() === 0 ? [() => hub.receipts.removeExpired(deadline)] : []),
     ];
     await forAll(jobs, (job) => job());

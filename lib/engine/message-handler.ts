@@ -30,15 +30,15 @@ export class MessageHandler {
   /** Trouble with storage sends the message again for later, so it never uses up deliveries. */
   async deliver(delivery: Delivery): Promise<DeliveryOutcome> {
     const { message } = delivery;
-    const answer = await this.dispatcher.deliver(delivery).catch((error: unknown): DeliveryOutcome => {
+    const outcome = await this.dispatcher.deliver(delivery).catch((error: unknown): DeliveryOutcome => {
       if (!isTransient(error)) throw error;
       this.hub.runtime.log.warn(`Put off a message for "${message.instanceId}": ${messageOf(error)}`);
       return { kind: "later" };
     });
-    if (answer.kind !== "later") return answer;
-    if (answer.at) await this.hub.queues.send(message, answer.at);
+    if (outcome.kind !== "later") return outcome;
+    if (outcome.at) await this.hub.queues.send(message, outcome.at);
     else await this.defer(message);
-    return answer;
+    return outcome;
   }
 
   async runActivities(
@@ -64,13 +64,13 @@ export class MessageHandler {
     for (let next: ActivityRun & { takeovers?: number } = run; ;) {
       const event = await runActivity(this.tools, next);
       const offersInline = runtime.now().getTime() < deadline;
-      const answer = await this.deliver({
+      const outcome = await this.deliver({
         message: resultOf(message, next, event),
         offersInline,
         takeovers: next.takeovers,
       });
-      if (answer.kind !== "inline") return;
-      next = { ...run, ...answer };
+      if (outcome.kind !== "inline") return;
+      next = { ...run, ...outcome };
     }
   }
 

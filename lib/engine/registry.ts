@@ -1,6 +1,6 @@
 import type { InvocationContext } from "@azure/functions";
 import type { ExceptionPropertiesProvider, OrchestrationHandler } from "durable-functions";
-import { RespoolError } from "../util/errors.js";
+import { invalid } from "../util/errors.js";
 
 export type ActivityHandler = (input: never, context: InvocationContext) => unknown;
 
@@ -12,8 +12,7 @@ export interface Registered<Handler> {
 
 function add<Handler>(known: Map<string, Registered<Handler>>, name: string, handler: Handler): void {
   if (known.has(name.toLowerCase())) {
-    throw new RespoolError(
-      "invalid",
+    throw invalid(
       "duplicate-function",
       `The name "${name}" is registered twice.`,
       "Give each function its own name. Letter case does not tell names apart.",

@@ -194,7 +194,7 @@ export function isResult(event: HistoryEvent): event is ResultEvent {
   return isSuccess(event) || isFailure(event) || event.type === "TimerFired";
 }
 
-const askedBy: Readonly<Record<ResultEvent["type"], TaskEvent["type"]>> = {
+const requestedBy: Readonly<Record<ResultEvent["type"], TaskEvent["type"]>> = {
   TaskCompleted: "TaskScheduled",
   TaskFailed: "TaskScheduled",
   SubOrchestrationInstanceCompleted: "SubOrchestrationInstanceCreated",
@@ -203,7 +203,7 @@ const askedBy: Readonly<Record<ResultEvent["type"], TaskEvent["type"]>> = {
 };
 
 export function answers(result: ResultEvent, task: TaskEvent | undefined): boolean {
-  return task?.taskId === result.taskId && task.type === askedBy[result.type];
+  return task?.taskId === result.taskId && task.type === requestedBy[result.type];
 }
 
 /** The last episode that ran under the rules of `durable-functions`, or -1. Its writer replayed all before it so. */

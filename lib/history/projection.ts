@@ -5,6 +5,10 @@ import type { Progress } from "./progress.js";
 /** Text in a row, or the name of the blob that holds it. */
 export type StoredText = string | { readonly blob: string };
 
+export function blobOrText(blob: string | undefined, text: string | undefined): StoredText | undefined {
+  return blob === undefined ? text : { blob };
+}
+
 /** What the Instances row says. */
 export interface InstanceState {
   readonly instanceId: string;
@@ -41,11 +45,10 @@ export function nextRevision(now: Date, ...earlier: readonly (number | undefined
 
 function outputOf({ blobs, failure, result }: Ending): StoredText | undefined {
   if (failure && blobs?.FailureDetails === undefined) return failureText(failure);
-  return blobs?.Result === undefined ? result : { blob: blobs.Result };
+  return blobOrText(blobs?.Result, result);
 }
 
 export function pendingState(start: ExecutionStarted, revision: number): InstanceState {
-  const inputBlob = start.blobs?.Input;
   return {
     instanceId: start.instance.InstanceId,
     executionId: start.instance.ExecutionId,
@@ -54,7 +57,7 @@ export function pendingState(start: ExecutionStarted, revision: number): Instanc
     name: start.name,
     version: start.version ?? "",
     runtimeStatus: "Pending",
-    input: inputBlob === undefined ? start.input : { blob: inputBlob },
+    input: blobOrText(start.blobs?.Input, start.input),
     createdTime: start.timestamp,
     lastUpdatedTime: start.timestamp,
     scheduledStartTime: start.scheduledStartTime,
@@ -65,16 +68,15 @@ export function pendingState(start: ExecutionStarted, revision: number): Instanc
 }
 
 /** The Instances row for a history. The engine, forced replay, rewind and sweeps all write this and no other. */
-export function project(progress: Progress, annex: ProjectionFields): InstanceState | undefined {
+export function project(progress: Progress, fields: ProjectionFields): InstanceState | undefined {
   const { start, ending, suspension } = progress;
   if (!start) return undefined;
-  const reasonBlob = suspension?.blobs?.Reason;
   return {
-    ...pendingState(start, annex.revision),
-    executionId: annex.executionId,
+    ...pendingState(start, fields.revision),
+    executionId: fields.executionId,
     runtimeStatus: progress.status,
-    output: ending ? outputOf(ending) : reasonBlob === undefined ? suspension?.reason : { blob: reasonBlob },
-    customStatus: annex.customStatus,
+    output: ending ? outputOf(ending) : blobOrText(suspension?.blobs?.Reason, suspension?.reason),
+    customStatus: fields.customStatus,
     lastUpdatedTime: ending?.timestamp ?? progress.lastTimestamp ?? start.timestamp,
     completedTime: ending?.timestamp,
   };
@@ -85,7 +87,7 @@ export function sameText(a: StoredText | undefined, b: StoredText | undefined): 
     return typeof a === "object" && typeof b === "object" && a.blob === b.blob;
   }
   // The official runtime spells "nothing" in all three ways.
-  return (a === undefined || a === "" ? "null" : a) === (b === undefined || b === "" ? "null" : b);
+  return (a || "null") === (b || "null");
 }
 
 /** Whether a reader of the row learns the truth. Times may differ: the official runtime stamps its own. */

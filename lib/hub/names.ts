@@ -1,4 +1,6 @@
-import { RespoolError } from "../util/errors.js";
+import type { Condition } from "../storage/ports.js";
+import { equals } from "../storage/rows.js";
+import { invalid } from "../util/errors.js";
 
 /** The format of everything that Respool adds to a hub: columns, tables, blobs and message fields. */
 export const hubFormat = 2;
@@ -76,6 +78,11 @@ export function keyOf(instanceId: string): string {
   });
 }
 
+/** Selects the rows of one instance. */
+export function ofInstance(instanceId: string): Condition {
+  return equals("PartitionKey", keyOf(instanceId));
+}
+
 export function instanceIdOf(partitionKey: string): string {
   return partitionKey.replace(/\^(.)/gs, (_, code: string) => {
     if (code === "^") return "^";
@@ -100,8 +107,7 @@ export function checkNewInstanceId(instanceId: string): void {
   ];
   const fault = faults.find(([applies]) => applies);
   if (!fault) return;
-  throw new RespoolError(
-    "invalid",
+  throw invalid(
     "invalid-instance-id",
     `The instance id ${JSON.stringify(instanceId.slice(0, longestInstanceId))} ${fault[1]}.`,
     "Choose another id, or leave it out to get a generated one.",

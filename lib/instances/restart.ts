@@ -1,7 +1,7 @@
-import { RespoolError } from "../util/errors.js";
 import type { TaskHub } from "../hub/hub.js";
 import { unknownInstance } from "./unknown-instance.js";
 import { startInstance } from "./start.js";
+import { invalid } from "../util/errors.js";
 
 export interface RestartRequest {
   /** By default a new one. Its own id starts it over, which needs it to have ended. */
@@ -22,7 +22,7 @@ export async function restartInstance(
   if (!row) {
     // The official route answers 400 here, and runbooks expect it.
     const { code, message, remedy } = unknownInstance(hub, instanceId);
-    throw new RespoolError("invalid", code, message, remedy);
+    throw invalid(code, message, remedy);
   }
   return startInstance(hub, {
     name: row.name,

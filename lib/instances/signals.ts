@@ -7,7 +7,6 @@ import type { RuntimeStatus, SignalEvent } from "../history/events.js";
 import { Progress } from "../history/progress.js";
 import type { InstanceState } from "../history/projection.js";
 import type { TaskHub } from "../hub/hub.js";
-import { inboxWakeUp } from "../hub/tables/inbox.js";
 import { checkPayloadSize } from "../hub/payloads.js";
 import { Descendants, liveDescendants, missed } from "./descendants/descendants.js";
 import { publishStatus } from "./status/publish.js";
@@ -48,7 +47,7 @@ function dueAtOnAttachedHub({ scheduledStartTime }: Target, { type }: SignalRequ
 }
 
 /** On an attached hub the message is all there is, and its sequence number is what keeps it in order. */
-async function post(hub: TaskHub, target: Target, request: SignalRequest): Promise<void> {
+async function sendTo(hub: TaskHub, target: Target, request: SignalRequest): Promise<void> {
   const { instanceId, startId } = target;
   const { runtime, queues } = hub;
   const id = runtime.newId();
@@ -59,7 +58,7 @@ async function post(hub: TaskHub, target: Target, request: SignalRequest): Promi
   };
   if (hub.kind === "attached") return queues.send(message, dueAtOnAttachedHub(target, request));
   await hub.inbox.append(message, startId);
-  await queues.send(inboxWakeUp(id, instanceId, runtime.now(), request.type === "ExecutionTerminated"));
+  await hub.inbox.wake(instanceId, request.type === "ExecutionTerminated", id);
 }
 
 /**
@@ -125,19 +124,19 @@ export async function sendSignal(
       "Rewind it first, if it should go on.",
     );
   }
-  if (isLive) await post(hub, state, request);
+  if (isLive) await sendTo(hub, state, request);
   else if (hub.kind === "own") {
     // It only makes the engine look at the instance. The receipt keeps a later rewind from delivering it.
     const signalId = request.signalId ?? hub.runtime.newId();
     if (type === "EventRaised") await hub.receipts.keep(instanceId, [signalId]);
-    await post(hub, state, { ...request, signalId });
+    await sendTo(hub, state, { ...request, signalId });
   }
   // Parents first, so that they are seldom still running to see a child fail. Our engine rules that out: it
   // passes a terminate on to the children that an instance waits for, once that instance has ended.
   for (const level of levels) {
     const unreached = level.filter(({ awaited }) => hub.kind === "attached" || !awaited);
     await forAll(unreached, (each) =>
-      post(hub, each, {
+      sendTo(hub, each, {
         ...request,
         signalId: request.signalId && derivedId(request.signalId, each.instanceId),
       }),

@@ -1,10 +1,11 @@
-import { RespoolError } from "../util/errors.js";
+import { invalid, RespoolError } from "../util/errors.js";
 import { derivedId } from "../util/runtime.js";
 import { hasEnded, startIdOf } from "../history/events.js";
 import type { ExecutionStarted, Tags } from "../history/events.js";
 import { nextRevision, pendingState, sameText } from "../history/projection.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { InstanceRow } from "../hub/tables/instances.js";
+import { isHeld } from "../hub/tables/sentinel.js";
 import type { OutgoingMessage } from "../hub/queues/hub-queues.js";
 import type { Message } from "../hub/queues/messages.js";
 import { checkNewInstanceId } from "../hub/names.js";
@@ -114,16 +115,15 @@ async function replaceableRow(
   const row = changed || wasLate ? await hub.instances.get(instanceId) : seen;
   if (row?.startId === startId) return row;
   if (row && !hasEnded(row.runtimeStatus)) throw idInUse(instanceId, `is ${row.runtimeStatus}`);
-  const sentinel = await hub.histories.sentinel(instanceId);
-  if (sentinel?.checkpoint?.heldBy !== undefined) throw idInUse(instanceId, "is being rewound or purged");
+  if (isHeld(await hub.histories.sentinel(instanceId)))
+    throw idInUse(instanceId, "is being rewound or purged");
   return row;
 }
 
 function checkStartTime(startAt: Date | undefined): void {
   const year = startAt?.getUTCFullYear();
   if (year === undefined || (year >= 1601 && year <= 9999)) return;
-  throw new RespoolError(
-    "invalid",
+  throw invalid(
     "invalid-start-time",
     "The start time is not a date from the year 1601 to 9999.",
     "Correct it, or leave it out to start now.",

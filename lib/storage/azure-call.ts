@@ -42,15 +42,24 @@ export function errorFor({ resource, setting }: CallTarget, { status, code }: Se
   );
 }
 
+type SdkCall<T> = (abortSignal: AbortSignal) => Promise<T>;
+type RefusalTest = (refusal: ServiceError) => boolean;
+
 /**
- * Runs an SDK call under a deadline. `recover` may turn a refusal into a result. The SDKs' errors hold
- * the signed request, so only their status and code are passed on.
+ * Runs an SDK call under a deadline. Nothing comes back for a refusal that `isHarmless`. The SDKs' errors
+ * hold the signed request, so only their status and code are passed on.
  */
+export function call<T>(target: CallTarget, request: SdkCall<T>): Promise<T>;
+export function call<T>(
+  target: CallTarget,
+  request: SdkCall<T>,
+  isHarmless: RefusalTest,
+): Promise<T | undefined>;
 export async function call<T>(
   target: CallTarget,
-  request: (abortSignal: AbortSignal) => Promise<T>,
-  recover?: (refusal: ServiceError) => { readonly result: T } | undefined,
-): Promise<T> {
+  request: SdkCall<T>,
+  isHarmless?: RefusalTest,
+): Promise<T | undefined> {
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), target.timeoutMilliseconds);
   try {
@@ -63,8 +72,7 @@ export async function call<T>(
       const detail = deadline.signal.aborted ? "no answer in time" : (code ?? String(name));
       throw new StorageUnavailableError(target.resource, detail);
     }
-    const recovered = recover?.({ status, code });
-    if (recovered) return recovered.result;
+    if (isHarmless?.({ status, code })) return undefined;
     throw errorFor(target, { status, code });
   } finally {
     clearTimeout(timer);

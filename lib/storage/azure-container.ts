@@ -6,8 +6,8 @@ import { decodeContinuation, encodeContinuation } from "./continuation.js";
 import { badContinuation, MissingResourceError } from "./errors.js";
 import type { BlobPage, Container } from "./ports.js";
 
-function ifMissing<T>(result: T): (refusal: ServiceError) => { result: T } | undefined {
-  return ({ status }) => (status === 404 ? { result } : undefined);
+function isMissing({ status }: ServiceError): boolean {
+  return status === 404;
 }
 
 export function blobUrl(endpoint: string, container: string, blobName: string): string {
@@ -67,33 +67,33 @@ export function azureContainer(
       }
     },
     get: (blobName) =>
-      call<Uint8Array | undefined>(
+      call(
         target,
         async (abortSignal) => {
           const { readableStreamBody } = await blob(blobName).download(0, undefined, { abortSignal });
           return readableStreamBody && buffer(readableStreamBody);
         },
-        ifMissing(undefined),
+        isMissing,
       ),
     exists: (blobName) => call(target, (abortSignal) => blob(blobName).exists({ abortSignal })),
-    delete: (blobName) =>
-      call(
+    async delete(blobName) {
+      await call(
         target,
-        async (abortSignal) => {
-          await blob(blobName).delete({ abortSignal, deleteSnapshots: "include" });
-        },
-        ifMissing(undefined),
-      ),
+        (abortSignal) => blob(blobName).delete({ abortSignal, deleteSnapshots: "include" }),
+        isMissing,
+      );
+    },
     async list(prefix, continuation) {
       const [marker] = continuation === undefined ? [] : decodeContinuation(continuation, 1);
-      return call(
+      const listed = await call(
         target,
         (abortSignal) => page(prefix, marker, abortSignal),
         (refusal) => {
           if (refusal.status === 400 && marker !== undefined) throw badContinuation();
-          return ifMissing({ blobs: [] })(refusal);
+          return isMissing(refusal);
         },
       );
+      return listed ?? { blobs: [] };
     },
   };
 }

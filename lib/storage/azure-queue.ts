@@ -10,8 +10,8 @@ function queued(item: PeekedMessageItem): QueuedMessage {
   return { body, id, insertedAt, dequeueCount };
 }
 
-function ifLeaseLost({ code }: ServiceError): { result: undefined } | undefined {
-  return code === "MessageNotFound" || code === "PopReceiptMismatch" ? { result: undefined } : undefined;
+function isLeaseLost({ code }: ServiceError): boolean {
+  return code === "MessageNotFound" || code === "PopReceiptMismatch";
 }
 
 export function azureQueue(name: string, target: CallTarget, client: QueueClient): Queue {
@@ -23,14 +23,13 @@ export function azureQueue(name: string, target: CallTarget, client: QueueClient
 
   return {
     name,
-    create: () =>
-      call(
+    async create() {
+      await call(
         target,
-        async (abortSignal) => {
-          await client.create({ abortSignal });
-        },
-        ({ code }) => (code === "QueueAlreadyExists" ? { result: undefined } : undefined),
-      ),
+        (abortSignal) => client.create({ abortSignal }),
+        ({ code }) => code === "QueueAlreadyExists",
+      );
+    },
     send: async (text, delaySeconds = 0) => put(messageBody(text), queueSeconds(delaySeconds)),
     async sendBody(body) {
       checkMessageBody(body);
@@ -60,22 +59,18 @@ export function azureQueue(name: string, target: CallTarget, client: QueueClient
         nextVisibleAt: item.nextVisibleOn,
       }));
     },
-    hide: ({ id, popReceipt }, seconds) =>
-      call(
+    async hide({ id, popReceipt }, seconds) {
+      const reply = await call(
         target,
         // An update without a body leaves the text as it is.
-        async (abortSignal) =>
-          (await client.updateMessage(id, popReceipt, undefined, queueSeconds(seconds), { abortSignal }))
-            .popReceipt,
-        ifLeaseLost,
-      ),
-    delete: ({ id, popReceipt }) =>
-      call(
-        target,
-        async (abortSignal) => {
-          await client.deleteMessage(id, popReceipt, { abortSignal });
-        },
-        ifLeaseLost,
-      ),
+        (abortSignal) =>
+          client.updateMessage(id, popReceipt, undefined, queueSeconds(seconds), { abortSignal }),
+        isLeaseLost,
+      );
+      return reply?.popReceipt;
+    },
+    async delete({ id, popReceipt }) {
+      await call(target, (abortSignal) => client.deleteMessage(id, popReceipt, { abortSignal }), isLeaseLost);
+    },
   };
 }

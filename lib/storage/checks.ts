@@ -7,9 +7,10 @@ function invalid(message: string, remedy = "Correct it and try again."): Respool
   return new RespoolError("invalid", "not-storable", message, remedy);
 }
 
-function tooLarge(what: string, size: number, most: number, unit: string): RespoolError {
+function checkSize(what: string, size: number, most: number, unit: string): void {
+  if (size <= most) return;
   const message = `${what} has ${size} ${unit}; Azure Storage allows ${most}.`;
-  return new RespoolError("too-large", "storage-limit", message, "Make it smaller.");
+  throw new RespoolError("too-large", "storage-limit", message, "Make it smaller.");
 }
 
 function quoted(text: string): string {
@@ -44,7 +45,7 @@ export function checkBlobName(name: string): void {
 }
 
 function checkKey(key: string): void {
-  if (key.length > limits.keyUnits) throw tooLarge("A key", key.length, limits.keyUnits, "characters");
+  checkSize("A key", key.length, limits.keyUnits, "characters");
   if (!notInKeys.test(key)) return;
   throw invalid(
     `${quoted(key)} cannot be a key in a table.`,
@@ -85,14 +86,14 @@ function checkCell(name: string, cell: Cell): number {
     throw invalid(`Column ${name} has ${cell}, which is not an Int32.`, "Store it as an Int64 or a Double.");
   }
   if (typeof cell === "string") {
-    if (cell.length <= limits.stringUnits) return 4 + 2 * cell.length;
-    throw tooLarge(`Column ${name}`, cell.length, limits.stringUnits, "characters");
+    checkSize(`Column ${name}`, cell.length, limits.stringUnits, "characters");
+    return 4 + 2 * cell.length;
   }
   if (!isValid[cell.type](cell.value))
     throw invalid(`Column ${name} has no ${cell.type} that Azure can store.`);
   if (cell.type !== "Binary") return cell.type === "Guid" ? 16 : 8;
   const bytes = Buffer.byteLength(cell.value, "base64");
-  if (bytes > limits.binaryBytes) throw tooLarge(`Column ${name}`, bytes, limits.binaryBytes, "bytes");
+  checkSize(`Column ${name}`, bytes, limits.binaryBytes, "bytes");
   return 4 + bytes;
 }
 
@@ -101,13 +102,13 @@ export function checkRow(row: Row): number {
   checkKeys(row);
   let bytes = 4 + 2 * (row.partitionKey.length + row.rowKey.length);
   const cells = Object.entries(row.cells);
-  if (cells.length > limits.cellsInRow) throw tooLarge("A row", cells.length, limits.cellsInRow, "columns");
+  checkSize("A row", cells.length, limits.cellsInRow, "columns");
   for (const [name, cell] of cells) {
     checkColumn(name);
     if (systemColumns.has(name)) throw invalid(`${name} is the table's own column, and cannot be written.`);
     bytes += 8 + 2 * name.length + checkCell(name, cell);
   }
-  if (bytes > limits.rowBytes) throw tooLarge("A row", bytes, limits.rowBytes, "bytes");
+  checkSize("A row", bytes, limits.rowBytes, "bytes");
   return bytes;
 }
 
@@ -124,9 +125,7 @@ export function checkWrite(write: TransactionWrite): number {
 }
 
 export function checkTransaction(writes: readonly TransactionWrite[]): void {
-  if (writes.length > limits.rowsInTransaction) {
-    throw tooLarge("A transaction", writes.length, limits.rowsInTransaction, "rows");
-  }
+  checkSize("A transaction", writes.length, limits.rowsInTransaction, "rows");
   const rowKeys = new Set<string>();
   let storedBytes = 0;
   for (const write of writes) {
@@ -140,8 +139,7 @@ export function checkTransaction(writes: readonly TransactionWrite[]): void {
   // A stored byte takes at most 12 in the request, so small transactions need no second pass.
   if (storedBytes < limits.transactionBytes / 16) return;
   const bytes = writes.reduce((sum, write) => sum + requestBytes(write), 0);
-  if (bytes > limits.transactionBytes)
-    throw tooLarge("A transaction", bytes, limits.transactionBytes, "bytes");
+  checkSize("A transaction", bytes, limits.transactionBytes, "bytes");
 }
 
 /** Gives the number of comparisons. */
@@ -162,7 +160,7 @@ function checkConditions(conditions: readonly Condition[]): number {
   return comparisons;
 }
 
-export function checkCount(what: string, count: number, least: number, most: number): void {
+function checkCount(what: string, count: number, least: number, most: number): void {
   if (Number.isInteger(count) && count >= least && count <= most) return;
   throw invalid(`${what} must be a whole number from ${least} to ${most}, not ${count}.`);
 }
@@ -170,10 +168,7 @@ export function checkCount(what: string, count: number, least: number, most: num
 export function checkQuery({ where = [], select = [], top = limits.rowsInPage }: Query): void {
   checkCount("A page's size", top, 1, limits.rowsInPage);
   select.forEach(checkColumn);
-  const comparisons = checkConditions(where);
-  if (comparisons > limits.comparisonsInFilter) {
-    throw tooLarge("A filter", comparisons, limits.comparisonsInFilter, "comparisons");
-  }
+  checkSize("A filter", checkConditions(where), limits.comparisonsInFilter, "comparisons");
 }
 
 export function checkBatchSize(most: number): void {
@@ -183,14 +178,12 @@ export function checkBatchSize(most: number): void {
 /** The body that a queue stores for a text. */
 export function messageBody(text: string): string {
   const bytes = Buffer.from(text);
-  if (bytes.length > limits.messageBytes)
-    throw tooLarge("A message", bytes.length, limits.messageBytes, "bytes");
+  checkSize("A message", bytes.length, limits.messageBytes, "bytes");
   return bytes.toString("base64");
 }
 
 export function checkMessageBody(body: string): void {
-  const [bytes, most] = [Buffer.byteLength(body), (limits.messageBytes / 3) * 4];
-  if (bytes > most) throw tooLarge("A message", bytes, most, "bytes");
+  checkSize("A message", Buffer.byteLength(body), (limits.messageBytes / 3) * 4, "bytes");
 }
 
 /** Queues take whole seconds, up to 7 days. */

@@ -1,7 +1,7 @@
 import { badContinuation } from "./errors.js";
 
-export function encodeContinuation(parts: readonly string[]): string {
-  return Buffer.from(JSON.stringify(parts)).toString("base64url");
+export function encodeContinuation(cursor: object): string {
+  return Buffer.from(JSON.stringify(cursor)).toString("base64url");
 }
 
 /** Tokens come back from users, so anything but `length` texts is refused. */

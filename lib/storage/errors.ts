@@ -1,4 +1,4 @@
-import { RespoolError } from "../util/errors.js";
+import { invalid, RespoolError } from "../util/errors.js";
 
 /**
  * A guarded write lost: the row exists (insert), or has changed or gone (ETag). The SDK retries, so a
@@ -24,14 +24,13 @@ export class StorageUnavailableError extends RespoolError {
 
 /** The table, queue or container itself does not exist. */
 export class MissingResourceError extends RespoolError {
-  constructor(readonly resource: string) {
+  constructor(resource: string) {
     super("missing", "missing-resource", `Storage has no ${resource}.`, "Check the name and the account.");
   }
 }
 
 export function badContinuation(): RespoolError {
-  return new RespoolError(
-    "invalid",
+  return invalid(
     "bad-continuation",
     "The continuation token is not one that this query gave.",
     "Send the token back exactly as it came, or start again without one.",

@@ -21,6 +21,11 @@ export function dateCell(time: Date | string): TypedCell {
   return { type: "DateTime", value: typeof time === "string" ? time : time.toISOString() };
 }
 
+/** For text that may be longer than a text column allows. */
+export function binaryCell(text: string): TypedCell {
+  return { type: "Binary", value: Buffer.from(text).toString("base64") };
+}
+
 /** Leaves out the cells that have no value. */
 export function cellsOf(values: Readonly<Record<string, Cell | undefined>>): Cells {
   const cells: Record<string, Cell> = {};
@@ -36,6 +41,11 @@ export function textIn(cells: Cells, name: string): string | undefined {
 export function numberIn(cells: Cells, name: string): number | undefined {
   const cell = cells[name];
   return typeof cell === "number" ? cell : undefined;
+}
+
+export function binaryTextIn(cells: Cells, name: string): string {
+  const cell = cells[name];
+  return typeof cell === "object" ? Buffer.from(cell.value, "base64").toString() : "";
 }
 
 /** As text, so that all seven fractional digits survive. */
@@ -54,9 +64,12 @@ export async function* eachPage<P extends { readonly continuation?: string }>(
   while (page.continuation !== undefined && goesOn());
 }
 
+export function queryPages(table: Table, query: Query, goesOn?: () => boolean): AsyncGenerator<Page> {
+  return eachPage((continuation) => table.query({ ...query, continuation }), goesOn);
+}
+
 export async function* eachRow(table: Table, query: Omit<Query, "continuation">): AsyncGenerator<StoredRow> {
-  for await (const { rows } of eachPage((continuation) => table.query({ ...query, continuation })))
-    yield* rows;
+  for await (const { rows } of queryPages(table, query)) yield* rows;
 }
 
 export async function allRows(table: Table, query: Query): Promise<StoredRow[]> {
@@ -80,9 +93,8 @@ export async function forRowsUntil(
   query: Query,
   act: (row: StoredRow) => Promise<unknown>,
 ): Promise<boolean> {
-  const read = (continuation?: string): Promise<Page> => table.query({ ...query, continuation });
   let more = false;
-  for await (const page of eachPage(read, () => runtime.now() < deadline)) {
+  for await (const page of queryPages(table, query, () => runtime.now() < deadline)) {
     await forAll(page.rows, act);
     more = page.continuation !== undefined;
   }

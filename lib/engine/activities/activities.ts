@@ -6,14 +6,12 @@ import type { Failure, Success, TaskScheduled } from "../../history/events.js";
 import { jsonOf } from "../replay/task-requests.js";
 import { failedEvent, failureOf, plainFailure } from "../../history/failures.js";
 import { httpActivityName, sendHttpCall } from "./http-calls.js";
-import type { HttpCall, TokenSource } from "./http-calls.js";
 import { logHandlerFor } from "../logs.js";
-import type { ActivityHandler, Registry } from "../registry.js";
+import type { Registry } from "../registry.js";
 
 export interface ActivityTools {
   readonly runtime: Runtime;
   readonly registry: Registry;
-  readonly tokenFor: TokenSource;
 }
 
 export interface ActivityRun {
@@ -50,17 +48,11 @@ function contextFor(
   });
 }
 
-function handlerOf({ registry, tokenFor }: ActivityTools, name: string): ActivityHandler | undefined {
-  return name === httpActivityName
-    ? (call: HttpCall) => sendHttpCall(call, tokenFor)
-    : registry.activity(name)?.handler;
-}
-
 /** Runs the activity once. Whatever it does comes back as a result. */
 export async function runActivity(tools: ActivityTools, run: ActivityRun): Promise<Success | Failure> {
   const { taskId, name, input = "[]" } = run.task;
   const now = (): string => tools.runtime.now().toISOString();
-  const handler = handlerOf(tools, name);
+  const handler = name === httpActivityName ? sendHttpCall : tools.registry.activity(name)?.handler;
   if (!handler) {
     const failure = plainFailure("ActivityNotFoundError", `This app has no activity "${name}".`);
     return failedEvent("TaskFailed", taskId, failure, now());

@@ -17,8 +17,6 @@ export interface HttpCallResponse {
   readonly headers: Readonly<Record<string, string>>;
 }
 
-export type TokenSource = (scope: string) => Promise<string>;
-
 const timeoutMilliseconds = 100_000;
 export const usualPollSeconds = 30;
 const longestPollSeconds = 86_400;
@@ -45,7 +43,7 @@ export function nextPoll(
 }
 
 /** Loaded on first use: a credential looks for the platform's identity service. */
-export async function managedIdentityToken(scope: string): Promise<string> {
+async function managedIdentityToken(scope: string): Promise<string> {
   const { ManagedIdentityCredential } = await import("@azure/identity");
   const credential = new ManagedIdentityCredential({ clientId: process.env.AZURE_CLIENT_ID });
   return (await credential.getToken(scope)).token;
@@ -62,12 +60,12 @@ async function boundedText(response: Response): Promise<string> {
   return Buffer.concat(chunks).toString();
 }
 
-export async function sendHttpCall(call: HttpCall, tokenFor: TokenSource): Promise<HttpCallResponse> {
+export async function sendHttpCall(call: HttpCall): Promise<HttpCallResponse> {
   const headers = new Headers(call.headers);
   if (call.content && !headers.has("content-type")) headers.set("content-type", "application/json");
   if (call.tokenSource) {
     const scope = call.tokenSource.resource.replace(/\/?(\.default)?$/, "/.default");
-    headers.set("authorization", `Bearer ${await tokenFor(scope)}`);
+    headers.set("authorization", `Bearer ${await managedIdentityToken(scope)}`);
   }
   const signal = AbortSignal.timeout(timeoutMilliseconds);
   const response = await fetch(call.uri, {

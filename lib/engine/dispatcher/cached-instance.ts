@@ -8,7 +8,7 @@ import { StatusWriter } from "../episodes/status-writer.js";
 import type { Replay } from "../replay/replay.js";
 
 const bytesPerEvent = 600;
-const bytesPerSession = 10_240;
+const bytesPerInstance = 10_240;
 
 // The code holds a parsed copy of each value, and strings take up to two bytes a character.
 function weigh(event: HistoryEvent): number {
@@ -32,9 +32,10 @@ export class CachedInstance {
   contended = false;
   /** The history is known not to have been inserted after its own purge. */
   confirmed = false;
-  bytes = bytesPerSession;
+  bytes = bytesPerInstance;
   readonly statusWriter: StatusWriter;
-  private loaded = false;
+  /** Whether storage has been read or written. Until then a missing `sentinel` proves nothing. */
+  isLoaded = false;
 
   constructor(
     private readonly hub: TaskHub,
@@ -43,8 +44,8 @@ export class CachedInstance {
     this.statusWriter = new StatusWriter(hub);
   }
 
-  get isLoaded(): boolean {
-    return this.loaded;
+  get executionId(): string {
+    return this.sentinel?.executionId ?? "";
   }
 
   /** Catches up with storage, and tells whether anything had changed. */
@@ -72,7 +73,7 @@ export class CachedInstance {
   }
 
   committed(sentinel: Sentinel, events: readonly HistoryEvent[]): void {
-    this.loaded = true;
+    this.isLoaded = true;
     this.sentinel = sentinel;
     for (const event of events) {
       this.events.push(event);
@@ -96,7 +97,7 @@ export class CachedInstance {
     this.events = [];
     this.progress = new Progress();
     this.replay = undefined;
-    this.bytes = bytesPerSession;
+    this.bytes = bytesPerInstance;
   }
 
   /** Drops whatever ran ahead of the committed rows. A generator cannot be wound back. */
@@ -112,7 +113,7 @@ export class CachedInstance {
   private adopt(history: History | undefined): void {
     this.clear();
     this.confirmed = false;
-    this.loaded = true;
+    this.isLoaded = true;
     this.sentinel = undefined;
     if (!history) return;
     this.committed(history.sentinel, history.events);

@@ -2,6 +2,7 @@ import { answers, dueTimeOf, isResult, sameCaller, startIdOf } from "../../histo
 import type { ExecutionStarted, HistoryEvent, ResultEvent } from "../../history/events.js";
 import type { OpenTask, Progress } from "../../history/progress.js";
 import type { Sentinel } from "../../hub/tables/sentinel.js";
+import { isHeld } from "../../hub/tables/sentinel.js";
 import type { Delivery } from "./deliveries.js";
 import type { InboxBatch } from "./inbox-batch.js";
 
@@ -110,7 +111,7 @@ function judge(delivery: Delivery, view: InstanceView, found: LookupResult): Dec
 
 /** One decision for each delivery, in their order. */
 export function decide(deliveries: readonly Delivery[], view: InstanceView, found: LookupResult): Decision[] {
-  if (view.sentinel?.checkpoint?.heldBy !== undefined) return deliveries.map(() => ({ kind: "later" }));
+  if (isHeld(view.sentinel)) return deliveries.map(() => ({ kind: "later" }));
   const answered = new Set<number | undefined>();
   return deliveries.map((delivery) => {
     const decision = judge(delivery, view, found);

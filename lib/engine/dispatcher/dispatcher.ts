@@ -6,7 +6,7 @@ import { CachedInstance } from "./cached-instance.js";
 
 interface Waiting {
   readonly delivery: Delivery;
-  readonly resolve: (answer: DeliveryOutcome) => void;
+  readonly resolve: (outcome: DeliveryOutcome) => void;
   readonly reject: (error: unknown) => void;
 }
 
@@ -61,11 +61,11 @@ export class Dispatcher {
     const cached = this.cache.get(instanceId) ?? new CachedInstance(this.options.hub, instanceId);
     this.cache.delete(instanceId);
     try {
-      const { answers, afterCommit } = await new Round(this.options, cached, nextDeliveries).run();
+      const { outcomes, afterCommit } = await new Round(this.options, cached, nextDeliveries).run();
       if (cached.progress.ending) cached.replay = undefined;
       this.cache.set(instanceId, cached);
       // The next round need not wait for this one's sends.
-      afterCommit().then(() => answers.forEach((answer, index) => round[index]?.resolve(answer)), fail);
+      afterCommit().then(() => outcomes.forEach((outcome, index) => round[index]?.resolve(outcome)), fail);
     } catch (error) {
       fail(error);
     }

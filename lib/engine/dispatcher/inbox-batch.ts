@@ -79,7 +79,7 @@ export async function readHead(
  * How many of these go into one episode. The code acts on earlier signals before a suspend or a terminate stops
  * it, unless they are taken `atOnce`. What follows a terminate is never recorded.
  */
-export function batchLength(fresh: readonly InboxEntry[], atOnce: boolean): number {
+function batchLength(fresh: readonly InboxEntry[], atOnce: boolean): number {
   const terminate = fresh.findIndex(isTerminate);
   if (terminate === 0 || (atOnce && terminate > 0)) return terminate + 1;
   let large = 0;
@@ -90,13 +90,14 @@ export function batchLength(fresh: readonly InboxEntry[], atOnce: boolean): numb
   return end < 0 ? fresh.length : end;
 }
 
-/** Takes the first `length` fresh entries. Without `records`, there is nothing left to record them in. */
+/** Takes the fresh entries of one episode. Without `records` there is nothing to record them in, and it takes all. */
 export async function takeBatch(
   inbox: Inbox,
   { entries, fresh, late, more }: InboxHead,
-  length: number,
   records: boolean,
+  atOnce: boolean,
 ): Promise<InboxBatch> {
+  const length = records ? batchLength(fresh, atOnce) : fresh.length;
   const left = fresh.slice(length);
   const opened = records ? await forAll(fresh.slice(0, length), (entry) => inbox.open(entry)) : [];
   // Something to record in, after an ending, is a new start, which the old one's events are not for.

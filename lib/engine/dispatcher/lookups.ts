@@ -5,12 +5,12 @@ import { awaitsStart } from "../../history/projection.js";
 import type { InstanceState } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
+import { isHeld, isHeldByPurge } from "../../hub/tables/sentinel.js";
 import type { Message } from "../../hub/queues/messages.js";
-import { purgeHold } from "../../hub/tables/sentinel.js";
 import { plainFailure } from "../../history/failures.js";
 import { putProjection } from "../../instances/status/publish.js";
-import { batchLength, emptyBatch, isTerminate, readHead, takeBatch } from "./inbox-batch.js";
-import type { InboxBatch, InboxHead } from "./inbox-batch.js";
+import { emptyBatch, isTerminate, readHead, takeBatch } from "./inbox-batch.js";
+import type { InboxHead } from "./inbox-batch.js";
 import { removeLateWrites } from "../../instances/purge/late-writes.js";
 import { failureMessage } from "../../hub/queues/outgoing-messages.js";
 import { dropOvertakenHold } from "../../instances/purge/overtaken-hold.js";
@@ -43,15 +43,15 @@ export class Lookups {
   async find(messages: readonly Message[], forcesTerminate: boolean): Promise<LookupResult> {
     const { progress, sentinel } = this.cached;
     const [first] = messages;
-    if (sentinel?.checkpoint?.heldBy !== undefined) {
-      if (sentinel.checkpoint.heldBy === purgeHold) await this.outlastPurge();
+    if (isHeld(sentinel)) {
+      if (isHeldByPurge(sentinel)) await this.outlastPurge();
       return { inbox: emptyBatch };
     }
     if (first?.event.type === "ExecutionStarted") {
       const opening = await this.openStart(first, first.event);
       // What was sent while the start waited belongs in its first episode: it may be a suspend.
       if (opening.begin?.scheduledStartTime === undefined) return { ...opening, inbox: emptyBatch };
-      return { ...opening, inbox: await this.take(await this.readInbox(true), true, true) };
+      return { ...opening, inbox: await takeBatch(this.hub.inbox, await this.readInbox(true), true, true) };
     }
     if (!messages.some(({ notes }) => notes?.inbox)) return { inbox: emptyBatch };
 
@@ -61,10 +61,8 @@ export class Lookups {
     const opening = head.fresh.length === 0 || progress.isLive ? {} : await this.openPending(terminates);
     if (opening.wait) return { ...opening, inbox: emptyBatch };
     const atOnce = opening.begin?.scheduledStartTime !== undefined || (terminates && forcesTerminate);
-    return {
-      ...opening,
-      inbox: await this.take(head, progress.isLive || opening.begin !== undefined, atOnce),
-    };
+    const records = progress.isLive || opening.begin !== undefined;
+    return { ...opening, inbox: await takeBatch(this.hub.inbox, head, records, atOnce) };
   }
 
   private readInbox(whole: boolean): Promise<InboxHead> {
@@ -73,21 +71,12 @@ export class Lookups {
     return readHead(this.hub, instanceId, progress, whole);
   }
 
-  private take(head: InboxHead, records: boolean, atOnce: boolean): Promise<InboxBatch> {
-    return takeBatch(
-      this.hub.inbox,
-      head,
-      records ? batchLength(head.fresh, atOnce) : head.fresh.length,
-      records,
-    );
-  }
-
   /** Any message may end the hold: the start that won can be scheduled for much later. */
   private async outlastPurge(): Promise<void> {
     const { hub, cached } = this;
     const overtaken = await dropOvertakenHold(hub, cached.sentinel, await this.readRow());
     if (!overtaken && !(await removeLateWrites(hub, cached.instanceId))) return;
-    await this.cached.refresh();
+    await cached.refresh();
     throw new HistoryMoved();
   }
 
@@ -141,7 +130,7 @@ export class Lookups {
       this.hasReceipt(startIdOf(start)),
       this.hub.histories.sentinel(caller.InstanceId),
     ]);
-    if (parentSentinel?.checkpoint?.heldBy !== undefined) return { wait: {} };
+    if (isHeld(parentSentinel)) return { wait: {} };
     if (ran || parentSentinel?.executionId !== caller.ExecutionId) return {};
 
     const { progress } = this.cached;

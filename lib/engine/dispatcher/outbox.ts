@@ -1,6 +1,6 @@
 import { forAll } from "../../util/concurrency.js";
 import { isTask } from "../../history/events.js";
-import type { ChildCreated, ExecutionStarted } from "../../history/events.js";
+import type { ChildCreated } from "../../history/events.js";
 import type { OpenTask, Progress } from "../../history/progress.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
@@ -25,24 +25,11 @@ async function taskMessages(
   tasks: readonly OpenTask[],
 ): Promise<OutgoingMessage[]> {
   const { start } = cached.progress;
-  const executionId = cached.sentinel?.executionId ?? "";
   if (!start) return [];
   await cached.load(tasks.map(({ index }) => index));
   return tasks.map(({ index }) =>
-    taskMessage(hub.runtime.newId(), start, executionId, cached.events[index] as OpenTask["event"]),
+    taskMessage(hub.runtime.newId(), start, cached.executionId, cached.events[index] as OpenTask["event"]),
   );
-}
-
-// The child's start comes along, since that may still be on its way, or may never have been sent.
-function terminationMessage(
-  id: string,
-  start: ExecutionStarted,
-  executionId: string,
-  child: ChildCreated,
-  reason: string,
-): OutgoingMessage {
-  const { message } = taskMessage(id, start, executionId, child);
-  return { message: { ...message, notes: { terminate: reason } } };
 }
 
 /** A child that starts only to be terminated needs its input for a rewind, but a lost blob must not save it. */
@@ -61,16 +48,18 @@ export async function endingMessages(hub: TaskHub, cached: CachedInstance): Prom
   if (!start || !ending) return [];
   const { runtime, payloads } = hub;
   const report = start.parent && reportMessage(runtime.newId(), start, await payloads.load(ending));
-  const executionId = cached.sentinel?.executionId ?? "";
+  const { executionId } = cached;
   const children = Array.from(termination?.recursive ? open.values() : [], ({ event }) => event).filter(
     (event) => event.type === "SubOrchestrationInstanceCreated",
   );
   // A large reason stays with the parent.
   const own = termination?.blobs ? undefined : termination?.reason;
   const reason = own || `Its parent "${cached.instanceId}" was terminated.`;
-  const terminations = await forAll(children, async (child) =>
-    terminationMessage(runtime.newId(), start, executionId, await withInput(hub, child), reason),
-  );
+  const terminations = await forAll(children, async (child) => {
+    // The child's start comes along, since that may still be on its way, or may never have been sent.
+    const { message } = taskMessage(runtime.newId(), start, executionId, await withInput(hub, child));
+    return { message: { ...message, notes: { terminate: reason } } };
+  });
   return report ? [report, ...terminations] : terminations;
 }
 

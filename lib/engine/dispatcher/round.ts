@@ -3,7 +3,6 @@ import type { OpenTask } from "../../history/progress.js";
 import { project } from "../../history/projection.js";
 import type { InstanceState } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { inboxWakeUp } from "../../hub/tables/inbox.js";
 import { MissingBlobError } from "../../hub/payloads.js";
 import { retirementIds } from "../../hub/tables/purge-marks.js";
 import { WriteConflictError } from "../../storage/errors.js";
@@ -27,13 +26,13 @@ import type { LookupResult, Decision } from "./decisions.js";
 export interface RoundOptions {
   readonly hub: TaskHub;
   readonly registry: Registry;
-  /** An event or a terminate that reaches an ended instance forces a replay, where it would only publishStatus. */
+  /** An event or a terminate that reaches an ended instance forces a replay, where it would only check the status. */
   readonly replaysEnded: boolean;
 }
 
 /** What a round decided and committed. No delivery is finished until `afterCommit` has succeeded. */
 export interface RoundResult {
-  readonly answers: readonly DeliveryOutcome[];
+  readonly outcomes: readonly DeliveryOutcome[];
   readonly afterCommit: () => Promise<void>;
 }
 
@@ -85,12 +84,12 @@ export class Round {
       }
     }
     // A result goes on at once, since the process that keeps winning may well get it. The rest back off.
-    const answers = this.deliveries.map(({ message }): DeliveryOutcome => ({
+    const outcomes = this.deliveries.map(({ message }): DeliveryOutcome => ({
       kind: "later",
       at: isResult(message.event) ? runtime.now() : undefined,
     }));
     const unused = this.checkpoints.unused();
-    return { answers, afterCommit: () => payloads.remove(unused) };
+    return { outcomes, afterCommit: () => payloads.remove(unused) };
   }
 
   private async attempt(fresh: boolean): Promise<RoundResult> {
@@ -123,11 +122,11 @@ export class Round {
     );
     const outbox = await outboxOf(hub, cached, [...unsent], sourceIds);
     if (continues)
-      outbox.push(wakeUp(hub.runtime.newId(), cached.instanceId, this.executionId, hub.runtime.now()));
+      outbox.push(wakeUp(hub.runtime.newId(), cached.instanceId, cached.executionId, hub.runtime.now()));
     const after = this.projected();
     const unused = this.checkpoints.unused();
     return {
-      answers: decisions.map((decision, index) => this.outcomeOf(decision, inline.get(index))),
+      outcomes: decisions.map((decision, index) => this.outcomeOf(decision, inline.get(index))),
       afterCommit: async () => {
         if (after && committed && (resent.size > 0 || needsProjection(before, after)))
           await cached.statusWriter.write(after);
@@ -183,13 +182,9 @@ export class Round {
 
   /** The wake-ups of what is left may all have been finished, by this round or by earlier ones. */
   private async settle({ settled, more, terminateWaits }: InboxBatch): Promise<void> {
-    const { hub } = this.options;
-    if (settled.length > 0) await hub.inbox.remove(settled);
-    if (!more) return;
-    const { runtime } = hub;
-    await hub.queues.send(
-      inboxWakeUp(runtime.newId(), this.cached.instanceId, runtime.now(), terminateWaits),
-    );
+    const { inbox } = this.options.hub;
+    if (settled.length > 0) await inbox.remove(settled);
+    if (more) await inbox.wake(this.cached.instanceId, terminateWaits);
   }
 
   private outcomeOf(decision: Decision, inline: OpenTask | undefined): DeliveryOutcome {
@@ -197,7 +192,7 @@ export class Round {
     if (decision.kind === "admit") return { kind: this.cached.progress.isLive ? "admitted" : "done" };
     if (inline?.event.type !== "TaskScheduled") return { kind: "done" };
     const takeovers = this.cached.sentinel?.takeovers ?? 0;
-    return { kind: "inline", task: inline.event, executionId: this.executionId, takeovers };
+    return { kind: "inline", task: inline.event, executionId: this.cached.executionId, takeovers };
   }
 
   private async checkStatus(projected: InstanceState, { settled, late }: InboxBatch): Promise<void> {
@@ -216,10 +211,6 @@ export class Round {
     return new Set(
       this.deliveries.filter((_, index) => decisions[index]?.kind === kind).map(({ message }) => message.id),
     );
-  }
-
-  private get executionId(): string {
-    return this.cached.sentinel?.executionId ?? "";
   }
 
   private projected(): InstanceState | undefined {

@@ -49,16 +49,16 @@ async function catchUp(
 
 async function runAndCommit(
   tools: AdvanceTools,
-  step: EpisodeRequest,
+  request: EpisodeRequest,
   carryover: readonly EventRaised[] = [],
 ): Promise<void> {
   const { hub, cached, checkpoints } = tools;
-  const { begin, sourceIds } = step;
+  const { begin, sourceIds } = request;
   const { sentinel } = cached;
   const keptStatus = begin
     ? undefined
     : (sentinel?.checkpoint ?? (await hub.instances.get(cached.instanceId)))?.customStatus;
-  const inputs = [...(begin ? [begin, ...carryover] : await checkpoints.readBacklog()), ...step.inputs];
+  const inputs = [...(begin ? [begin, ...carryover] : await checkpoints.readBacklog()), ...request.inputs];
   const replaced = begin ? blobsOf(cached.events) : [];
   if (begin) cached.clear();
 
@@ -76,8 +76,8 @@ async function runAndCommit(
   const events = quiet ?? runEpisode(episode);
   const trusted = replay !== undefined && replay.mismatch === undefined;
   const customStatus = trusted ? await checkpoints.storeStatus(replay.executor.customStatus()) : keptStatus;
-  if (events.length === 0 && !step.takesOver && sameText(customStatus, keptStatus)) return;
-  const takeovers = (sentinel?.takeovers ?? 0) + (step.takesOver ? 1 : 0);
+  if (events.length === 0 && !request.takesOver && sameText(customStatus, keptStatus)) return;
+  const takeovers = (sentinel?.takeovers ?? 0) + (request.takesOver ? 1 : 0);
   await checkpoints.commit({ executionId, events, customStatus, carryover, takeovers, replaced });
   for (const event of quiet ?? []) {
     progress.add(event);
@@ -106,13 +106,13 @@ function nextGeneration({ hub, cached }: AdvanceTools): ExecutionStarted | undef
 }
 
 /**
- * Runs the code over the step's inputs and commits what it does, through any continue-as-new. The last episode
+ * Runs the code over the request's inputs and commits what it does, through any continue-as-new. The last episode
  * of a generation is committed before its rows are replaced, so a receipt is only ever written for what happened.
  * Tells whether a further generation is waiting to begin.
  */
-export async function advance(tools: AdvanceTools, step: EpisodeRequest): Promise<boolean> {
+export async function advance(tools: AdvanceTools, request: EpisodeRequest): Promise<boolean> {
   const { hub, cached } = tools;
-  await runAndCommit(tools, step);
+  await runAndCommit(tools, request);
   for (let generations = 0; ; generations++) {
     const begin = nextGeneration(tools);
     if (!begin || generations === generationsInARound) return begin !== undefined;
@@ -123,6 +123,6 @@ export async function advance(tools: AdvanceTools, step: EpisodeRequest): Promis
       signalId: event.signalId ?? hub.runtime.newId(),
     }));
     await hub.receipts.keep(cached.instanceId, cached.progress.signalIds);
-    await runAndCommit(tools, { begin, inputs: [], sourceIds: step.sourceIds, takesOver: false }, carryover);
+    await runAndCommit(tools, { ...request, begin, inputs: [], takesOver: false }, carryover);
   }
 }

@@ -8,6 +8,7 @@ import { packCommits } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { blobsIn, blobsOf } from "../../hub/payloads.js";
 import type { Sentinel } from "../../hub/tables/sentinel.js";
+import { isHeld } from "../../hub/tables/sentinel.js";
 import type { CachedInstance } from "../dispatcher/cached-instance.js";
 
 export interface CheckpointInput {
@@ -110,7 +111,7 @@ export class Checkpoints {
   unused(): string[] {
     const { events, sentinel } = this.cached;
     // While an operation holds the history, its rows are hidden.
-    if (this.maybeUnused.size === 0 || sentinel?.checkpoint?.heldBy !== undefined) return [];
+    if (this.maybeUnused.size === 0 || isHeld(sentinel)) return [];
     const used = new Set([...blobsOf(events), ...blobsOfSentinel(sentinel)]);
     return [...this.maybeUnused].filter((blob) => !used.has(blob));
   }

@@ -6,7 +6,16 @@ import type { TaskHub } from "../../hub/hub.js";
 import { hubFormat, ownNames } from "../../hub/names.js";
 import { unlessLost } from "../../storage/errors.js";
 import type { Condition, StoredRow, Table } from "../../storage/ports.js";
-import { cellsOf, eachRow, equals, forRowsUntil, numberIn, textIn } from "../../storage/rows.js";
+import {
+  binaryCell,
+  binaryTextIn,
+  cellsOf,
+  eachRow,
+  equals,
+  forRowsUntil,
+  numberIn,
+  textIn,
+} from "../../storage/rows.js";
 
 export interface ParkedFilter {
   readonly queue?: string;
@@ -18,7 +27,7 @@ const longestReason = 4096;
 
 function bodyIn({ cells }: StoredRow): string {
   checkFormat("A parked message", numberIn(cells, "Format"), hubFormat);
-  return Buffer.from(typeof cells.Body === "object" ? cells.Body.value : "", "base64").toString();
+  return binaryTextIn(cells, "Body");
 }
 
 function inQueue(queue: string | undefined): Condition[] {
@@ -38,7 +47,7 @@ export class ParkedMessages {
     const cells = cellsOf({
       Format: hubFormat,
       // A message can be 64 KiB, which only a binary column holds.
-      Body: { type: "Binary", value: Buffer.from(body).toString("base64") },
+      Body: binaryCell(body),
       Reason: reason.slice(0, longestReason),
       InstanceId: instanceId?.slice(0, longestReason),
     });

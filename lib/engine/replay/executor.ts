@@ -18,7 +18,7 @@ import { taskRequestOf, inputOf, jsonOf } from "./task-requests.js";
 import type { TaskRequest } from "./task-requests.js";
 import { EventBuffer } from "./combinations/event-buffer.js";
 import { failureOf, plainFailure } from "../../history/failures.js";
-import { nextPoll, usualPollSeconds } from "../activities/http-calls.js";
+import { nextPoll } from "../activities/http-calls.js";
 import type { HttpCallResponse } from "../activities/http-calls.js";
 import {
   ActionType,
@@ -108,16 +108,9 @@ export class Executor extends TaskOrchestrationExecutor {
   start(start: ExecutionStarted): void {
     const { handler, logHandler } = this.options;
     this.step(() => {
-      const fields = {
-        instanceId: start.instance.InstanceId,
-        parentInstanceId: start.parent?.OrchestrationInstance.InstanceId,
-        version: start.version,
-        input: parse(start.input) ?? undefined,
-        now: new Date(this.clock),
-        pollMilliseconds: usualPollSeconds * 1000,
-      };
+      const input = parse(start.input) ?? undefined;
       const refusals = { callEntity: refuseEntities, signalEntity: refuseEntities, lock: refuseEntities };
-      const context = newContext(fields, this);
+      const context = newContext(start, input, new Date(this.clock), this);
       this.context = Object.assign(context, refusals, this.taskMakers(context as unknown as TaskMakers));
       const invocation = new azure.InvocationContext({ functionName: start.name, logHandler });
       const code = guarded(handler, Object.assign(invocation, { df: this.context }));
@@ -263,7 +256,7 @@ export class Executor extends TaskOrchestrationExecutor {
 
   private request(task: PackageTask, taskId: number): void {
     const { parent } = task;
-    if (parent instanceof RetryableTask) return this.options.onRequest(this.retryAsk(parent, taskId));
+    if (parent instanceof RetryableTask) return this.options.onRequest(this.retryRequest(parent, taskId));
     const request = taskRequestOf(task.action, taskId, this.options.executionId);
     const timer =
       parent instanceof CallHttpWithPollingTask && task.action.httpRequest && parent.children?.at(-2);
@@ -272,7 +265,7 @@ export class Executor extends TaskOrchestrationExecutor {
   }
 
   // The package only counts the timers and attempts of a retry. The official extension makes them, so we do.
-  private retryAsk(retry: RetryTask, taskId: number): TaskRequest {
+  private retryRequest(retry: RetryTask, taskId: number): TaskRequest {
     const state = this.retries.get(retry);
     if (!state) {
       const first = taskRequestOf(retry.action, taskId, this.options.executionId);

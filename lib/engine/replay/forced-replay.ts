@@ -20,9 +20,8 @@ export async function replayAndPublish(
   hub: TaskHub,
   registry: Registry,
   instanceId: string,
-  options: { readonly dryRun?: boolean } = {},
+  { dryRun }: { readonly dryRun?: boolean } = {},
 ): Promise<ForcedReplay> {
-  const dryRun = options.dryRun ?? false;
   let replayed = false;
   let mismatch: string | undefined;
   const refine: Refine = async ({ events, sentinel }, projected) => {

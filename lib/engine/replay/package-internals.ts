@@ -9,8 +9,9 @@ import type {
   RegisteredOrchestration,
   RetryOptions,
 } from "durable-functions";
-import type { FailureDetails } from "../../history/events.js";
+import type { ExecutionStarted, FailureDetails } from "../../history/events.js";
 import type { HttpCall } from "../activities/http-calls.js";
+import { usualPollSeconds } from "../activities/http-calls.js";
 
 export interface Action {
   readonly actionType?: number;
@@ -132,27 +133,22 @@ const { DurableOrchestrationContext: OrchestrationContext } = load(
 const { RegisteredActivityTask } = load("task/RegisteredActivityTask");
 const { RegisteredOrchestrationTask } = load("task/RegisteredOrchestrationTask");
 
-export interface ContextFields {
-  readonly instanceId: string;
-  readonly parentInstanceId?: string;
-  readonly version?: string;
-  readonly input: unknown;
-  readonly now: Date;
-  readonly pollMilliseconds: number;
-}
-
 /** Timers over six days go in hops of three, as in the official runtime, so that task ids agree with it. */
-export function newContext(fields: ContextFields, executor: BaseExecutor): Context {
-  const history = [{ EventType: 0, Version: fields.version }];
+export function newContext(
+  start: ExecutionStarted,
+  input: unknown,
+  now: Date,
+  executor: BaseExecutor,
+): Context {
+  const history = [{ EventType: 0, Version: start.version }];
   const replaySchemaV3 = 2;
-  const { instanceId, now, parentInstanceId, pollMilliseconds, input } = fields;
-  const timing = ["P3D", "P6D", pollMilliseconds];
+  const timing = ["P3D", "P6D", usualPollSeconds * 1000];
   return new OrchestrationContext(
     history,
-    instanceId,
+    start.instance.InstanceId,
     now,
     false,
-    parentInstanceId,
+    start.parent?.OrchestrationInstance.InstanceId,
     ...timing,
     replaySchemaV3,
     input,

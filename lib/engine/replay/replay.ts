@@ -107,9 +107,9 @@ export class Replay {
     return `has ended as ${outcome.status}${outcome.failure ? ` (${outcome.failure.ErrorMessage})` : ""}`;
   }
 
-  private report(index: number, recorded: string, asked: string): void {
+  private report(index: number, recorded: string, actual: string): void {
     this.mismatch =
-      `Row ${index} of the history records ${recorded}, but there the code ${asked}. ` +
+      `Row ${index} of the history records ${recorded}, but there the code ${actual}. ` +
       "The orchestrator has changed, or depends on something besides its history.";
   }
 }

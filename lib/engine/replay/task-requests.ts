@@ -1,4 +1,4 @@
-import type { ChildCreated, TaskScheduled, TimerCreated } from "../../history/events.js";
+import type { TaskEvent } from "../../history/events.js";
 import { checkNewInstanceId } from "../../hub/names.js";
 import { checkPayloadSize } from "../../hub/payloads.js";
 import { httpActivityName } from "../activities/http-calls.js";
@@ -8,7 +8,7 @@ import type { Action } from "./package-internals.js";
 type Unstamped<E> = E extends unknown ? Omit<E, "timestamp"> : never;
 
 /** A task that the code has asked for: its row, but for the time of recording. */
-export type TaskRequest = Unstamped<TaskScheduled | ChildCreated | TimerCreated>;
+export type TaskRequest = Unstamped<TaskEvent>;
 
 /** Throws if the value is circular or too large. */
 export function jsonOf(what: string, value: unknown): string {

@@ -1,7 +1,15 @@
 import { forAll } from "../../util/concurrency.js";
 import { checkFormat } from "../../util/format-version.js";
 import type { Queue, StoredRow } from "../../storage/ports.js";
-import { dateCell, forRowsUntil, numberIn, textIn, timeIn } from "../../storage/rows.js";
+import {
+  binaryCell,
+  binaryTextIn,
+  dateCell,
+  forRowsUntil,
+  numberIn,
+  textIn,
+  timeIn,
+} from "../../storage/rows.js";
 import { blobPointedAt, messageText, parseMessage, pointerText } from "./messages.js";
 import type { Message } from "./messages.js";
 import { hubFormat, partitionOf } from "../names.js";
@@ -13,7 +21,6 @@ const mostMessageBytes = 46_080;
 /** Delayed messages count towards scale-out, so on our own hub later ones wait in a table. */
 const longestDelayMilliseconds = 15 * 60_000;
 
-/** A message and when it is due. */
 export interface OutgoingMessage {
   readonly message: Message;
   readonly dueAt?: Date;
@@ -49,8 +56,8 @@ export class HubQueues {
       Format: hubFormat,
       InstanceId: message.instanceId,
       DueAt: dateCell(dueAt),
-      Message: { type: "Binary", value: Buffer.from(text).toString("base64") },
-    } as const;
+      Message: binaryCell(text),
+    };
     const row = { partitionKey: dueAt.toISOString(), rowKey: runtime.newId(), cells };
     await timers.write({ kind: "upsert", row });
   }
@@ -87,10 +94,7 @@ export class HubQueues {
   private async release(row: StoredRow): Promise<void> {
     const { cells } = row;
     checkFormat("A waiting timer", numberIn(cells, "Format"), hubFormat);
-    const text = Buffer.from(
-      typeof cells.Message === "object" ? cells.Message.value : "",
-      "base64",
-    ).toString();
+    const text = binaryTextIn(cells, "Message");
     const queue = await this.controlQueueOf(textIn(cells, "InstanceId") ?? "");
     await queue.send(text, this.secondsUntil(new Date(timeIn(cells, "DueAt") ?? 0)));
     await this.hub.timers.delete(row);

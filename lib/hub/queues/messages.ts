@@ -88,7 +88,7 @@ export function messageText(message: Message, sequence = 0): string {
 }
 
 /** What goes on the queue in place of a message that is too large for it. */
-export function pointerText(message: Message, blob: string, sequence = 0): string {
+export function pointerText(message: Message, blob: string, sequence: number): string {
   return envelope(message, { TaskMessage: null, CompressedBlobName: blob }, sequence);
 }
 

@@ -1,4 +1,3 @@
-import { unreachable } from "../../util/errors.js";
 import { derivedId } from "../../util/runtime.js";
 import { dueTimeOf } from "../../history/events.js";
 import type {
@@ -58,8 +57,6 @@ export function taskMessage(
       const event = childStart(start, executionId, task);
       return { message: { id, instanceId: task.instanceId, executionId: event.instance.ExecutionId, event } };
     }
-    default:
-      return unreachable(task);
   }
 }
 

@@ -1,7 +1,7 @@
 import { forAll } from "../../util/concurrency.js";
 import type { Table } from "../../storage/ports.js";
-import { allRows, equals } from "../../storage/rows.js";
-import { hubFormat, instanceIdOf, keyOf } from "../names.js";
+import { allRows } from "../../storage/rows.js";
+import { hubFormat, instanceIdOf, keyOf, ofInstance } from "../names.js";
 import { unlessLost } from "../../storage/errors.js";
 
 /**
@@ -17,7 +17,7 @@ export class ChildIndex {
   }
 
   async childrenOf(parentId: string): Promise<string[]> {
-    const query = { where: [equals("PartitionKey", keyOf(parentId))], select: ["Format"] };
+    const query = { where: [ofInstance(parentId)], select: ["Format"] };
     return (await allRows(this.table, query)).map(({ rowKey }) => instanceIdOf(rowKey));
   }
 

@@ -11,10 +11,7 @@ import { instanceIdOf, keyOf, rowKeyOf } from "../names.js";
 export const blobSuffix = "BlobName";
 
 export class UnreadableHistoryError extends RespoolError {
-  constructor(
-    readonly instanceId: string,
-    fault: string,
-  ) {
+  constructor(instanceId: string, fault: string) {
     super(
       "conflict",
       "unreadable-history",

@@ -5,11 +5,11 @@ import type { ExecutionStarted, HistoryEvent } from "../../history/events.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { packTransactions, requestBytes } from "../../storage/limits.js";
 import type { Condition, Query, StoredRow, Table, TransactionWrite } from "../../storage/ports.js";
-import { allRows, eachPage, equals, hasRows } from "../../storage/rows.js";
+import { allRows, hasRows, queryPages } from "../../storage/rows.js";
 import { eventOf, UnreadableHistoryError } from "./event-rows.js";
-import { keyOf, rowKeyOf, sentinelKey } from "../names.js";
+import { keyOf, ofInstance, rowKeyOf, sentinelKey } from "../names.js";
 import { longestCellText } from "../payloads.js";
-import { onlyAppended, onlyGrew, sentinelOf, sentinelRow } from "./sentinel.js";
+import { isHeld, onlyAppended, onlyGrew, sentinelOf, sentinelRow } from "./sentinel.js";
 import type { Sentinel, SentinelState } from "./sentinel.js";
 
 /** The current execution, exactly as it stood under `sentinel.etag`. Large values are not loaded. */
@@ -40,9 +40,14 @@ export function packCommits<W extends TransactionWrite>(writes: readonly W[]): W
 }
 
 /** Rows of an older, longer execution stay behind the live ones; only their execution id tells them apart. */
-function liveRows(instanceId: string, rows: StoredRow[], sentinel: Sentinel, from: number): StoredRow[] {
+function historyOf(
+  instanceId: string,
+  rows: readonly StoredRow[],
+  sentinel: Sentinel,
+  from: number,
+): History {
   const { executionId, checkpoint } = sentinel;
-  if (checkpoint?.heldBy !== undefined) return [];
+  if (isHeld(sentinel)) return { instanceId, sentinel, rows: [], events: [] };
   const live = rows
     .filter((row) => row.rowKey !== sentinelKey && row.cells.ExecutionId === executionId)
     .slice(0, checkpoint && checkpoint.length - from);
@@ -50,18 +55,21 @@ function liveRows(instanceId: string, rows: StoredRow[], sentinel: Sentinel, fro
   if (gap >= 0 || (checkpoint && from + live.length < checkpoint.length)) {
     throw new UnreadableHistoryError(instanceId, `row ${from + (gap >= 0 ? gap : live.length)} is missing`);
   }
-  return live;
+  return { instanceId, sentinel, rows: live, events: live.map(eventOf) };
+}
+
+function sentinelAmong(rows: readonly StoredRow[]): Sentinel | undefined {
+  const row = rows.findLast(({ rowKey }) => rowKey === sentinelKey);
+  return row && sentinelOf(row);
 }
 
 /** The sentinel is among them, since it sorts last. */
 function rowsFrom(instanceId: string, from: number): Query {
-  return {
-    where: [equals("PartitionKey", keyOf(instanceId)), { column: "RowKey", is: "ge", value: rowKeyOf(from) }],
-  };
+  return { where: [ofInstance(instanceId), { column: "RowKey", is: "ge", value: rowKeyOf(from) }] };
 }
 
 function eventRowsOf(instanceId: string): Condition[] {
-  return [equals("PartitionKey", keyOf(instanceId)), { column: "RowKey", is: "lt", value: sentinelKey }];
+  return [ofInstance(instanceId), { column: "RowKey", is: "lt", value: sentinelKey }];
 }
 
 /** The History table. */
@@ -79,16 +87,15 @@ export class Histories {
   /** Every execution opens with a marker and its start, so this is of the latest one, even if a purge has begun. */
   async start(instanceId: string): Promise<ExecutionStarted | undefined> {
     const row = await this.table.get(keyOf(instanceId), rowKeyOf(1));
-    const event = row?.cells.EventType === "ExecutionStarted" ? eventOf(row) : undefined;
-    return event?.type === "ExecutionStarted" ? event : undefined;
+    return row?.cells.EventType === "ExecutionStarted" ? (eventOf(row) as ExecutionStarted) : undefined;
   }
 
   async read(instanceId: string): Promise<History | undefined> {
-    const rows = await this.table.query({ where: [equals("PartitionKey", keyOf(instanceId))] });
+    const { rows, continuation } = await this.table.query({ where: [ofInstance(instanceId)] });
     // One page is one snapshot. Across pages the rows can move, so the sentinel is read on both sides.
-    if (rows.continuation === undefined) {
-      const last = rows.rows.find((row) => row.rowKey === sentinelKey);
-      return last && this.historyOf(instanceId, [...rows.rows], sentinelOf(last), 0);
+    if (continuation === undefined) {
+      const sentinel = sentinelAmong(rows);
+      return sentinel && historyOf(instanceId, rows, sentinel, 0);
     }
     for (let attempt = 0; attempt < readAttempts; attempt++) {
       const sentinel = await this.sentinel(instanceId);
@@ -106,23 +113,19 @@ export class Histories {
 
   /** The rows from `from` on, as they stood under `sentinel`; nothing if that can no longer be told. */
   async readFrom(instanceId: string, sentinel: Sentinel, from: number): Promise<History | undefined> {
-    if (sentinel.checkpoint?.heldBy !== undefined) return this.historyOf(instanceId, [], sentinel, from);
+    if (isHeld(sentinel)) return historyOf(instanceId, [], sentinel, from);
     const rows = await allRows(this.table, rowsFrom(instanceId, from));
-    const last = rows.findLast((row) => row.rowKey === sentinelKey);
-    const after = last && sentinelOf(last);
+    const after = sentinelAmong(rows);
     const sound =
       after && (after.etag === sentinel.etag || (sentinel.checkpoint && onlyGrew(sentinel, after)));
-    return sound ? this.historyOf(instanceId, rows, sentinel, from) : undefined;
+    return sound ? historyOf(instanceId, rows, sentinel, from) : undefined;
   }
 
   /** What Respool has appended since `known`, in one request; nothing if one page cannot show that this is all. */
   async readAppended(instanceId: string, known: Sentinel, from: number): Promise<History | undefined> {
     const { rows } = await this.table.query(rowsFrom(instanceId, from));
-    const last = rows.find((row) => row.rowKey === sentinelKey);
-    const current = last && sentinelOf(last);
-    return current && onlyAppended(known, current)
-      ? this.historyOf(instanceId, [...rows], current, from)
-      : undefined;
+    const current = sentinelAmong(rows);
+    return current && onlyAppended(known, current) ? historyOf(instanceId, rows, current, from) : undefined;
   }
 
   /** Writes rows and the sentinel at once, if the sentinel is still `previous`. Throws `WriteConflictError`. */
@@ -158,17 +161,17 @@ export class Histories {
   async erase(instanceId: string, sentinel: Sentinel): Promise<void> {
     let guard = sentinel;
     const query = { where: eventRowsOf(instanceId), select: ["EventId"] };
-    for await (const { rows } of eachPage((continuation) => this.table.query({ ...query, continuation }))) {
+    for await (const { rows } of queryPages(this.table, query)) {
       const deletes = rows.map(
         ({ partitionKey, rowKey }) => ({ kind: "delete", row: { partitionKey, rowKey } }) as const,
       );
       for (const batch of packCommits(deletes)) guard = await this.commit(instanceId, batch, guard, guard);
     }
-    await this.table.delete({ partitionKey: keyOf(instanceId), rowKey: sentinelKey }, guard.etag);
+    await this.removeSentinel(instanceId, guard);
   }
 
-  private historyOf(instanceId: string, all: StoredRow[], sentinel: Sentinel, from: number): History {
-    const rows = liveRows(instanceId, all, sentinel, from);
-    return { instanceId, sentinel, rows, events: rows.map(eventOf) };
+  /** Throws `WriteConflictError` if it has changed. */
+  async removeSentinel(instanceId: string, { etag }: Sentinel): Promise<void> {
+    await this.table.delete({ partitionKey: keyOf(instanceId), rowKey: sentinelKey }, etag);
   }
 }

@@ -5,6 +5,8 @@ import { unlessLost } from "../../storage/errors.js";
 import { packTransactions } from "../../storage/limits.js";
 import type { Condition, StoredRow, Table } from "../../storage/ports.js";
 import {
+  binaryCell,
+  binaryTextIn,
   cellsOf,
   dateCell,
   eachRow,
@@ -17,7 +19,7 @@ import {
 import type { TaskHub } from "../hub.js";
 import { blobPointedAt } from "../queues/messages.js";
 import type { Message } from "../queues/messages.js";
-import { hubFormat, instanceIdOf, keyOf } from "../names.js";
+import { hubFormat, instanceIdOf, keyOf, ofInstance } from "../names.js";
 
 /** By now an entry's own wake-up has come, unless its sender died before sending that. */
 const overdueMilliseconds = 120_000;
@@ -57,8 +59,7 @@ function positionAt({ timestamp }: SignalEvent): number {
 
 function entryOf({ partitionKey, rowKey, cells }: StoredRow): InboxEntry {
   checkFormat("A waiting signal", numberIn(cells, "Format"), hubFormat);
-  const encoded = typeof cells.Message === "object" ? cells.Message.value : "";
-  const body: unknown = JSON.parse(Buffer.from(encoded, "base64").toString());
+  const body: unknown = JSON.parse(binaryTextIn(cells, "Message"));
   return {
     instanceId: instanceIdOf(partitionKey),
     key: rowKey,
@@ -92,7 +93,7 @@ export class Inbox {
   async append(message: SignalMessage, startId: string): Promise<void> {
     let position = positionAt(message.event);
     const where: Condition[] = [
-      equals("PartitionKey", keyOf(message.instanceId)),
+      ofInstance(message.instanceId),
       { column: "RowKey", is: "ge", value: keyAt(position) },
     ];
     for await (const { rowKey } of eachRow(this.table, { where, select: ["Type"] })) {
@@ -108,7 +109,7 @@ export class Inbox {
 
   /** The first entries. None of them was sent after an entry that is left out. */
   async read(instanceId: string, most = Infinity): Promise<InboxPage> {
-    const partition = equals("PartitionKey", keyOf(instanceId));
+    const partition = ofInstance(instanceId);
     const first = await this.readPages([partition], most);
     const last = first.rows.at(-1)?.rowKey;
     let { rows, pages } = first;
@@ -124,10 +125,7 @@ export class Inbox {
   /** Whether an entry of one of these types waits. */
   holds(instanceId: string, types: readonly SignalEvent["type"][]): Promise<boolean> {
     const anyOf = types.map((type) => equals("Type", type));
-    return hasRows(this.table, {
-      where: [equals("PartitionKey", keyOf(instanceId)), { anyOf }],
-      select: ["Type"],
-    });
+    return hasRows(this.table, { where: [ofInstance(instanceId), { anyOf }], select: ["Type"] });
   }
 
   /** Nothing if another process has removed it meanwhile. */
@@ -149,6 +147,10 @@ export class Inbox {
     });
   }
 
+  wake(instanceId: string, terminates: boolean, id = this.hub.runtime.newId()): Promise<void> {
+    return this.hub.queues.send(inboxWakeUp(id, instanceId, this.hub.runtime.now(), terminates));
+  }
+
   /** Sends one more wake-up for each entry that is overdue. Stops at the deadline; the next call goes on. */
   async wakeOverdue(deadline: Date): Promise<void> {
     const { runtime } = this.hub;
@@ -160,9 +162,7 @@ export class Inbox {
   }
 
   private async wakeAgain({ partitionKey, rowKey, cells, etag }: StoredRow): Promise<void> {
-    const { runtime, queues } = this.hub;
-    const terminates = cells.Type === "ExecutionTerminated";
-    await queues.send(inboxWakeUp(runtime.newId(), instanceIdOf(partitionKey), runtime.now(), terminates));
+    await this.wake(instanceIdOf(partitionKey), cells.Type === "ExecutionTerminated");
     const row = { partitionKey, rowKey, cells: { Overdue: true } };
     await unlessLost(this.table.write({ kind: "merge", row, etag }));
   }
@@ -175,7 +175,7 @@ export class Inbox {
       SignalId: message.event.signalId ?? message.id,
       StartId: startId,
       Overdue: false,
-      Message: { type: "Binary", value: Buffer.from(text).toString("base64") },
+      Message: binaryCell(text),
     });
     const row = {
       partitionKey: keyOf(message.instanceId),

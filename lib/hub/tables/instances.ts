@@ -3,6 +3,7 @@ import { checkFormat } from "../../util/format-version.js";
 import { runtimeStatuses } from "../../history/events.js";
 import type { Tags } from "../../history/events.js";
 import type { InstanceState, StoredText } from "../../history/projection.js";
+import { blobOrText } from "../../history/projection.js";
 import { checkRow } from "../../storage/checks.js";
 import type { Row, StoredRow, Table } from "../../storage/ports.js";
 import { cellsOf, dateCell, numberIn, textIn, timeIn } from "../../storage/rows.js";
@@ -70,7 +71,6 @@ export class Instances {
     checkFormat("This Instances row", numberIn(cells, "RespoolFormat"), hubFormat);
     const executionId = textIn(cells, "ExecutionId") ?? "";
     const inputBlob = textIn(cells, "InputBlobName");
-    const statusBlob = textIn(cells, "RespoolCustomStatusFile");
     const input = this.storedText(partitionKey, textIn(cells, "Input"));
     return {
       instanceId: instanceIdOf(partitionKey),
@@ -83,7 +83,7 @@ export class Instances {
       runtimeStatus: runtimeStatuses.find((status) => status === cells.RuntimeStatus) ?? "Running",
       input: !input && inputBlob !== undefined ? { blob: inputBlob } : input,
       output: this.storedText(partitionKey, textIn(cells, "Output")),
-      customStatus: statusBlob === undefined ? textIn(cells, "CustomStatus") : { blob: statusBlob },
+      customStatus: blobOrText(textIn(cells, "RespoolCustomStatusFile"), textIn(cells, "CustomStatus")),
       createdTime: timeIn(cells, "CreatedTime") ?? timestamp,
       lastUpdatedTime: timeIn(cells, "LastUpdatedTime") ?? timestamp,
       completedTime: timeIn(cells, "CompletedTime"),

@@ -2,7 +2,7 @@ import { derivedId } from "../../util/runtime.js";
 import type { Runtime } from "../../util/runtime.js";
 import type { Condition } from "../../storage/ports.js";
 import { allRows, equals, forRowsUntil, textIn } from "../../storage/rows.js";
-import { hubFormat, keyOf } from "../names.js";
+import { hubFormat, ofInstance } from "../names.js";
 import type { Receipts } from "./receipts.js";
 
 /** Far longer than a request can be on its way. */
@@ -34,7 +34,7 @@ export class PurgeMarks {
 
   async retiredStarts(instanceId: string): Promise<string[]> {
     const where: Condition[] = [
-      equals("PartitionKey", keyOf(instanceId)),
+      ofInstance(instanceId),
       { column: "RowKey", is: "gt", value: retired },
       { column: "RowKey", is: "lt", value: `${retired}~` },
     ];

@@ -2,11 +2,11 @@ import { forAll } from "../../util/concurrency.js";
 import type { Runtime } from "../../util/runtime.js";
 import { packTransactions } from "../../storage/limits.js";
 import type { Table } from "../../storage/ports.js";
-import { dateCell, equals, forRowsUntil } from "../../storage/rows.js";
-import { hubFormat, keyOf } from "../names.js";
+import { dateCell, forRowsUntil } from "../../storage/rows.js";
+import { hubFormat, keyOf, ofInstance } from "../names.js";
 
 /** For this long a duplicate is still known after its history has gone. */
-export const receiptDays = 7;
+const receiptDays = 7;
 const mostSingleReads = 4;
 
 /**
@@ -33,7 +33,7 @@ export class Receipts {
 
   /** Those of the ids that have a receipt. Most instances have so few receipts that one page answers for all. */
   async among(instanceId: string, ids: readonly string[]): Promise<Set<string>> {
-    const query = { where: [equals("PartitionKey", keyOf(instanceId))], select: ["Format"] };
+    const query = { where: [ofInstance(instanceId)], select: ["Format"] };
     const page = ids.length > mostSingleReads ? await this.table.query(query) : undefined;
     const listed = new Set(page?.rows.map(({ rowKey }) => rowKey));
     const isComplete = page !== undefined && page.continuation === undefined;

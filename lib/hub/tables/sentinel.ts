@@ -1,5 +1,6 @@
 import { checkFormat } from "../../util/format-version.js";
 import type { StoredText } from "../../history/projection.js";
+import { blobOrText } from "../../history/projection.js";
 import type { Cell, Cells, Row, StoredRow } from "../../storage/ports.js";
 import { cellsOf, dateCell, numberIn, textIn, timeIn } from "../../storage/rows.js";
 import { hubFormat, keyOf, sentinelKey } from "../names.js";
@@ -39,6 +40,14 @@ export interface Sentinel extends SentinelState {
   readonly commitId?: string;
 }
 
+export function isHeld(sentinel: SentinelState | undefined): boolean {
+  return sentinel?.checkpoint?.heldBy !== undefined;
+}
+
+export function isHeldByPurge(sentinel: SentinelState | undefined): boolean {
+  return sentinel?.checkpoint?.heldBy === purgeHold;
+}
+
 export function revisionCell(revision: number): Cell {
   return { type: "Int64", value: String(revision) };
 }
@@ -53,7 +62,7 @@ export function sentinelRow(instanceId: string, state: SentinelState, commitId: 
   const status = checkpoint?.customStatus;
   const cells = cellsOf({
     ExecutionId: state.executionId,
-    IsCheckpointComplete: checkpoint?.heldBy === undefined,
+    IsCheckpointComplete: !isHeld(state),
     CheckpointCompletedTimestamp: dateCell(now),
     RespoolFormat: hubFormat,
     RespoolStamp: dateCell(now),
@@ -78,8 +87,10 @@ function checkpointIn(cells: Cells): Checkpoint | undefined {
     timeIn(cells, "RespoolStamp") === timeIn(cells, "CheckpointCompletedTimestamp") &&
     cells.IsCheckpointComplete === (heldBy === undefined);
   if (length === undefined || !untouched) return undefined;
-  const blob = textIn(cells, "RespoolCustomStatusFile");
-  const customStatus = blob === undefined ? textIn(cells, "RespoolCustomStatus") : { blob };
+  const customStatus = blobOrText(
+    textIn(cells, "RespoolCustomStatusFile"),
+    textIn(cells, "RespoolCustomStatus"),
+  );
   return { length, customStatus, backlog: textIn(cells, "RespoolBacklog"), heldBy };
 }
 
@@ -105,8 +116,8 @@ export function onlyGrew(earlier: SentinelState, later: SentinelState): boolean 
     earlier.executionId === later.executionId &&
     earlier.edition === later.edition &&
     earlier.insertId === later.insertId &&
-    earlier.checkpoint?.heldBy === undefined &&
-    later.checkpoint?.heldBy === undefined
+    !isHeld(earlier) &&
+    !isHeld(later)
   );
 }
 

@@ -2,7 +2,7 @@ import type { MayRemain, Missed } from "../../api/replies/instances.js";
 import { forAll } from "../../util/concurrency.js";
 import { hasEnded } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { keyOf, rowKeyOf } from "../../hub/names.js";
+import { ofInstance, rowKeyOf } from "../../hub/names.js";
 import type { StoredRow } from "../../storage/ports.js";
 import { allRows, equals, numberIn, textIn } from "../../storage/rows.js";
 import { publishStatus } from "../status/publish.js";
@@ -83,7 +83,7 @@ export class Descendants {
   async childrenOf(parentId: string): Promise<CalledChild[]> {
     const { hub } = this;
     const anyOf = parentChildTypes.map((type) => equals("EventType", type));
-    const query = { where: [equals("PartitionKey", keyOf(parentId)), { anyOf }], select: parentChildColumns };
+    const query = { where: [ofInstance(parentId), { anyOf }], select: parentChildColumns };
     const rows = await allRows(hub.histories.table, query);
     const start = rows.find(({ rowKey }) => rowKey === rowKeyOf(1));
 

@@ -4,9 +4,9 @@ import type { TaskHub } from "../../hub/hub.js";
 import { instanceIdOf } from "../../hub/names.js";
 import { textIn } from "../../storage/rows.js";
 
-export const mostScannedInstances = 100_000;
+const mostScannedInstances = 100_000;
 /** Older official runtimes leave the parent out of the Instances row, and each such row then costs a request. */
-export const mostHistoryLookups = 2000;
+const mostHistoryLookups = 2000;
 
 /** Who is whose child, by the whole Instances table. */
 export interface ParentScan {
@@ -45,11 +45,8 @@ export async function scanParents(hub: TaskHub, mostInstances = mostScannedInsta
     return { startedAt, children, gap: `the hub has more than ${mostInstances} instances to search` };
   }
   if (unknown.length > mostHistoryLookups) {
-    return {
-      startedAt,
-      children,
-      gap: `${unknown.length} rows of the Instances table do not name their parent`,
-    };
+    const gap = `${unknown.length} rows of the Instances table do not name their parent`;
+    return { startedAt, children, gap };
   }
   await forAll(unknown, async (id) =>
     note((await hub.histories.start(id))?.parent?.OrchestrationInstance.InstanceId, id),

@@ -1,14 +1,16 @@
 import { z } from "zod";
 import type { InstanceStatus } from "../../api/replies/instances.js";
+import type { Page } from "../../api/replies/common.js";
 import { forAll } from "../../util/concurrency.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { keyOf } from "../../hub/names.js";
 import { rangeConditions, endOfPrefix, isWellFormed } from "../../scan/ranges/key-range.js";
 import { limits } from "../../storage/limits.js";
+import { encodeContinuation } from "../../storage/continuation.js";
 import { conditionsOf, keyPrefixOf, selects } from "./filter.js";
 import type { InstanceFilter } from "./filter.js";
-import { cursorOf, pageCharacters, tokenOf } from "../status/reply-values.js";
+import { cursorOf, pageCharacters } from "../status/reply-values.js";
 import { describeRow } from "../status/status.js";
 
 /** After this long a page goes out as it is, even empty, with its token. */
@@ -80,11 +82,8 @@ export interface ListRequest {
   readonly continuationToken?: string;
 }
 
-export interface InstancePage {
-  readonly instances: readonly InstanceStatus[];
-  /** Only its absence means the end. */
-  readonly continuationToken?: string;
-}
+/** Only the absence of a token means the end. */
+export type InstancePage = Page<"instances", InstanceStatus>;
 
 /** Reads on through empty stretches of the table, so a page is short only at the end or at a limit. */
 export async function listInstances(hub: TaskHub, request: ListRequest = {}): Promise<InstancePage> {
@@ -103,11 +102,11 @@ export async function listInstances(hub: TaskHub, request: ListRequest = {}): Pr
       characters += described.characters;
       const full = instances.length >= top || characters >= pageCharacters;
       if (full && (next || row !== rows.at(-1))) {
-        return { instances, continuationToken: tokenOf({ after: keyOf(row.instanceId) }) };
+        return { instances, continuationToken: encodeContinuation({ after: keyOf(row.instanceId) }) };
       }
     }
     cursor = next;
     rowsWanted = limits.rowsInPage;
   } while (cursor && hub.runtime.now().getTime() < deadline);
-  return { instances, continuationToken: cursor && tokenOf(cursor) };
+  return { instances, continuationToken: cursor && encodeContinuation(cursor) };
 }

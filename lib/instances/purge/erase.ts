@@ -1,9 +1,9 @@
 import type { TaskHub } from "../../hub/hub.js";
 import { keyOf } from "../../hub/names.js";
-import { purgeHold } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import type { Hold } from "./hold.js";
 import { eachPage } from "../../storage/rows.js";
+import { isHeldByPurge } from "../../hub/tables/sentinel.js";
 
 /** Throws `WriteConflictError` unless the hold still stands. If it does, nothing listed before is a later start's. */
 type ConfirmHold = () => Promise<void>;
@@ -64,6 +64,6 @@ export async function erase(hub: TaskHub, instanceId: string, hold: Hold): Promi
     if (!(error instanceof WriteConflictError)) throw error;
     // Another purge has taken over and may yet be cut short, so the caller must try again. With the hold
     // gone, though, this instance is gone, and whatever stands under its id is a new one.
-    if ((await histories.sentinel(instanceId))?.checkpoint?.heldBy === purgeHold) throw error;
+    if (isHeldByPurge(await histories.sentinel(instanceId))) throw error;
   }
 }

@@ -6,9 +6,8 @@ import { nextRevision, project } from "../../history/projection.js";
 import { UnreadableHistoryError } from "../../hub/tables/event-rows.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
-import { keyOf, sentinelKey } from "../../hub/names.js";
 import { retirementIds } from "../../hub/tables/purge-marks.js";
-import { purgeHold } from "../../hub/tables/sentinel.js";
+import { isHeldByPurge, purgeHold } from "../../hub/tables/sentinel.js";
 import type { Sentinel } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { eachRow, equals } from "../../storage/rows.js";
@@ -95,26 +94,16 @@ async function dropScheduledStart(
   { instanceId, scheduledStartTime }: InstanceRow,
 ): Promise<void> {
   if (scheduledStartTime === undefined || new Date(scheduledStartTime) <= hub.runtime.now()) return;
-  const { timers } = hub;
   const where = [
     equals("PartitionKey", new Date(scheduledStartTime).toISOString()),
     equals("InstanceId", instanceId),
   ];
-  for await (const row of eachRow(timers, { where, select: ["InstanceId"] })) await timers.delete(row);
+  for await (const row of eachRow(hub.timers, { where, select: ["InstanceId"] }))
+    await hub.timers.delete(row);
 }
 
 export function isRefusal(error: unknown): boolean {
   return error instanceof RespoolError && error.kind === "conflict";
-}
-
-async function releaseHold(
-  hub: TaskHub,
-  instanceId: string,
-  held: Sentinel,
-  before: Sentinel | undefined,
-): Promise<void> {
-  if (before) await hub.histories.commit(instanceId, [], held, before);
-  else await hub.histories.table.delete({ partitionKey: keyOf(instanceId), rowKey: sentinelKey }, held.etag);
 }
 
 /**
@@ -153,8 +142,11 @@ export async function takeHold(
   } catch (error) {
     // An operation has the instance, or the row may now be that of a new start, which a filter never chose.
     const refused = error instanceof WriteConflictError || isRefusal(error);
-    const resumed = before?.checkpoint?.heldBy === purgeHold;
-    if (refused && !resumed) await releaseHold(hub, instanceId, sentinel, before);
+    // A hold that was taken over stays. One of our own is released.
+    if (refused && !isHeldByPurge(before)) {
+      if (before) await hub.histories.commit(instanceId, [], sentinel, before);
+      else await hub.histories.removeSentinel(instanceId, sentinel);
+    }
     throw error;
   }
 }

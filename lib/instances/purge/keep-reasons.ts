@@ -1,8 +1,8 @@
 import { hasEnded } from "../../history/events.js";
 import type { Progress } from "../../history/progress.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
-import { purgeHold } from "../../hub/tables/sentinel.js";
 import type { Sentinel } from "../../hub/tables/sentinel.js";
+import { isHeld, isHeldByPurge } from "../../hub/tables/sentinel.js";
 
 /** What storage holds of one instance. */
 export interface StoredInstance {
@@ -29,9 +29,8 @@ export function reasonToKeep(
   { row, sentinel, progress }: StoredInstance,
   rule: PurgeRule,
 ): KeepReason | undefined {
-  const heldBy = sentinel?.checkpoint?.heldBy;
-  if (heldBy === purgeHold) return undefined;
-  if (heldBy !== undefined) return "held";
+  if (isHeldByPurge(sentinel)) return undefined;
+  if (isHeld(sentinel)) return "held";
   const { expected } = rule;
   if (expected && (expected.rowEtag !== row?.etag || expected.sentinelEtag !== sentinel?.etag))
     return "changed";

@@ -4,8 +4,8 @@ import { nextRevision } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { blobsIn, blobsOf } from "../../hub/payloads.js";
-import { purgeHold } from "../../hub/tables/sentinel.js";
 import type { Sentinel } from "../../hub/tables/sentinel.js";
+import { isHeld, isHeldByPurge } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
 
 const emptiedEdition = "emptied";
@@ -29,7 +29,7 @@ async function removeLateHistory(
   hasRow: boolean,
 ): Promise<boolean> {
   const { histories, payloads, runtime } = hub;
-  if (sentinel.checkpoint?.heldBy !== undefined) {
+  if (isHeld(sentinel)) {
     // A purge's hold is an insert too, where there was no history. With nothing under it, it guards nothing.
     if (hasRow) return false;
     await histories.erase(instanceId, sentinel);
@@ -58,9 +58,8 @@ export async function removeLateWrites(hub: TaskHub, instanceId: string): Promis
   if (hub.kind !== "own") return false;
   const row = await hub.instances.get(instanceId);
   const sentinel = await hub.histories.sentinel(instanceId);
-  const heldBy = sentinel?.checkpoint?.heldBy;
   // A purge that has rows left to delete must keep its Instances row, by which a repeat finds it.
-  if (heldBy !== undefined && (heldBy !== purgeHold || (await hub.histories.hasEventRows(instanceId))))
+  if (isHeld(sentinel) && (!isHeldByPurge(sentinel) || (await hub.histories.hasEventRows(instanceId))))
     return false;
   try {
     const rowWasLate = row !== undefined && (await removeLateRow(hub, row));

@@ -1,8 +1,7 @@
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
-import { keyOf, sentinelKey } from "../../hub/names.js";
-import { purgeHold } from "../../hub/tables/sentinel.js";
 import type { Sentinel } from "../../hub/tables/sentinel.js";
+import { isHeldByPurge } from "../../hub/tables/sentinel.js";
 
 /**
  * A purge holds the history first and closes the row second, and keeps the start that it chose as its hold's
@@ -14,11 +13,8 @@ export async function dropOvertakenHold(
   sentinel: Sentinel | undefined,
   row: InstanceRow | undefined,
 ): Promise<boolean> {
-  if (hub.kind !== "own" || sentinel?.checkpoint?.heldBy !== purgeHold) return false;
+  if (hub.kind !== "own" || !sentinel || !isHeldByPurge(sentinel)) return false;
   if (row?.runtimeStatus !== "Pending" || row.startId === sentinel.edition) return false;
-  await hub.histories.table.delete(
-    { partitionKey: keyOf(row.instanceId), rowKey: sentinelKey },
-    sentinel.etag,
-  );
+  await hub.histories.removeSentinel(row.instanceId, sentinel);
   return true;
 }

@@ -41,7 +41,7 @@ function refuse(message: string, remedy: string): never {
 }
 
 /** Pins the open end, so that a long purge does not go on to instances made after it was asked for. */
-export function purgeFilterOf(filter: InstanceFilter, now: Date): InstanceFilter {
+function purgeFilterOf(filter: InstanceFilter, now: Date): InstanceFilter {
   if (filter.createdTimeFrom === undefined) {
     refuse("A purge by filter needs createdTimeFrom.", "Give the earliest creation time that is to go.");
   }
@@ -81,10 +81,10 @@ export class Purges {
   /** Never purges a live instance, whatever its Instances row says. */
   async purgeBy(
     hub: TaskHub,
-    asked: InstanceFilter,
+    requested: InstanceFilter,
     { recursive = false }: PurgeOptions = {},
   ): Promise<PurgeResult> {
-    const filter = purgeFilterOf(asked, hub.runtime.now());
+    const filter = purgeFilterOf(requested, hub.runtime.now());
     const overdue = this.clock(hub);
     const run = new PurgeRun({ ...this.options, hub, recursive, filter, overdue });
     const purge = async (id: string): Promise<PurgeOutcome> => (overdue() ? "unfinished" : run.purge(id));

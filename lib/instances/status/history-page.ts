@@ -8,13 +8,14 @@ import type { Fields } from "../../hub/tables/columns.js";
 import { eventOf } from "../../hub/tables/event-rows.js";
 import { versionOf } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { keyOf, rowKeyOf } from "../../hub/names.js";
+import { ofInstance, rowKeyOf } from "../../hub/names.js";
 import { MissingBlobError } from "../../hub/payloads.js";
-import { purgeHold } from "../../hub/tables/sentinel.js";
+import { isHeld, purgeHold } from "../../hub/tables/sentinel.js";
 import type { Condition } from "../../storage/ports.js";
-import { eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
+import { allRows, eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
+import { encodeContinuation } from "../../storage/continuation.js";
 import { unknownInstance } from "../unknown-instance.js";
-import { argumentOf, cursorOf, pageCharacters, tokenOf, valueOf } from "./reply-values.js";
+import { argumentOf, cursorOf, pageCharacters, valueOf } from "./reply-values.js";
 import type { Payload } from "./reply-values.js";
 
 export interface HistoryRequest {
@@ -80,16 +81,15 @@ async function firstStretch(hub: TaskHub, instanceId: string, top: number): Prom
 async function laterStretch(hub: TaskHub, instanceId: string, top: number, cursor: Cursor): Promise<Stretch> {
   const end = Math.min(cursor.from + top, cursor.length);
   const where: Condition[] = [
-    equals("PartitionKey", keyOf(instanceId)),
+    ofInstance(instanceId),
     { column: "RowKey", is: "ge", value: rowKeyOf(cursor.from) },
     { column: "RowKey", is: "lt", value: rowKeyOf(end) },
   ];
-  const events: HistoryEvent[] = [];
-  for await (const row of eachRow(hub.histories.table, { where })) events.push(eventOf(row));
+  const events = (await allRows(hub.histories.table, { where })).map(eventOf);
   // Read after the rows: while these two stand, rows have only been appended.
   const sentinel = await hub.histories.sentinel(instanceId);
   const same = sentinel?.executionId === cursor.executionId && sentinel.edition === cursor.edition;
-  if (same && sentinel.checkpoint?.heldBy === undefined && events.length === end - cursor.from) {
+  if (same && !isHeld(sentinel) && events.length === end - cursor.from) {
     return { cursor, events };
   }
   throw new RespoolError(
@@ -117,7 +117,7 @@ async function callNames(
   }
   if (greatest < 0) return names;
   const where: Condition[] = [
-    equals("PartitionKey", keyOf(instanceId)),
+    ofInstance(instanceId),
     equals("ExecutionId", cursor.executionId),
     { column: "RowKey", is: "lt", value: rowKeyOf(cursor.from) },
     { column: "EventId", is: "ge", value: least },
@@ -165,6 +165,6 @@ export async function getHistory(
     executionId: cursor.executionId,
     version: cursor.version,
     events,
-    continuationToken: from < cursor.length ? tokenOf({ ...cursor, from }) : undefined,
+    continuationToken: from < cursor.length ? encodeContinuation({ ...cursor, from }) : undefined,
   };
 }

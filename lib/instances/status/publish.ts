@@ -6,7 +6,7 @@ import type { TaskHub } from "../../hub/hub.js";
 import { MissingBlobError } from "../../hub/payloads.js";
 import type { History } from "../../hub/tables/histories.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
-import { purgeHold } from "../../hub/tables/sentinel.js";
+import { isHeld, isHeldByPurge } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
 
 const attempts = 8;
@@ -72,7 +72,7 @@ export async function putProjection(
   const row = await hub.instances.put(projected, previous);
   if (previous) return row;
   const sentinel = await hub.histories.sentinel(projected.instanceId);
-  if (sentinel && sentinel.checkpoint?.heldBy !== purgeHold) return row;
+  if (sentinel && !isHeldByPurge(sentinel)) return row;
   await hub.instances.remove(row);
   return undefined;
 }
@@ -88,7 +88,7 @@ export async function publishStatus(
     const before = await hub.instances.get(instanceId);
     const history = await hub.histories.read(instanceId);
     const unchanged = { changed: false, before, after: before };
-    if (!history || history.sentinel.checkpoint?.heldBy !== undefined) return unchanged;
+    if (!history || isHeld(history.sentinel)) return unchanged;
     const plain = projectionOf(history, before);
     if (!plain) return { ...unchanged, midCheckpoint: true };
     if (before && awaitsStart(before, plain)) return unchanged;

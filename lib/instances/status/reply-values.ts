@@ -1,6 +1,6 @@
 import type { z } from "zod";
-import { RespoolError } from "../../util/errors.js";
 import { JsonText, parseExact, plainOf } from "../../util/json.js";
+import { invalid } from "../../util/errors.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { MissingBlobError } from "../../hub/payloads.js";
 
@@ -39,15 +39,10 @@ export async function orAddress(
   }
 }
 
-export function tokenOf(cursor: object): string {
-  return Buffer.from(JSON.stringify(cursor)).toString("base64url");
-}
-
 export function cursorOf<T>(token: string, schema: z.ZodType<T>): T {
   const cursor = schema.safeParse(plainOf(valueOf(Buffer.from(token, "base64url").toString())));
   if (cursor.success) return cursor.data;
-  throw new RespoolError(
-    "invalid",
+  throw invalid(
     "invalid-continuation-token",
     "The continuation token is not one that this call gave out.",
     "Send the token of the previous page unchanged, or leave it out to start again.",
