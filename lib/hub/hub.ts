@@ -7,8 +7,7 @@ import { ChildIndex } from "./tables/child-index.js";
 import { Receipts } from "./tables/receipts.js";
 import { PurgeMarks } from "./tables/purge-marks.js";
 import { HubQueues } from "./queues/hub-queues.js";
-import { hubNames, ownNames } from "./names.js";
-import type { HubNames } from "./names.js";
+import { hubNames, ownNames, type HubNames } from "./names.js";
 import { readPartitionCount } from "./queues/partitions.js";
 import { Payloads } from "./payloads.js";
 

@@ -5,8 +5,7 @@ import type { Runtime } from "../util/runtime.js";
 import type { HistoryEvent } from "../history/events.js";
 import type { StoredText } from "../history/projection.js";
 import type { Container } from "../storage/ports.js";
-import { layouts } from "./tables/columns.js";
-import type { Fields } from "./tables/columns.js";
+import { layouts, type Fields } from "./tables/columns.js";
 import { cellOf, fieldOf } from "./tables/event-rows.js";
 import { keyOf, rowKeyOf } from "./names.js";
 

@@ -1,7 +1,6 @@
 import { invalid, RespoolError } from "../util/errors.js";
 import { derivedId } from "../util/runtime.js";
-import { hasEnded, startIdOf } from "../history/events.js";
-import type { ExecutionStarted, Tags } from "../history/events.js";
+import { hasEnded, startIdOf, type ExecutionStarted, type Tags } from "../history/events.js";
 import { nextRevision, pendingState, sameText } from "../history/projection.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { InstanceRow } from "../hub/tables/instances.js";

@@ -1,7 +1,6 @@
 import azure from "@azure/functions";
 import type { InvocationContext, LogHandler } from "@azure/functions";
-import { derivedId } from "../../util/runtime.js";
-import type { Runtime } from "../../util/runtime.js";
+import { derivedId, type Runtime } from "../../util/runtime.js";
 import type { Failure, Success, TaskScheduled } from "../../history/events.js";
 import { jsonOf } from "../replay/task-requests.js";
 import { failedEvent, failureOf, plainFailure } from "../../history/failures.js";

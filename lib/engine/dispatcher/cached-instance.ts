@@ -2,8 +2,7 @@ import { Progress } from "../../history/progress.js";
 import type { HistoryEvent } from "../../history/events.js";
 import type { History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { onlyAppended } from "../../hub/tables/sentinel.js";
-import type { Sentinel } from "../../hub/tables/sentinel.js";
+import { onlyAppended, type Sentinel } from "../../hub/tables/sentinel.js";
 import { StatusWriter } from "../episodes/status-writer.js";
 import type { Replay } from "../replay/replay.js";
 

@@ -1,8 +1,7 @@
 import { answers, dueTimeOf, isResult, sameCaller, startIdOf } from "../../history/events.js";
 import type { ExecutionStarted, HistoryEvent, ResultEvent } from "../../history/events.js";
 import type { OpenTask, Progress } from "../../history/progress.js";
-import type { Sentinel } from "../../hub/tables/sentinel.js";
-import { isHeld } from "../../hub/tables/sentinel.js";
+import { isHeld, type Sentinel } from "../../hub/tables/sentinel.js";
 import type { Delivery } from "./deliveries.js";
 import type { InboxBatch } from "./inbox-batch.js";
 

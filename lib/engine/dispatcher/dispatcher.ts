@@ -1,7 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { DeliveryOutcome, Delivery } from "./deliveries.js";
-import { Round } from "./round.js";
-import type { RoundOptions } from "./round.js";
+import { Round, type RoundOptions } from "./round.js";
 import { CachedInstance } from "./cached-instance.js";
 
 interface Waiting {

@@ -1,6 +1,5 @@
 import { forAll } from "../../util/concurrency.js";
-import { startIdOf } from "../../history/events.js";
-import type { HistoryEvent, SignalEvent } from "../../history/events.js";
+import { startIdOf, type HistoryEvent, type SignalEvent } from "../../history/events.js";
 import type { Progress } from "../../history/progress.js";
 import type { Inbox, InboxEntry } from "../../hub/tables/inbox.js";
 import type { TaskHub } from "../../hub/hub.js";

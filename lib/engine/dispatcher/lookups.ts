@@ -1,23 +1,19 @@
 import { forAll } from "../../util/concurrency.js";
-import { hasEnded, startIdOf } from "../../history/events.js";
-import type { ExecutionStarted, ParentInstance } from "../../history/events.js";
-import { awaitsStart } from "../../history/projection.js";
-import type { InstanceState } from "../../history/projection.js";
+import { hasEnded, startIdOf, type ExecutionStarted, type ParentInstance } from "../../history/events.js";
+import { awaitsStart, type InstanceState } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { isHeld, isHeldByPurge } from "../../hub/tables/sentinel.js";
 import type { Message } from "../../hub/queues/messages.js";
 import { plainFailure } from "../../history/failures.js";
 import { putProjection } from "../../instances/status/publish.js";
-import { emptyBatch, isTerminate, readHead, takeBatch } from "./inbox-batch.js";
-import type { InboxHead } from "./inbox-batch.js";
+import { emptyBatch, isTerminate, readHead, takeBatch, type InboxHead } from "./inbox-batch.js";
 import { removeLateWrites } from "../../instances/purge/late-writes.js";
 import { failureMessage } from "../../hub/queues/outgoing-messages.js";
 import { dropOvertakenHold } from "../../instances/purge/overtaken-hold.js";
 import type { CachedInstance } from "./cached-instance.js";
 import { claimStart, refusalId, startOf } from "../../instances/start.js";
-import { hasStarted } from "./decisions.js";
-import type { LookupResult } from "./decisions.js";
+import { hasStarted, type LookupResult } from "./decisions.js";
 
 type Opening = Pick<LookupResult, "begin" | "wait">;
 

@@ -1,6 +1,5 @@
 import { forAll } from "../../util/concurrency.js";
-import { isTask } from "../../history/events.js";
-import type { ChildCreated } from "../../history/events.js";
+import { isTask, type ChildCreated } from "../../history/events.js";
 import type { OpenTask, Progress } from "../../history/progress.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";

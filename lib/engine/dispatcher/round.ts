@@ -1,7 +1,6 @@
 import { isResult, startIdOf } from "../../history/events.js";
 import type { OpenTask } from "../../history/progress.js";
-import { project } from "../../history/projection.js";
-import type { InstanceState } from "../../history/projection.js";
+import { project, type InstanceState } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { MissingBlobError } from "../../hub/payloads.js";
 import { retirementIds } from "../../hub/tables/purge-marks.js";
@@ -11,8 +10,7 @@ import { Checkpoints } from "../episodes/checkpoints.js";
 import type { DeliveryOutcome, Delivery } from "./deliveries.js";
 import { Lookups, HistoryMoved } from "./lookups.js";
 import { replayAndPublish } from "../replay/forced-replay.js";
-import { interleave } from "./inbox-batch.js";
-import type { InboxBatch } from "./inbox-batch.js";
+import { interleave, type InboxBatch } from "./inbox-batch.js";
 import { isEmptied, removeLateWrites } from "../../instances/purge/late-writes.js";
 import { wakeUp } from "../../hub/queues/outgoing-messages.js";
 import { tasksFromSources, endingMessages, openFrom, outboxOf } from "./outbox.js";
@@ -20,8 +18,7 @@ import { needsProjection } from "../episodes/status-writer.js";
 import type { Registry } from "../registry.js";
 import type { CachedInstance } from "./cached-instance.js";
 import { expectsNoHistory } from "../../instances/start.js";
-import { grantInline, decide } from "./decisions.js";
-import type { LookupResult, Decision } from "./decisions.js";
+import { grantInline, decide, type LookupResult, type Decision } from "./decisions.js";
 
 export interface RoundOptions {
   readonly hub: TaskHub;

@@ -1,14 +1,11 @@
 import { forAll } from "../../util/concurrency.js";
-import { isSignal } from "../../history/events.js";
-import type { EventRaised, HistoryEvent } from "../../history/events.js";
-import { nextRevision } from "../../history/projection.js";
-import type { StoredText } from "../../history/projection.js";
+import { isSignal, type EventRaised, type HistoryEvent } from "../../history/events.js";
+import { nextRevision, type StoredText } from "../../history/projection.js";
 import { eventRow } from "../../hub/tables/event-rows.js";
 import { packCommits } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { blobsIn, blobsOf } from "../../hub/payloads.js";
-import type { Sentinel } from "../../hub/tables/sentinel.js";
-import { isHeld } from "../../hub/tables/sentinel.js";
+import { isHeld, type Sentinel } from "../../hub/tables/sentinel.js";
 import type { CachedInstance } from "../dispatcher/cached-instance.js";
 
 export interface CheckpointInput {

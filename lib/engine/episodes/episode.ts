@@ -1,10 +1,8 @@
-import { failureText, isSuccess } from "../../history/events.js";
-import type { HistoryEvent } from "../../history/events.js";
+import { failureText, isSuccess, type HistoryEvent } from "../../history/events.js";
 import type { Progress } from "../../history/progress.js";
 import type { Outcome } from "../replay/executor.js";
 import { plainFailure } from "../../history/failures.js";
-import { mismatchType } from "../replay/replay.js";
-import type { Replay } from "../replay/replay.js";
+import { mismatchType, type Replay } from "../replay/replay.js";
 
 export interface EpisodeInput {
   /** Both are fed each new row, so they end up ahead of storage. No `replay` means that no code is to run. */

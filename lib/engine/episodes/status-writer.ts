@@ -1,6 +1,5 @@
 import pLimit from "p-limit";
-import { agrees, awaitsStart } from "../../history/projection.js";
-import type { InstanceState } from "../../history/projection.js";
+import { agrees, awaitsStart, type InstanceState } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { WriteConflictError } from "../../storage/errors.js";

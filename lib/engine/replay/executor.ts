@@ -14,12 +14,10 @@ import type {
   FailureDetails,
   ResultEvent,
 } from "../../history/events.js";
-import { taskRequestOf, inputOf, jsonOf } from "./task-requests.js";
-import type { TaskRequest } from "./task-requests.js";
+import { taskRequestOf, inputOf, jsonOf, type TaskRequest } from "./task-requests.js";
 import { EventBuffer } from "./combinations/event-buffer.js";
 import { failureOf, plainFailure } from "../../history/failures.js";
-import { nextPoll } from "../activities/http-calls.js";
-import type { HttpCallResponse } from "../activities/http-calls.js";
+import { nextPoll, type HttpCallResponse } from "../activities/http-calls.js";
 import {
   ActionType,
   CallHttpWithPollingTask,
@@ -34,8 +32,7 @@ import type { Action, Combination, RetryTask, PackageTask, TaskMakers } from "./
 import { OwnRules } from "./combinations/own-rules.js";
 import { PackageRules } from "./combinations/package-rules.js";
 import { retryPause } from "./retries.js";
-import { eventNameOf, parse } from "./combinations/task-rules.js";
-import type { TaskRules } from "./combinations/task-rules.js";
+import { eventNameOf, parse, type TaskRules } from "./combinations/task-rules.js";
 
 /** How the code ended. For ContinuedAsNew, `result` is the next input. */
 export type Outcome = Pick<Ending, "status" | "result" | "failure" | "causeTaskId">;

@@ -1,7 +1,6 @@
 import { sameText } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { publishStatus } from "../../instances/status/publish.js";
-import type { Published, Refine } from "../../instances/status/publish.js";
+import { publishStatus, type Published, type Refine } from "../../instances/status/publish.js";
 import { unknownInstance } from "../../instances/unknown-instance.js";
 import type { Registry } from "../registry.js";
 import { replayHistory } from "./replay.js";

@@ -10,8 +10,7 @@ import type {
   RetryOptions,
 } from "durable-functions";
 import type { ExecutionStarted, FailureDetails } from "../../history/events.js";
-import type { HttpCall } from "../activities/http-calls.js";
-import { usualPollSeconds } from "../activities/http-calls.js";
+import { usualPollSeconds, type HttpCall } from "../activities/http-calls.js";
 
 export interface Action {
   readonly actionType?: number;

@@ -1,10 +1,8 @@
 import type { LogHandler } from "@azure/functions";
 import { isEnding, isResult, isTask, lastPackageEpisode } from "../../history/events.js";
 import type { Ending, EventRaised, ExecutionStarted, HistoryEvent, TaskEvent } from "../../history/events.js";
-import { describeTask, isSameTask } from "./task-requests.js";
-import type { TaskRequest } from "./task-requests.js";
-import { Executor } from "./executor.js";
-import type { ExecutorOptions } from "./executor.js";
+import { describeTask, isSameTask, type TaskRequest } from "./task-requests.js";
+import { Executor, type ExecutorOptions } from "./executor.js";
 import type { Registry } from "../registry.js";
 
 /** The error type of an instance whose code no longer fits its history. */

@@ -2,8 +2,7 @@ import type { TaskEvent } from "../../history/events.js";
 import { checkNewInstanceId } from "../../hub/names.js";
 import { checkPayloadSize } from "../../hub/payloads.js";
 import { httpActivityName } from "../activities/http-calls.js";
-import { ActionType } from "./package-internals.js";
-import type { Action } from "./package-internals.js";
+import { ActionType, type Action } from "./package-internals.js";
 
 type Unstamped<E> = E extends unknown ? Omit<E, "timestamp"> : never;
 

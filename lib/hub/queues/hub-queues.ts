@@ -10,8 +10,7 @@ import {
   textIn,
   timeIn,
 } from "../../storage/rows.js";
-import { blobPointedAt, messageText, parseMessage, pointerText } from "./messages.js";
-import type { Message } from "./messages.js";
+import { blobPointedAt, messageText, parseMessage, pointerText, type Message } from "./messages.js";
 import { hubFormat, partitionOf } from "../names.js";
 import { MissingBlobError } from "../payloads.js";
 import type { TaskHub } from "../hub.js";

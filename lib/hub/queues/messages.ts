@@ -2,10 +2,8 @@ import { z } from "zod";
 import { RespoolError } from "../../util/errors.js";
 import { checkFormat } from "../../util/format-version.js";
 import { stringifyExact } from "../../util/json.js";
-import { isSignal } from "../../history/events.js";
-import type { EventType, HistoryEvent, InstanceAddress } from "../../history/events.js";
-import { layouts } from "../tables/columns.js";
-import type { Column, Fields } from "../tables/columns.js";
+import { isSignal, type EventType, type HistoryEvent, type InstanceAddress } from "../../history/events.js";
+import { layouts, type Column, type Fields } from "../tables/columns.js";
 import { hubFormat } from "../names.js";
 
 /** What our engine adds to the official envelope. */

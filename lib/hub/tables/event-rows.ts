@@ -1,11 +1,9 @@
 import { RespoolError } from "../../util/errors.js";
 import { parseExact, stringifyExact } from "../../util/json.js";
-import { isResult, isSignal } from "../../history/events.js";
-import type { HistoryEvent } from "../../history/events.js";
+import { isResult, isSignal, type HistoryEvent } from "../../history/events.js";
 import type { Cell, Cells, Row } from "../../storage/ports.js";
 import { dateCell, numberIn, textIn, timeIn } from "../../storage/rows.js";
-import { isEventType, layouts } from "./columns.js";
-import type { Column, Fields } from "./columns.js";
+import { isEventType, layouts, type Column, type Fields } from "./columns.js";
 import { instanceIdOf, keyOf, rowKeyOf } from "../names.js";
 
 export const blobSuffix = "BlobName";

@@ -1,6 +1,5 @@
 import { RespoolError } from "../../util/errors.js";
-import { derivedId } from "../../util/runtime.js";
-import type { Runtime } from "../../util/runtime.js";
+import { derivedId, type Runtime } from "../../util/runtime.js";
 import type { ExecutionStarted, HistoryEvent } from "../../history/events.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { packTransactions, requestBytes } from "../../storage/limits.js";

@@ -17,8 +17,7 @@ import {
   textIn,
 } from "../../storage/rows.js";
 import type { TaskHub } from "../hub.js";
-import { blobPointedAt } from "../queues/messages.js";
-import type { Message } from "../queues/messages.js";
+import { blobPointedAt, type Message } from "../queues/messages.js";
 import { hubFormat, instanceIdOf, keyOf, ofInstance } from "../names.js";
 
 /** By now an entry's own wake-up has come, unless its sender died before sending that. */

@@ -1,9 +1,7 @@
 import { unescape } from "node:querystring";
 import { checkFormat } from "../../util/format-version.js";
-import { runtimeStatuses } from "../../history/events.js";
-import type { Tags } from "../../history/events.js";
-import type { InstanceState, StoredText } from "../../history/projection.js";
-import { blobOrText } from "../../history/projection.js";
+import { runtimeStatuses, type Tags } from "../../history/events.js";
+import { blobOrText, type InstanceState, type StoredText } from "../../history/projection.js";
 import { checkRow } from "../../storage/checks.js";
 import type { Row, StoredRow, Table } from "../../storage/ports.js";
 import { cellsOf, dateCell, numberIn, textIn, timeIn } from "../../storage/rows.js";

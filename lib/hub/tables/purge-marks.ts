@@ -1,5 +1,4 @@
-import { derivedId } from "../../util/runtime.js";
-import type { Runtime } from "../../util/runtime.js";
+import { derivedId, type Runtime } from "../../util/runtime.js";
 import type { Condition } from "../../storage/ports.js";
 import { allRows, equals, forRowsUntil, textIn } from "../../storage/rows.js";
 import { hubFormat, ofInstance } from "../names.js";

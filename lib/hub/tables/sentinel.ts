@@ -1,6 +1,5 @@
 import { checkFormat } from "../../util/format-version.js";
-import type { StoredText } from "../../history/projection.js";
-import { blobOrText } from "../../history/projection.js";
+import { blobOrText, type StoredText } from "../../history/projection.js";
 import type { Cell, Cells, Row, StoredRow } from "../../storage/ports.js";
 import { cellsOf, dateCell, numberIn, textIn, timeIn } from "../../storage/rows.js";
 import { hubFormat, keyOf, sentinelKey } from "../names.js";

@@ -7,8 +7,7 @@ import type { StoredRow } from "../../storage/ports.js";
 import { allRows, equals, numberIn, textIn } from "../../storage/rows.js";
 import { publishStatus } from "../status/publish.js";
 import { childExecutionId } from "../../hub/queues/outgoing-messages.js";
-import { scanParents } from "./parent-scan.js";
-import type { ParentScan } from "./parent-scan.js";
+import { scanParents, type ParentScan } from "./parent-scan.js";
 
 const mostNamed = 100;
 /** A child that was called just before its parent's history forgot it has its Instances row by then. */

@@ -1,5 +1,4 @@
-import { isEntityId } from "../../history/events.js";
-import type { RuntimeStatus } from "../../history/events.js";
+import { isEntityId, type RuntimeStatus } from "../../history/events.js";
 import type { InstanceState } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { keyOf } from "../../hub/names.js";

@@ -8,8 +8,7 @@ import { keyOf } from "../../hub/names.js";
 import { rangeConditions, endOfPrefix, isWellFormed } from "../../scan/ranges/key-range.js";
 import { limits } from "../../storage/limits.js";
 import { encodeContinuation } from "../../storage/continuation.js";
-import { conditionsOf, keyPrefixOf, selects } from "./filter.js";
-import type { InstanceFilter } from "./filter.js";
+import { conditionsOf, keyPrefixOf, selects, type InstanceFilter } from "./filter.js";
 import { cursorOf, pageCharacters } from "../status/reply-values.js";
 import { describeRow } from "../status/status.js";
 

@@ -1,14 +1,12 @@
 import { RespoolError } from "../../util/errors.js";
-import { hasEnded, startIdOf } from "../../history/events.js";
-import type { Ending } from "../../history/events.js";
+import { hasEnded, startIdOf, type Ending } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { nextRevision, project } from "../../history/projection.js";
 import { UnreadableHistoryError } from "../../hub/tables/event-rows.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { retirementIds } from "../../hub/tables/purge-marks.js";
-import { isHeldByPurge, purgeHold } from "../../hub/tables/sentinel.js";
-import type { Sentinel } from "../../hub/tables/sentinel.js";
+import { isHeldByPurge, purgeHold, type Sentinel } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { eachRow, equals } from "../../storage/rows.js";
 import { reportMessage } from "../../hub/queues/outgoing-messages.js";

@@ -1,8 +1,7 @@
 import { hasEnded } from "../../history/events.js";
 import type { Progress } from "../../history/progress.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
-import type { Sentinel } from "../../hub/tables/sentinel.js";
-import { isHeld, isHeldByPurge } from "../../hub/tables/sentinel.js";
+import { isHeld, isHeldByPurge, type Sentinel } from "../../hub/tables/sentinel.js";
 
 /** What storage holds of one instance. */
 export interface StoredInstance {

@@ -4,8 +4,7 @@ import { nextRevision } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { blobsIn, blobsOf } from "../../hub/payloads.js";
-import type { Sentinel } from "../../hub/tables/sentinel.js";
-import { isHeld, isHeldByPurge } from "../../hub/tables/sentinel.js";
+import { isHeld, isHeldByPurge, type Sentinel } from "../../hub/tables/sentinel.js";
 import { WriteConflictError } from "../../storage/errors.js";
 
 const emptiedEdition = "emptied";

@@ -1,7 +1,6 @@
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
-import type { Sentinel } from "../../hub/tables/sentinel.js";
-import { isHeldByPurge } from "../../hub/tables/sentinel.js";
+import { isHeldByPurge, type Sentinel } from "../../hub/tables/sentinel.js";
 
 /**
  * A purge holds the history first and closes the row second, and keeps the start that it chose as its hold's

@@ -4,8 +4,7 @@ import type { TaskHub } from "../../hub/hub.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers/driver.js";
 import type { SystemScanRequest } from "../../scan/types.js";
 import type { LastScan } from "../descendants/descendants.js";
-import { conditionsOf, keyPrefixOf, selects } from "../list/filter.js";
-import type { InstanceFilter } from "../list/filter.js";
+import { conditionsOf, keyPrefixOf, selects, type InstanceFilter } from "../list/filter.js";
 import type { RemoveJournals } from "./hold.js";
 import { PurgeRun } from "./purge-instance.js";
 

@@ -7,12 +7,10 @@ import type { TaskHub } from "../../hub/hub.js";
 import type { SystemScanRequest } from "../../scan/types.js";
 import { missed } from "../descendants/descendants.js";
 import type { InstanceFilter } from "../list/filter.js";
-import { nextMatches } from "../list/list.js";
-import type { Cursor, RowPage } from "../list/list.js";
+import { nextMatches, type Cursor, type RowPage } from "../list/list.js";
 import { instancesAtOnce, purgeScanRequest } from "./purge-driver.js";
 import type { RemoveJournals } from "./hold.js";
-import { PurgeRun } from "./purge-instance.js";
-import type { PurgeOutcome } from "./purge-instance.js";
+import { PurgeRun, type PurgeOutcome } from "./purge-instance.js";
 
 export interface PurgesOptions {
   readonly removeJournals: RemoveJournals;

@@ -1,8 +1,7 @@
 import type { DigestEvent } from "../../api/replies/instances.js";
 import { answers, isResult } from "../../history/events.js";
 import type { ChildCreated, HistoryEvent, TaskScheduled } from "../../history/events.js";
-import { layouts } from "../../hub/tables/columns.js";
-import type { Fields } from "../../hub/tables/columns.js";
+import { layouts, type Fields } from "../../hub/tables/columns.js";
 import { valueOf } from "./reply-values.js";
 
 const neverShown =

@@ -1,10 +1,8 @@
 import { z } from "zod";
 import type { HistoryPage, ShownEvent } from "../../api/replies/instances.js";
 import { RespoolError } from "../../util/errors.js";
-import { isFailure, isSuccess } from "../../history/events.js";
-import type { HistoryEvent } from "../../history/events.js";
-import { layouts } from "../../hub/tables/columns.js";
-import type { Fields } from "../../hub/tables/columns.js";
+import { isFailure, isSuccess, type HistoryEvent } from "../../history/events.js";
+import { layouts, type Fields } from "../../hub/tables/columns.js";
 import { eventOf } from "../../hub/tables/event-rows.js";
 import { versionOf } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
@@ -15,8 +13,7 @@ import type { Condition } from "../../storage/ports.js";
 import { allRows, eachRow, equals, numberIn, textIn } from "../../storage/rows.js";
 import { encodeContinuation } from "../../storage/continuation.js";
 import { unknownInstance } from "../unknown-instance.js";
-import { argumentOf, cursorOf, pageCharacters, valueOf } from "./reply-values.js";
-import type { Payload } from "./reply-values.js";
+import { argumentOf, cursorOf, pageCharacters, valueOf, type Payload } from "./reply-values.js";
 
 export interface HistoryRequest {
   /** At most this many events; 1,000 by default. */

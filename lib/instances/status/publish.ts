@@ -1,7 +1,6 @@
 /** The one way from an instance's History to its Instances row. */
 import { Progress } from "../../history/progress.js";
-import { agrees, awaitsStart, project, sameText } from "../../history/projection.js";
-import type { InstanceState } from "../../history/projection.js";
+import { agrees, awaitsStart, project, sameText, type InstanceState } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { MissingBlobError } from "../../hub/payloads.js";
 import type { History } from "../../hub/tables/histories.js";

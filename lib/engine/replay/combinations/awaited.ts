@@ -1,5 +1,4 @@
-import { append } from "./event-buffer.js";
-import type { EventBuffer } from "./event-buffer.js";
+import { append, type EventBuffer } from "./event-buffer.js";
 import type { PackageTask } from "../package-internals.js";
 import { eventNameOf, parse } from "./task-rules.js";
 

@@ -1,9 +1,7 @@
 import { Awaited, walk } from "./awaited.js";
 import type { EventBuffer } from "./event-buffer.js";
-import { isPackageTask, plainTask } from "../package-internals.js";
-import type { Combination, PackageTask } from "../package-internals.js";
-import { eventNameOf } from "./task-rules.js";
-import type { TaskRules } from "./task-rules.js";
+import { isPackageTask, plainTask, type Combination, type PackageTask } from "../package-internals.js";
+import { eventNameOf, type TaskRules } from "./task-rules.js";
 
 /** A loop that keeps a finished task in its race never waits, and would hold the whole process. */
 const mostWinsInARow = 10_000;

@@ -1,9 +1,6 @@
-import { append } from "./event-buffer.js";
-import type { EventBuffer } from "./event-buffer.js";
-import { RetryableTask } from "../package-internals.js";
-import type { Combination, PackageTask } from "../package-internals.js";
-import { eventNameOf, parse } from "./task-rules.js";
-import type { TaskRules } from "./task-rules.js";
+import { append, type EventBuffer } from "./event-buffer.js";
+import { RetryableTask, type Combination, type PackageTask } from "../package-internals.js";
+import { eventNameOf, parse, type TaskRules } from "./task-rules.js";
 
 function* ancestorsOf(task: PackageTask): Generator<PackageTask> {
   for (let parent = task.parent; parent; parent = parent.parent) yield parent;
