@@ -67,10 +67,17 @@ export class TaskHub {
     this.payloads = new Payloads(storage.container(this.names.payloads), runtime);
     this.histories = new Histories(storage.table(this.names.history), runtime);
     this.instances = new Instances(storage.table(this.names.instances), name, this.payloads);
-    this.queues = new HubQueues(this);
     const { tables } = ownNames(name);
     this.timers = storage.table(tables.timers);
-    this.inbox = new Inbox(storage.table(tables.inbox), this);
+    this.queues = new HubQueues({
+      runtime,
+      storage,
+      names: this.names,
+      payloads: this.payloads,
+      partitionCount: () => this.partitionCount(),
+      timers: this.kind === "own" ? this.timers : undefined,
+    });
+    this.inbox = new Inbox(storage.table(tables.inbox), this.queues, this.payloads, runtime);
     this.children = new ChildIndex(storage.table(tables.children));
     this.receipts = new Receipts(storage.table(tables.receipts), runtime);
     this.purgeMarks = new PurgeMarks(this.receipts, runtime);

@@ -1,6 +1,7 @@
 import { forAll } from "../../util/concurrency.js";
 import { checkFormat } from "../../util/format-version.js";
-import type { Queue, StoredRow } from "../../storage/ports.js";
+import type { Runtime } from "../../util/runtime.js";
+import type { Queue, Storage, StoredRow, Table } from "../../storage/ports.js";
 import {
   binaryCell,
   binaryTextIn,
@@ -11,9 +12,8 @@ import {
   timeIn,
 } from "../../storage/rows.js";
 import { blobPointedAt, messageText, parseMessage, pointerText, type Message } from "./messages.js";
-import { hubFormat, partitionOf } from "../names.js";
-import { MissingBlobError } from "../payloads.js";
-import type { TaskHub } from "../hub.js";
+import { hubFormat, partitionOf, type HubNames } from "../names.js";
+import { MissingBlobError, type Payloads } from "../payloads.js";
 
 const mostMessageBytes = 46_080;
 
@@ -31,24 +31,33 @@ export interface OpenedMessage {
   readonly blob?: string;
 }
 
+export interface HubQueuesOptions {
+  readonly runtime: Runtime;
+  readonly storage: Storage;
+  readonly names: HubNames;
+  readonly payloads: Payloads;
+  readonly partitionCount: () => Promise<number>;
+  readonly timers?: Table;
+}
+
 /** Sends messages to a hub's queues. */
 export class HubQueues {
   private sequence = 0;
 
-  constructor(private readonly hub: TaskHub) {}
+  constructor(private readonly options: HubQueuesOptions) {}
 
   async controlQueueOf(instanceId: string): Promise<Queue> {
-    const { storage, names } = this.hub;
-    return storage.queue(names.control(partitionOf(instanceId, await this.hub.partitionCount())));
+    const { storage, names, partitionCount } = this.options;
+    return storage.queue(names.control(partitionOf(instanceId, await partitionCount())));
   }
 
   async send(message: Message, dueAt?: Date): Promise<void> {
-    const { runtime, storage, names, kind, timers } = this.hub;
+    const { runtime, storage, names, timers } = this.options;
     const text = await this.textOf(message);
     if (message.event.type === "TaskScheduled") {
       return storage.queue(names.activities).send(text, this.secondsUntil(dueAt));
     }
-    if (kind !== "own" || !dueAt || dueAt.getTime() - runtime.now().getTime() <= longestDelayMilliseconds) {
+    if (!timers || !dueAt || dueAt.getTime() - runtime.now().getTime() <= longestDelayMilliseconds) {
       return (await this.controlQueueOf(message.instanceId)).send(text, this.secondsUntil(dueAt));
     }
     const cells = {
@@ -67,11 +76,11 @@ export class HubQueues {
 
   /** Moves waiting messages to their queues as they come due. Stops at the deadline; the next call goes on. */
   async releaseDue(deadline: Date): Promise<void> {
-    const { runtime, kind, timers } = this.hub;
-    if (kind !== "own") return;
+    const { runtime, timers } = this.options;
+    if (!timers) return;
     const horizon = new Date(runtime.now().getTime() + longestDelayMilliseconds).toISOString();
     const where = [{ column: "PartitionKey", is: "le", value: horizon } as const];
-    await forRowsUntil(deadline, runtime, timers, { where }, (row) => this.release(row));
+    await forRowsUntil(deadline, runtime, timers, { where }, (row) => this.release(timers, row));
   }
 
   /**
@@ -82,30 +91,30 @@ export class HubQueues {
     const blob = blobPointedAt(json);
     if (blob === undefined) return { message: parseMessage(json) };
     try {
-      return { message: parseMessage(JSON.parse(await this.hub.payloads.get(blob))), blob };
+      return { message: parseMessage(JSON.parse(await this.options.payloads.get(blob))), blob };
     } catch (error) {
       if (!(error instanceof MissingBlobError)) throw error;
-      this.hub.runtime.log.warn(`Dropped a message whose blob "${blob}" is gone.`);
+      this.options.runtime.log.warn(`Dropped a message whose blob "${blob}" is gone.`);
       return undefined;
     }
   }
 
-  private async release(row: StoredRow): Promise<void> {
+  private async release(timers: Table, row: StoredRow): Promise<void> {
     const { cells } = row;
     checkFormat("A waiting timer", numberIn(cells, "Format"), hubFormat);
     const text = binaryTextIn(cells, "Message");
     const queue = await this.controlQueueOf(textIn(cells, "InstanceId") ?? "");
     await queue.send(text, this.secondsUntil(new Date(timeIn(cells, "DueAt") ?? 0)));
-    await this.hub.timers.delete(row);
+    await timers.delete(row);
   }
 
   private secondsUntil(dueAt: Date | undefined): number {
-    return dueAt ? Math.max(0, dueAt.getTime() - this.hub.runtime.now().getTime()) / 1000 : 0;
+    return dueAt ? Math.max(0, dueAt.getTime() - this.options.runtime.now().getTime()) / 1000 : 0;
   }
 
   /** What stands for the message on a queue or in a row. A large one goes to a blob. */
   async textOf(message: Message): Promise<string> {
-    const { runtime, payloads } = this.hub;
+    const { runtime, payloads } = this.options;
     // It follows the clock, so that it also orders the messages of different processes.
     const sequence = (this.sequence = Math.max(this.sequence + 1, runtime.now().getTime() * 1000));
     const text = messageText(message, sequence);

@@ -1,5 +1,6 @@
 import { forAll } from "../../util/concurrency.js";
 import { checkFormat } from "../../util/format-version.js";
+import type { Runtime } from "../../util/runtime.js";
 import type { SignalEvent } from "../../history/events.js";
 import { unlessLost } from "../../storage/errors.js";
 import { packTransactions } from "../../storage/limits.js";
@@ -16,9 +17,10 @@ import {
   numberIn,
   textIn,
 } from "../../storage/rows.js";
-import type { TaskHub } from "../hub.js";
 import { blobPointedAt, type Message } from "../queues/messages.js";
+import type { HubQueues } from "../queues/hub-queues.js";
 import { hubFormat, instanceIdOf, keyOf, ofInstance } from "../names.js";
+import type { Payloads } from "../payloads.js";
 
 /** By now an entry's own wake-up has come, unless its sender died before sending that. */
 const overdueMilliseconds = 120_000;
@@ -85,7 +87,9 @@ export function inboxWakeUp(id: string, instanceId: string, now: Date, terminate
 export class Inbox {
   constructor(
     readonly table: Table,
-    private readonly hub: TaskHub,
+    private readonly queues: HubQueues,
+    private readonly payloads: Payloads,
+    private readonly runtime: Runtime,
   ) {}
 
   /** The clock only saves reading: the few entries that are not behind it decide, whatever the hosts' clocks say. */
@@ -129,12 +133,12 @@ export class Inbox {
 
   /** Nothing if another process has removed it meanwhile. */
   async open({ body }: InboxEntry): Promise<SignalEvent | undefined> {
-    return (await this.hub.queues.open(body))?.message.event as SignalEvent | undefined;
+    return (await this.queues.open(body))?.message.event as SignalEvent | undefined;
   }
 
   /** Blobs go first, so that a crash leaves none that nothing names. */
   async remove(entries: readonly InboxEntry[]): Promise<void> {
-    await this.hub.payloads.remove(entries.flatMap(({ blob }) => blob ?? []));
+    await this.payloads.remove(entries.flatMap(({ blob }) => blob ?? []));
     const deletes = entries.map(({ instanceId, key }) => ({
       kind: "delete" as const,
       row: { partitionKey: keyOf(instanceId), rowKey: key },
@@ -146,13 +150,13 @@ export class Inbox {
     });
   }
 
-  wake(instanceId: string, terminates: boolean, id = this.hub.runtime.newId()): Promise<void> {
-    return this.hub.queues.send(inboxWakeUp(id, instanceId, this.hub.runtime.now(), terminates));
+  wake(instanceId: string, terminates: boolean, id = this.runtime.newId()): Promise<void> {
+    return this.queues.send(inboxWakeUp(id, instanceId, this.runtime.now(), terminates));
   }
 
   /** Sends one more wake-up for each entry that is overdue. Stops at the deadline; the next call goes on. */
   async wakeOverdue(deadline: Date): Promise<void> {
-    const { runtime } = this.hub;
+    const { runtime } = this;
     const cutoff = dateCell(new Date(runtime.now().getTime() - overdueMilliseconds));
     const where: Condition[] = [equals("Overdue", false), { column: "Timestamp", is: "lt", value: cutoff }];
     await forRowsUntil(deadline, runtime, this.table, { where, select: ["Type"] }, (row) =>
@@ -167,7 +171,7 @@ export class Inbox {
   }
 
   private async put(message: SignalMessage, position: number, startId?: string): Promise<void> {
-    const text = await this.hub.queues.textOf(message);
+    const text = await this.queues.textOf(message);
     const cells = cellsOf({
       Format: hubFormat,
       Type: message.event.type,
