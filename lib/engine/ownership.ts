@@ -1,4 +1,4 @@
-import { RespoolError } from "../util/errors.js";
+import { conflict, type RespoolError } from "../util/errors.js";
 import type { TaskHub } from "../hub/hub.js";
 import { readPartitions, recordedCounts, recordPartitionCount } from "../hub/queues/partitions.js";
 
@@ -6,8 +6,7 @@ import { readPartitions, recordedCounts, recordPartitionCount } from "../hub/que
 export async function officialClaim(hub: TaskHub): Promise<RespoolError | undefined> {
   const owned = (await readPartitions(hub.storage, hub.name, hub.runtime.now())).filter((p) => p.owned);
   if (owned.length === 0) return undefined;
-  return new RespoolError(
-    "conflict",
+  return conflict(
     "hub-in-use",
     `The official runtime holds ${owned.length} of the partitions of hub ${hub.name}, and two engines on one hub would damage it.`,
     `Give Respool another RESPOOL_HUB and name ${hub.name} in RESPOOL_ATTACHED_HUBS, or stop that app and let its leases run out.`,
@@ -21,8 +20,7 @@ export async function settlePartitionCount(hub: TaskHub): Promise<void> {
   const recorded = await recordedCounts(hub.storage, hub.name, now);
   const other = recorded.find((found) => found !== count);
   if (other !== undefined) {
-    throw new RespoolError(
-      "conflict",
+    throw conflict(
       "partition-count-changed",
       `Hub ${hub.name} was made with ${other} partitions, and RESPOOL_PARTITIONS is ${count}.`,
       `Set RESPOOL_PARTITIONS=${other}, or use a new hub.`,

@@ -1,6 +1,6 @@
 import type { Missed } from "../api/replies/instances.js";
 import { forAll } from "../util/concurrency.js";
-import { RespoolError } from "../util/errors.js";
+import { conflict, RespoolError } from "../util/errors.js";
 import { derivedId } from "../util/runtime.js";
 import { hasEnded, type RuntimeStatus, type SignalEvent } from "../history/events.js";
 import { Progress } from "../history/progress.js";
@@ -81,8 +81,7 @@ export async function checkSuspension(
   if (history?.sentinel.complete === false || progress.signalIds.has(signalId)) return;
   const status = progress.isLive ? progress.status : row.runtimeStatus;
   if (!changesNothing(status) || (!progress.isLive && status !== "Pending")) return;
-  throw new RespoolError(
-    "conflict",
+  throw conflict(
     status === "Suspended" ? "already-suspended" : "not-suspended",
     `Instance "${instanceId}" is ${status}.`,
     "There is nothing to change. Check the id, if you expected otherwise.",

@@ -1,4 +1,4 @@
-import { invalid, RespoolError } from "../util/errors.js";
+import { conflict, invalid, RespoolError } from "../util/errors.js";
 import { derivedId } from "../util/runtime.js";
 import { hasEnded, startIdOf, type ExecutionStarted, type Tags } from "../history/events.js";
 import { nextRevision, pendingState, sameText } from "../history/projection.js";
@@ -94,8 +94,7 @@ export async function claimStart(
 }
 
 function idInUse(instanceId: string, why: string): RespoolError {
-  return new RespoolError(
-    "conflict",
+  return conflict(
     inUseCode,
     `An instance "${instanceId}" exists, and ${why}.`,
     "Choose another id, or wait for it to end, or terminate it.",

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { RespoolError } from "../../util/errors.js";
 import { MissingResourceError } from "../../storage/errors.js";
 import type { Storage } from "../../storage/ports.js";
 import { eachBlob, eachRow, textIn, timeIn } from "../../storage/rows.js";
 import { hubNames } from "../names.js";
+import { conflict } from "../../util/errors.js";
 
 /** A control queue as the official runtime's partition manager records it. */
 export interface Partition {
@@ -68,8 +68,7 @@ export async function readPartitionCount(
   const [count, other] = await recordedCounts(storage, hub, now);
   if (count !== undefined && other === undefined) return count;
   if (fallback !== undefined) return fallback;
-  throw new RespoolError(
-    "conflict",
+  throw conflict(
     "unknown-partition-count",
     count === undefined
       ? `Hub ${hub} has no record of its partition count.`

@@ -1,4 +1,4 @@
-import { RespoolError } from "../../util/errors.js";
+import { conflict, RespoolError } from "../../util/errors.js";
 import { hasEnded, startIdOf, type Ending } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { nextRevision, project } from "../../history/projection.js";
@@ -150,8 +150,7 @@ export async function takeHold(
 }
 
 export function heldByOperation(instanceId: string): RespoolError {
-  return new RespoolError(
-    "conflict",
+  return conflict(
     "operation-running",
     `An operation is rewriting the history of "${instanceId}".`,
     "Wait for it to end (GET operations), then purge again.",

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { HistoryPage, ShownEvent } from "../../api/replies/instances.js";
-import { RespoolError } from "../../util/errors.js";
+import { conflict, RespoolError } from "../../util/errors.js";
 import { isFailure, isSuccess, type HistoryEvent } from "../../history/events.js";
 import { layouts, type Fields } from "../../hub/tables/columns.js";
 import { eventOf } from "../../hub/tables/event-rows.js";
@@ -89,8 +89,7 @@ async function laterStretch(hub: TaskHub, instanceId: string, top: number, curso
   if (same && !isHeld(sentinel) && events.length === end - cursor.from) {
     return { cursor, events };
   }
-  throw new RespoolError(
-    "conflict",
+  throw conflict(
     "history-replaced",
     `The history of "${instanceId}" was rewound, restarted, continued as new or purged since its first page.`,
     "Read it again, without the continuation token.",
