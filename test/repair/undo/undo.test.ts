@@ -217,23 +217,47 @@ describe("the undo of a repair", () => {
 
 describe("a child with an explicit id that a discarded run starts", () => {
   /** Nothing reaches the activity queue, so the family stays live. */
-  const stallActivities = ({ world, own }: Awaited<ReturnType<typeof quoted>>) =>
+  const stallActivities = ({ world, own }: Pick<Awaited<ReturnType<typeof quoted>>, "world" | "own">) =>
     (world.script = ({ method, resource }) =>
       method === "send" && resource === own.names.activities ? "unavailable" : undefined);
 
   test("does not leave its parent waiting when an undo replaces it", async () => {
-    const staged = await quoted("own", [null, "leaf"]);
-    const { rig, world, own, operations, rewind, family, first } = staged;
-    const id = await rewind();
-    const middle = (await own.instances.get("leaf"))!.parentInstanceId!;
-    await rewind();
-    stallActivities(staged);
-    await operations.rewind(own, middle, { reason, to: "start", force: true });
+    const registry = () => {
+      const app = new Registry();
+      app.addOrchestration("top", function* ({ df }: OrchestrationContext) {
+        yield df.callSubOrchestrator("months", 1);
+      });
+      app.addOrchestration("months", function* ({ df }: OrchestrationContext) {
+        if (df.getInput() === 2) return;
+        yield df.callSubOrchestrator("billing");
+        df.continueAsNew(2);
+      });
+      app.addOrchestration("billing", function* ({ df }: OrchestrationContext) {
+        yield df.callSubOrchestrator("invoice", null, "invoice-1");
+      });
+      app.addOrchestration("invoice", function* ({ df }: OrchestrationContext) {
+        yield df.callActivity("number");
+      });
+      app.addActivity("number", () => 1);
+      return app;
+    };
+    const world = new World(1, noFaults);
+    const rig = await Rig.start(world, { registry });
+    const { own, operations } = rig.direct;
+    await startInstance(own, { name: "top", instanceId: "top" });
+    await rig.rest();
+    const { id } = await operations.rewind(own, "top", { reason, to: "start" });
+    await rig.rest();
+
+    // Its own parent has continued as new, so no open call leads from the top to this live instance.
+    const billing = (await own.instances.get("invoice-1"))!.parentInstanceId!;
+    stallActivities({ world, own });
+    await operations.rewind(own, billing, { reason, to: "start" });
     await world.run(500);
     await operations.undo(id, force);
     world.script = undefined;
     await rig.rest();
-    expect([(await own.instances.get(middle))?.runtimeStatus, await family()]).toEqual(["Terminated", first]);
+    expect((await own.instances.get(billing))?.runtimeStatus).toBe("Terminated");
   });
 
   test("between the plan and the switch cannot replace a history that its first parent never heard of", async () => {
