@@ -25,7 +25,7 @@ import { Witness } from "./witness.js";
 const minutes = 60_000;
 
 /** Most seeds have the usual mix. The rest lean on one thing, whose races would otherwise be too rare. */
-const leanings: readonly { programs?: Partial<Mix>; reuse?: number; purges?: number }[] = [
+const leanings: readonly { programs?: Partial<Mix>; reuse?: number; purges?: number; stalls?: number }[] = [
   ...Array.from({ length: 15 }, () => ({})),
   { programs: { largeValue: 0.4, wideFanOut: 0 }, reuse: 0.6 },
   { programs: { continueAsNew: 0.9, event: 0.4, wideFanOut: 0 } },
@@ -33,6 +33,7 @@ const leanings: readonly { programs?: Partial<Mix>; reuse?: number; purges?: num
   { programs: { failure: 0.9, longTimer: 0 }, reuse: 1 },
   { reuse: 1 },
   { programs: { longTimer: 0, event: 0 }, purges: 1 },
+  { programs: { longTimer: 0, event: 0, wideFanOut: 0 }, purges: 1, stalls: 0.4 },
   { programs: { continueAsNew: 0.9, longTimer: 0, event: 0 }, purges: 1 },
 ];
 
@@ -84,7 +85,15 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
   const callers = new Callers(world, random, programs, hosts);
   const roots = random.chance(0.15) ? ["a", "ab"] : ["a"];
   for (const id of roots) callers.use(id, leaning.reuse ?? 0.2, leaning.purges ?? 0.05);
-  if (!faultless && random.chance(0.1)) {
+  const { stalls } = leaning;
+  if (!faultless && stalls) {
+    // An instance's first rows are inserts, which nothing guards once it is purged.
+    const tables = [hub.names.history, hub.names.instances];
+    world.script = ({ resource, writes }) =>
+      tables.includes(resource) && writes?.[0]?.kind === "insert" && random.chance(stalls)
+        ? "landsLate"
+        : undefined;
+  } else if (!faultless && random.chance(0.1)) {
     const { history, instances, activities, payloads } = hub.names;
     const down = random.pick([history, instances, instances, activities, hub.names.control(0), payloads]);
     const from = world.clock.now + random.int(0, 500);
