@@ -1,5 +1,5 @@
-import { CronExpressionParser } from "cron-parser";
 import { settingIn, type Environment } from "./connection.js";
+import { parseSchedule } from "./ncrontab.js";
 import { invalid } from "../util/errors.js";
 import { findingKinds, type FindingKind } from "../api/finding-kinds.js";
 import { parseBoolean, parseChoice, parseInteger, parseList, unwrapped } from "../util/input.js";
@@ -91,17 +91,12 @@ function schedule(name: string, text: string): string | undefined {
   if (word === "off") return undefined;
   const fields = (word === "hourly" ? "0 * * * *" : text).split(/\s+/);
   const six = (fields.length === 5 ? ["0", ...fields] : fields).join(" ");
-  // NCRONTAB takes whole names of days and months, and none of cron-parser's own signs.
-  const shortened = six.replace(/([a-z]{3})[a-z]*/gi, "$1");
   try {
-    if (/^([\d*,/-]|[a-z]{3})+( ([\d*,/-]|[a-z]{3})+){5}$/i.test(shortened)) {
-      CronExpressionParser.parse(shortened, { tz: "UTC" }).next();
-      return six;
-    }
+    parseSchedule(six);
+    return six;
   } catch {
-    // Refused below, in our words.
+    throw badSetting(name, 'is neither "off" nor an NCRONTAB time that comes, such as "0 */15 * * * *"');
   }
-  throw badSetting(name, 'is neither "off" nor an NCRONTAB time that comes, such as "0 */15 * * * *"');
 }
 
 /** Throws a one-line error for the first setting that is wrong. Connections are read when they are made. */

@@ -76,6 +76,15 @@ test("an app that met an outage at its start says so, then prepares once storage
   expect(proxy.count()).toBe(0);
 });
 
+test("health still lists the hubs when only the table of parked messages is down", async () => {
+  const app = appWith({ RESPOOL_HUB: "Partly" });
+  await app.prepare();
+  const outage = proxy.fail({ resource: /PartlyPoison/ }, 503, { times: Infinity });
+  const reply = await call(app, "respool_health", "health");
+  outage.release();
+  expect(reply).toMatchObject({ status: 503, body: { hubs: [{ reachable: false }] } });
+});
+
 test("an unexpected error's text goes to the log, and not to the caller", async () => {
   const app = appWith({ RESPOOL_HUB: "Faulty" });
   app.prepare = () => Promise.reject(new TypeError("private detail"));

@@ -88,6 +88,7 @@ test.each([
   ["RESPOOL_SWEEP_SCHEDULE", "0 61 * * * *", /NCRONTAB/],
   ["RESPOOL_SWEEP_SCHEDULE", "0 0 0 L * *", /NCRONTAB/],
   ["RESPOOL_SWEEP_SCHEDULE", "0 0 0 30 2 *", /NCRONTAB/],
+  ["RESPOOL_SWEEP_SCHEDULE", "0 0 0 30 2 1", /NCRONTAB/],
   ["RESPOOL_SWEEP_FIX", "all", /stale-status/],
   ["RESPOOL_WRITEABLE_HUBS", "Orders", /did you mean RESPOOL_WRITABLE_HUBS/],
 ])("refuses %s=%s in one line", (name, value, cause) => {

@@ -6,14 +6,16 @@ import type { Services } from "../services.js";
 
 const timeoutSeconds = 15;
 
-/** Tables, queues and blobs each have their own address and role, so each is tried. Only reads. */
-async function probe(services: Services, hub: TaskHub): Promise<void> {
+/** Tries tables, queues and blobs, as each has its own address and role. Counts the own hub's parked messages. */
+async function probe(services: Services, hub: TaskHub): Promise<number | undefined> {
   if (hub.kind === "own") await services.prepare();
-  await Promise.all([
+  const [parked] = await Promise.all([
+    hub.kind === "own" ? services.engine.parked.table.query({ select: [] }) : undefined,
     hub.instances.table.query({ select: [], top: 1 }),
     hub.storage.queue(hub.names.activities).approximateCount(),
     hub.payloads.container.exists("health"),
   ]);
+  return parked?.rows.length;
 }
 
 async function timeOut({ runtime }: Services): Promise<never> {
@@ -22,15 +24,15 @@ async function timeOut({ runtime }: Services): Promise<never> {
   throw new RespoolError("unavailable", "storage-unavailable", message, "Check the account and the network.");
 }
 
-async function healthOf(services: Services, hub: TaskHub): Promise<HubHealth> {
+async function healthOf(services: Services, hub: TaskHub): Promise<{ hub: HubHealth; parked?: number }> {
   const known = { taskHub: hub.alias, kind: hub.kind, writable: hub.writable };
   try {
-    await Promise.race([probe(services, hub), timeOut(services)]);
-    return { ...known, reachable: true };
+    const parked = await Promise.race([probe(services, hub), timeOut(services)]);
+    return { hub: { ...known, reachable: true }, parked };
   } catch (error) {
     if (!(error instanceof RespoolError)) throw error;
     const { code, message, remedy } = error;
-    return { ...known, reachable: false, error: { code, message, remedy } };
+    return { hub: { ...known, reachable: false, error: { code, message, remedy } } };
   }
 }
 
@@ -43,11 +45,10 @@ export const healthRoute = route({
   withoutStorage: true,
   replies: { 200: healthSchema, 503: healthSchema },
   async handle({ services }) {
-    const hubs = await Promise.all(services.hubs.all.map((hub) => healthOf(services, hub)));
+    const probed = await Promise.all(services.hubs.all.map((hub) => healthOf(services, hub)));
+    const hubs = probed.map(({ hub }) => hub);
+    const parked = probed[0]?.parked;
     const first = hubs.find(({ reachable }) => !reachable);
-    const parked = hubs[0]?.reachable
-      ? (await services.engine.parked.table.query({ select: [] })).rows.length
-      : undefined;
     if (!first?.error) return ok({ healthy: true, hubs, parked });
     const error = { ...first.error, message: `Hub ${first.taskHub}: ${first.error.message}` };
     return { status: 503, headers: { "retry-after": "10" }, body: { healthy: false, hubs, parked, error } };

@@ -7,7 +7,7 @@ import type { Binding, Registration } from "../invocation/functions-core.js";
 import { cannotStart } from "../log.js";
 import { expandSettings, hasConnection, isDisabled } from "../config/app-settings.js";
 import type { AppFunction, QueueAddress } from "../invocation/invoker.js";
-import { parseSchedule, type Schedule } from "./ncrontab.js";
+import { parseSchedule, type Schedule } from "../../settings/ncrontab.js";
 
 export interface HttpTrigger extends HttpFunction {
   /** None if the function is disabled. As on Azure, it keeps its route, and answers 404. */

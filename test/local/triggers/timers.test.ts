@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { systemRuntime } from "../../../lib/util/runtime.js";
-import { parseSchedule } from "../../../lib/local/triggers/ncrontab.js";
+import { parseSchedule } from "../../../lib/settings/ncrontab.js";
 import { listenToTimer } from "../../../lib/local/triggers/timer-listener.js";
 
 afterEach(() => vi.useRealTimers());
