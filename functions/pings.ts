@@ -1,5 +1,4 @@
-import { output } from "@azure/functions";
-import type { InvocationContext } from "@azure/functions";
+import { output, type InvocationContext } from "@azure/functions";
 import { pings } from "../lib/app/current.js";
 import { ping } from "../lib/app/pings.js";
 import { ownConnection, readSettings } from "../lib/settings/settings.js";

@@ -1,5 +1,4 @@
-import { app } from "@azure/functions";
-import type { InvocationContext } from "@azure/functions";
+import { app, type InvocationContext } from "@azure/functions";
 import type { App } from "../lib/app/app.js";
 import { currentApp, pings } from "../lib/app/current.js";
 import { isPing } from "../lib/app/pings.js";

@@ -4,7 +4,7 @@ import { derivedId, type Runtime } from "../../util/runtime.js";
 import type { Failure, Success, TaskScheduled } from "../../history/events.js";
 import { jsonOf } from "../replay/task-requests.js";
 import { failedEvent, failureOf, plainFailure } from "../../history/failures.js";
-import { httpActivityName, sendHttpCall } from "./http-calls.js";
+import { httpActivityName, sendHttpCall, type HttpCall } from "./http-calls.js";
 import { logHandlerFor } from "../logs.js";
 import type { Registry } from "../registry.js";
 
@@ -51,7 +51,10 @@ function contextFor(
 export async function runActivity(tools: ActivityTools, run: ActivityRun): Promise<Success | Failure> {
   const { taskId, name, input = "[]" } = run.task;
   const now = (): string => tools.runtime.now().toISOString();
-  const handler = name === httpActivityName ? sendHttpCall : tools.registry.activity(name)?.handler;
+  const handler =
+    name === httpActivityName
+      ? (call: HttpCall) => sendHttpCall(call)
+      : tools.registry.activity(name)?.handler;
   if (!handler) {
     const failure = plainFailure("ActivityNotFoundError", `This app has no activity "${name}".`);
     return failedEvent("TaskFailed", taskId, failure, now());

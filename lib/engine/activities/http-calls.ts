@@ -1,4 +1,5 @@
 import { mostPayloadBytes } from "../../hub/payloads.js";
+import { azureCredential } from "../../storage/identity.js";
 
 /** `callHttp` is an activity of this name, as in the official runtime. */
 export const httpActivityName = "BuiltIn::HttpActivity";
@@ -42,13 +43,6 @@ export function nextPoll(
   return { call: { method: "GET", uri: url.href, ...credentials }, location, seconds };
 }
 
-/** Loaded on first use: a credential looks for the platform's identity service. */
-async function managedIdentityToken(scope: string): Promise<string> {
-  const { ManagedIdentityCredential } = await import("@azure/identity");
-  const credential = new ManagedIdentityCredential({ clientId: process.env.AZURE_CLIENT_ID });
-  return (await credential.getToken(scope)).token;
-}
-
 async function boundedText(response: Response): Promise<string> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
@@ -60,12 +54,18 @@ async function boundedText(response: Response): Promise<string> {
   return Buffer.concat(chunks).toString();
 }
 
-export async function sendHttpCall(call: HttpCall): Promise<HttpCallResponse> {
+export async function sendHttpCall(
+  call: HttpCall,
+  credentialFor = azureCredential,
+): Promise<HttpCallResponse> {
   const headers = new Headers(call.headers);
   if (call.content && !headers.has("content-type")) headers.set("content-type", "application/json");
   if (call.tokenSource) {
     const scope = call.tokenSource.resource.replace(/\/?(\.default)?$/, "/.default");
-    headers.set("authorization", `Bearer ${await managedIdentityToken(scope)}`);
+    const credential = await credentialFor({ managed: true, clientId: process.env.AZURE_CLIENT_ID });
+    const access = await credential.getToken(scope);
+    if (!access) throw new Error(`The managed identity got no token for ${scope}.`);
+    headers.set("authorization", `Bearer ${access.token}`);
   }
   const signal = AbortSignal.timeout(timeoutMilliseconds);
   const response = await fetch(call.uri, {
