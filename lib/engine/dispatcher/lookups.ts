@@ -134,7 +134,10 @@ export class Lookups {
     const orphaned = other?.InstanceId === caller.InstanceId && other.ExecutionId !== caller.ExecutionId;
     const taken = progress.isLive ? !orphaned : row !== undefined && awaitsStart(row, this.projected);
     if (!taken) {
-      await this.hub.children.add(caller.InstanceId, this.cached.instanceId);
+      await this.hub.children.add(caller.InstanceId, this.cached.instanceId, startIdOf(start));
+      // A purge holds the parent and then reads the index. Either it finds this entry, or this read sees its hold.
+      const parentNow = await this.hub.histories.sentinel(caller.InstanceId);
+      if (isHeld(parentNow) || parentNow?.executionId !== caller.ExecutionId) throw new HistoryMoved();
       return { begin: start };
     }
     if (!progress.isLive && (await removeLateWrites(this.hub, this.cached.instanceId)))

@@ -4,8 +4,11 @@ import type { OpenTask, Progress } from "../../history/progress.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
 import { MissingBlobError } from "../../hub/payloads.js";
-import { reportMessage, taskMessage } from "../../hub/queues/outgoing-messages.js";
+import { reportMessage, taskMessage, wakeUp } from "../../hub/queues/outgoing-messages.js";
+import { recheckMilliseconds } from "../../hub/tables/purge-marks.js";
 import type { CachedInstance } from "./cached-instance.js";
+import { hasStarted } from "./decisions.js";
+import type { Delivery } from "./deliveries.js";
 
 /** The open tasks of the episodes that have one of these source messages. */
 export function tasksFromSources(progress: Progress, sourceIds: ReadonlySet<string>): OpenTask[] {
@@ -60,6 +63,23 @@ export async function endingMessages(hub: TaskHub, cached: CachedInstance): Prom
     return { message: { ...message, notes: { terminate: reason } } };
   });
   return report ? [report, ...terminations] : terminations;
+}
+
+/**
+ * For a child's start that is dropped on a second try. The first try's commit may yet land, and only a message
+ * with the start's id can then send that episode's outbox. Without such a commit, this wake-up is dropped too.
+ */
+export function lateCommitWakeUps(
+  { message, redelivered }: Delivery,
+  progress: Progress,
+  now: Date,
+): OutgoingMessage[] {
+  const { id, instanceId, event, notes } = message;
+  const triedBefore = redelivered || notes?.deferrals !== undefined;
+  if (event.type !== "ExecutionStarted" || !event.parent || !triedBefore || hasStarted(progress, event))
+    return [];
+  const dueAt = new Date(now.getTime() + recheckMilliseconds);
+  return [{ ...wakeUp(id, instanceId, event.instance.ExecutionId, now), dueAt }];
 }
 
 /** The messages for these tasks, and for the ending if one of these source messages led to it. */

@@ -13,7 +13,7 @@ import { replayAndPublish } from "../replay/forced-replay.js";
 import { interleave, type InboxBatch } from "./inbox-batch.js";
 import { isEmptied, removeLateWrites } from "../../instances/purge/late-writes.js";
 import { wakeUp } from "../../hub/queues/outgoing-messages.js";
-import { tasksFromSources, endingMessages, openFrom, outboxOf } from "./outbox.js";
+import { tasksFromSources, endingMessages, lateCommitWakeUps, openFrom, outboxOf } from "./outbox.js";
 import { needsProjection } from "../episodes/status-writer.js";
 import type { Registry } from "../registry.js";
 import type { CachedInstance } from "./cached-instance.js";
@@ -120,6 +120,8 @@ export class Round {
     const outbox = await outboxOf(hub, cached, [...unsent], sourceIds);
     if (continues)
       outbox.push(wakeUp(hub.runtime.newId(), cached.instanceId, cached.executionId, hub.runtime.now()));
+    const dropped = deliveries.filter((_, index) => decisions[index]?.kind === "drop");
+    outbox.push(...dropped.flatMap((each) => lateCommitWakeUps(each, cached.progress, hub.runtime.now())));
     const after = this.projected();
     const unused = this.checkpoints.unused();
     return {

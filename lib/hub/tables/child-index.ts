@@ -1,6 +1,6 @@
 import { forAll } from "../../util/concurrency.js";
 import type { Table } from "../../storage/ports.js";
-import { allRows } from "../../storage/rows.js";
+import { allRows, textIn } from "../../storage/rows.js";
 import { hubFormat, instanceIdOf, keyOf, ofInstance } from "../names.js";
 import { unlessLost } from "../../storage/errors.js";
 
@@ -11,14 +11,21 @@ import { unlessLost } from "../../storage/errors.js";
 export class ChildIndex {
   constructor(private readonly table: Table) {}
 
-  async add(parentId: string, childId: string): Promise<void> {
-    const row = { partitionKey: keyOf(parentId), rowKey: keyOf(childId), cells: { Format: hubFormat } };
+  /** Comes before the child's first commit. `startId` lets a purge void a commit that is still on its way. */
+  async add(parentId: string, childId: string, startId: string): Promise<void> {
+    const cells = { Format: hubFormat, StartId: startId };
+    const row = { partitionKey: keyOf(parentId), rowKey: keyOf(childId), cells };
     await this.table.write({ kind: "upsert", row });
   }
 
   async childrenOf(parentId: string): Promise<string[]> {
-    const query = { where: [ofInstance(parentId)], select: ["Format"] };
-    return (await allRows(this.table, query)).map(({ rowKey }) => instanceIdOf(rowKey));
+    return [...(await this.startIdsOf(parentId)).keys()];
+  }
+
+  /** The id of each child's latest start, by the child's id. */
+  async startIdsOf(parentId: string): Promise<Map<string, string | undefined>> {
+    const rows = await allRows(this.table, { where: [ofInstance(parentId)], select: ["StartId"] });
+    return new Map(rows.map(({ rowKey, cells }) => [instanceIdOf(rowKey), textIn(cells, "StartId")]));
   }
 
   /** Gives a function that removes the entry as it is now, and leaves alone that of a later child under the id. */

@@ -21,6 +21,8 @@ export interface CalledChild {
   readonly instanceId: string;
   /** While the parent has not heard from it: the id of its start on our own hub, which may still be queued. */
   readonly awaitedStartId?: string;
+  /** The start that our own hub last began under the id for this parent. Its first commit may not have landed. */
+  readonly indexedStartId?: string;
 }
 
 /** Lets the steps of one bulk purge share a scan. */
@@ -86,19 +88,22 @@ export class Descendants {
     const rows = await allRows(hub.histories.table, query);
     const start = rows.find(({ rowKey }) => rowKey === rowKeyOf(1));
 
-    const indexed = hub.kind === "own" ? await hub.children.childrenOf(parentId) : [];
+    const indexed = hub.kind === "own" ? await hub.children.startIdsOf(parentId) : undefined;
     const complete =
       !start ||
       namesAllItsChildren(start) ||
       (hub.kind === "own" && start.cells.RespoolChildrenIndexed === true);
     const found = complete ? [] : await this.search(parentId, new Date(start.timestamp));
     const children = new Map<string, CalledChild>(
-      [...indexed, ...found].map((id) => [id, { instanceId: id }]),
+      [...(indexed?.keys() ?? []), ...found].map((id) => [id, { instanceId: id }]),
     );
     for (const child of calledChildren(rows, start && textIn(start.cells, "ExecutionId"))) {
       if (!children.get(child.instanceId)?.awaitedStartId) children.set(child.instanceId, child);
     }
-    return [...children.values()];
+    return Array.from(children.values(), (each) => ({
+      ...each,
+      indexedStartId: indexed?.get(each.instanceId),
+    }));
   }
 
   /** For a child of an attached hub that was called and has no rows. Nothing can stop its queued start. */

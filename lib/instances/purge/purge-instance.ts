@@ -44,8 +44,8 @@ export class PurgeRun {
     return this.descendants.mayRemain;
   }
 
-  async purge(instanceId: string, rule: Omit<PurgeRule, "endedOnly"> = {}): Promise<PurgeOutcome> {
-    const hold = await this.hold(instanceId, { ...rule, endedOnly: this.options.filter !== undefined });
+  async purge(instanceId: string, rule: Partial<PurgeRule> = {}): Promise<PurgeOutcome> {
+    const hold = await this.hold(instanceId, { endedOnly: this.options.filter !== undefined, ...rule });
     if (typeof hold === "string") return hold;
     if (this.options.recursive && !(await this.purgeChildren(instanceId))) return "unfinished";
     await erase(this.options.hub, instanceId, hold);
@@ -86,22 +86,24 @@ export class PurgeRun {
   }
 
   private async purgeChild(
-    { instanceId, awaitedStartId }: CalledChild,
+    { instanceId, awaitedStartId, indexedStartId }: CalledChild,
     parentId: string,
   ): Promise<PurgeOutcome> {
     const { hub, filter } = this.options;
-    const stopsStart = awaitedStartId !== undefined && !filter;
-    if (stopsStart && hub.kind === "own") await hub.receipts.keep(instanceId, [awaitedStartId]);
+    if (awaitedStartId !== undefined && !filter && hub.kind === "own")
+      await hub.receipts.keep(instanceId, [awaitedStartId]);
     const outcome = await this.purge(instanceId, { parentId });
     if (isKept(outcome)) this.descendants.noteKept(instanceId, outcome);
-    if (!stopsStart || outcome !== "absent" || this.begun.has(instanceId)) return outcome;
+    const startIds = [...new Set([awaitedStartId, indexedStartId])].filter((id) => id !== undefined);
+    if (startIds.length === 0 || outcome !== "absent" || this.begun.has(instanceId)) return outcome;
     if (hub.kind === "attached") {
       this.descendants.noteUnstarted(instanceId, parentId);
       return outcome;
     }
-    // Its first commit may be on its way. One that lands before the mark is found by the second purge.
-    await hub.purgeMarks.mark(instanceId, [awaitedStartId]);
-    return this.purge(instanceId, { parentId });
+    // Its first commit may be on its way. The mark voids that start, under a filter too, so a commit that has
+    // landed just before the mark must go as well.
+    await hub.purgeMarks.mark(instanceId, startIds);
+    return this.purge(instanceId, { parentId, endedOnly: false });
   }
 }
 

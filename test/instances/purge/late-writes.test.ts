@@ -2,6 +2,8 @@
 import { expect, test, vi } from "vitest";
 import { publishStatus } from "../../../lib/instances/status/publish.js";
 import { PurgeRun } from "../../../lib/instances/purge/purge-instance.js";
+import { sendSignal } from "../../../lib/instances/signals.js";
+import { StorageUnavailableError } from "../../../lib/storage/errors.js";
 import { startInstance } from "../../../lib/instances/start.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
 import { recheckMilliseconds } from "../../../lib/hub/tables/purge-marks.js";
@@ -175,6 +177,74 @@ test("a child whose first commit outlasts a recursive purge of its parent does n
   const start = await take(hub.names.control(0));
   world.spawn(() => slow.engine.handleControl(...start));
   await world.run();
+  expect(await new PurgeRun({ ...purging, recursive: true, hub }).purge("a")).toBe("purged");
+  await world.drive(land(true));
+  await world.run();
+  expect(await remains(hub)).toEqual([]);
+});
+
+/** A child's first commit fails, and lands only when `land` is called. Its start is put off for a second try. */
+async function childCommitOnItsWay() {
+  const staged = await stage();
+  const { world, hub, engine, take } = staged;
+  await startInstance(hub, { name: "parent", instanceId: "a", input: '"in"' });
+  await world.drive(engine.handleControl(...(await take(hub.names.control(0)))));
+  const { table } = hub.histories;
+  const real = table.transact.bind(table);
+  let land: () => Promise<unknown>;
+  vi.spyOn(table, "transact").mockImplementationOnce(async (...values) => {
+    land = () => world.drive(real(...values));
+    throw new StorageUnavailableError("the table", "it timed out");
+  });
+  await world.drive(engine.handleControl(...(await take(hub.names.control(0)))));
+  return { ...staged, land: () => land() };
+}
+
+async function terminateParent({ hub, work }: Stage) {
+  await sendSignal(hub, "a", { type: "ExecutionTerminated" });
+  await work(200);
+}
+
+/** A new start under its id leaves a history that names no child, as a rewind can. */
+async function replaceParent(staged: Stage) {
+  await terminateParent(staged);
+  await startInstance(staged.hub, echo('"new"'));
+  await staged.world.run(200);
+}
+
+test("a child whose first commit lands after its start was dropped still runs", async () => {
+  const { world, work, purgeById, land, status, output } = await childCommitOnItsWay();
+  expect(await purgeById()).toBe("purged");
+  await work(10_000);
+  await land();
+  await world.run();
+  expect([await status("child"), await output("child")]).toEqual(["Completed", '"in"']);
+});
+
+test.each([
+  ["by filter", terminateParent, {}],
+  ["of a parent that has forgotten it", replaceParent, undefined],
+])("a child whose first commit lands after a recursive purge %s does not stay", async (_, first, filter) => {
+  const staged = await childCommitOnItsWay();
+  const { world, hub, land } = staged;
+  await first(staged);
+  expect(await new PurgeRun({ ...purging, recursive: true, filter, hub }).purge("a")).toBe("purged");
+  await land();
+  await world.run();
+  expect(await remains(hub)).toEqual([]);
+});
+
+test("a child that is entered in the index after a recursive purge has read it does not start", async () => {
+  const staged = await stage();
+  const { world, hub, engine, take } = staged;
+  await startInstance(hub, { name: "parent", instanceId: "a" });
+  await world.drive(engine.handleControl(...(await take(hub.names.control(0)))));
+  const slow = boot(world.process("slow"), registry);
+  const land = stall(slow.hub.children, "add");
+  const start = await take(hub.names.control(0));
+  world.spawn(() => slow.engine.handleControl(...start));
+  await world.run();
+  await replaceParent(staged);
   expect(await new PurgeRun({ ...purging, recursive: true, hub }).purge("a")).toBe("purged");
   await world.drive(land(true));
   await world.run();
