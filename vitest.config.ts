@@ -11,6 +11,8 @@ export default defineConfig(({ mode }) => ({
     hookTimeout: mode === "slow" ? 900_000 : 120_000,
     // Scenarios mostly wait for queues and timers, so two cores can serve more than the default one file.
     maxWorkers: 3,
+    // Loading the Azure SDKs again for each file would take longer than most files' tests.
+    isolate: false,
     sequence: { sequencer: LongestFirst },
   },
 }));

@@ -12,6 +12,7 @@ export default defineConfig(({ mode }) => ({
     // Most tests wait on the official worker, so many can share it.
     maxConcurrency: 8,
     maxWorkers: 3,
+    isolate: false,
     sequence: { sequencer: LongestFirst },
     execArgv: shortLived,
     // The peers live briefly and mostly wait, so .NET should neither profile their code nor spin its idle threads.

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Api, instance, ok } from "../../support/api.js";
 import { startHost, type TestHost } from "../../support/host.js";
+import { killStride } from "../../support/size.js";
 import type { StorageRequest } from "../../support/storage-proxy.js";
 import { attachedHub, attachment, useRig } from "../rig.js";
 import type { Step } from "../peer/program.js";
@@ -31,7 +32,7 @@ test.for<[string, (stage: Stage) => Promise<void>]>([
   ["250 rows", failAfter({ fanOut: 120, do: { timer: 1 } })],
   ["a family", failFamily],
 ])(
-  "a rewind of %s, killed after each write, finishes or changes nothing",
+  "a rewind of %s, killed after a write, finishes or changes nothing",
   { timeout: 600_000 },
   async ([title, fail]) => {
     const cut: { stage: Stage; before: unknown }[] = [];
@@ -40,7 +41,7 @@ test.for<[string, (stage: Stage) => Promise<void>]>([
       const stage = new Stage(rig, `${title} ${cut.length}`);
       await Promise.all([fail(stage), rig.host.alive || rig.host.restart()]);
       await stage.forgetCalls();
-      const crash = rig.proxy.after(ofRewind, () => rig.host.kill(), { skip: cut.length });
+      const crash = rig.proxy.after(ofRewind, () => rig.host.kill(), { skip: cut.length * killStride });
       cut.push({ stage, before: await seen(stage) });
       const reply = await rig.api
         .post(instance(stage.id, "rewind"), { reason: "test" })
@@ -65,6 +66,6 @@ test.for<[string, (stage: Stage) => Promise<void>]>([
       }),
     );
     expect(finished).toContain(false);
-    expect(finished.filter(Boolean).length).toBeGreaterThan(5);
+    expect(finished.filter(Boolean).length).toBeGreaterThan(5 / killStride);
   },
 );

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { instance } from "../../support/api.js";
+import { size } from "../../support/size.js";
 import { waitFor } from "../../support/wait.js";
 import type { PeerSettings } from "../peer/peer-settings.js";
 import { peerKinds, type PeerKind } from "../peer/peer.js";
@@ -66,7 +67,8 @@ describe.for(runtimes)("our rewind on %s", ([, kind, settings]) => {
   });
 });
 
-describe.for(peerKinds)("the official rewind on a twin (%s)", (kind) => {
+// This tests the official runtime alone, so its bare framework is left to the full size.
+describe.for(peerKinds.slice(size({ usual: 1, full: 0 })))("the official rewind on a twin (%s)", (kind) => {
   const rig = useRig(kind);
 
   for (const [title, scenario] of scenarios) {

@@ -1,19 +1,20 @@
 import { describe, expect, test } from "vitest";
 import { instance } from "../../support/api.js";
+import { killStride } from "../../support/size.js";
 import { waitFor } from "../../support/wait.js";
 import { Rig } from "../rig.js";
 
 // Each has a host of its own, so that their waits for leases overlap.
 describe.concurrent.for([
-  ["20 rows", "long", { steps: 3 }, "last"],
-  ["250 rows", "long", { steps: 61 }, "last"],
-  ["a family", "level", { depth: 2 }, "leaf"],
-] as const)("a rewind of %s", ([title, name, input, step]) => {
+  ["20 rows", "long", { steps: 3 }, "last", 1],
+  ["250 rows", "long", { steps: 61 }, "last", killStride],
+  ["a family", "level", { depth: 2 }, "leaf", killStride],
+] as const)("a rewind of %s", ([title, name, input, step, stride]) => {
   const rig = new Rig({ app: "test/scenarios/rewind/app.js", proxied: true, leaseSeconds: 3 });
 
   test("that is killed after any write finishes, or changed nothing", async () => {
     let finished = 0;
-    for (let skip = 0; ; skip++) {
+    for (let skip = 0; ; skip += stride) {
       const id = `${title.replace(" ", "-")}-${skip}`;
       expect((await rig.api.run(name, input, id)).runtimeStatus).toBe("Failed");
       await rig.drained();
@@ -35,6 +36,6 @@ describe.concurrent.for([
         expect([await rig.api.history(id), rig.runs(`${id} ${step}`)], id).toEqual([before, 1]);
       }
     }
-    expect(finished).toBeGreaterThan(5);
+    expect(finished).toBeGreaterThan(5 / stride);
   });
 });
