@@ -16,6 +16,11 @@ export const limits = {
   messageDelaySeconds: 7 * 24 * 3600,
 } as const;
 
+/** Azure turns a backslash into a slash, and drops the dots that end a folder or a name. Only listings show it. */
+export function blobNameOnAzure(name: string): string {
+  return name.replaceAll("\\", "/").replace(/\.+(?=\/|$)/g, "");
+}
+
 // Requests are ASCII JSON, so a character takes one byte, two (a quote, a backslash) or six.
 function jsonBytes(text: string): number {
   let bytes = text.length + 2;

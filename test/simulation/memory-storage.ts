@@ -2,6 +2,7 @@ import * as checks from "../../lib/storage/checks.js";
 import { blobUrl } from "../../lib/storage/azure-container.js";
 import { decodeContinuation, encodeContinuation } from "../../lib/storage/continuation.js";
 import { MissingResourceError } from "../../lib/storage/errors.js";
+import { blobNameOnAzure } from "../../lib/storage/limits.js";
 import type { Container, Queue, Storage, Table, TransactionWrite } from "../../lib/storage/ports.js";
 import { MemoryQueue, type StoredMessage } from "./memory-queue.js";
 import { MemoryTable, SortedMap } from "./memory-table.js";
@@ -141,21 +142,26 @@ export class MemoryStore {
     const call = (method: string, changes: boolean, subject?: string) =>
       ({ service: "blob", resource: name, method, changes, subject }) as const;
     const blobs = () => this.containers.get(name) ?? this.containers.set(name, new SortedMap()).get(name)!;
-    async function onBlob<T>(method: string, changes: boolean, blob: string, apply: () => T): Promise<T> {
+    async function onBlob<T>(
+      method: string,
+      changes: boolean,
+      blob: string,
+      apply: (key: string) => T,
+    ): Promise<T> {
       checks.checkBlobName(blob);
-      return network.carry(call(method, changes, blob), apply);
+      return network.carry(call(method, changes, blob), () => apply(blobNameOnAzure(blob)));
     }
     return {
       name,
       create: () => network.carry(call("create", true), () => void blobs()),
       url: (blob) => blobUrl("https://memory.invalid", name, blob),
       put: (blob, content) =>
-        onBlob("put", true, blob, () => {
-          blobs().set(blob, { content: Buffer.from(content), modifiedAt: new Date(this.now()) });
+        onBlob("put", true, blob, (key) => {
+          blobs().set(key, { content: Buffer.from(content), modifiedAt: new Date(this.now()) });
         }),
-      get: (blob) => onBlob("get", false, blob, () => blobs().get(blob)?.content),
-      exists: (blob) => onBlob("exists", false, blob, () => blobs().get(blob) !== undefined),
-      delete: (blob) => onBlob("delete", true, blob, () => blobs().delete(blob)),
+      get: (blob) => onBlob("get", false, blob, (key) => blobs().get(key)?.content),
+      exists: (blob) => onBlob("exists", false, blob, (key) => blobs().get(key) !== undefined),
+      delete: (blob) => onBlob("delete", true, blob, (key) => blobs().delete(key)),
       list: async (prefix, continuation) => {
         const [from = prefix] = continuation === undefined ? [] : decodeContinuation(continuation, 1);
         return network.carry(call("list", false, prefix), () => {

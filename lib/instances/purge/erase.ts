@@ -1,28 +1,50 @@
 import type { TaskHub } from "../../hub/hub.js";
-import { keyOf } from "../../hub/names.js";
+import { blobFoldersOf, sharesBlobFolder } from "../../hub/blob-folders.js";
+import { keyOf, ofInstance } from "../../hub/names.js";
+import { blobsIn } from "../../hub/payloads.js";
+import { blobSuffix } from "../../hub/tables/event-rows.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import type { Hold } from "./hold.js";
-import { eachPage } from "../../storage/rows.js";
+import { blobNameOnAzure } from "../../storage/limits.js";
+import { eachPage, eachRow } from "../../storage/rows.js";
 import { isHeldByPurge } from "../../hub/tables/sentinel.js";
 
 /** Throws `WriteConflictError` unless the hold still stands. If it does, nothing listed before is a later start's. */
 type ConfirmHold = () => Promise<void>;
 
 /** The escaped id of "a^" is the plain id of "a^^", and ids from elsewhere can hold a slash. */
-function isBlobOf(instanceId: string, prefix: string, name: string): boolean {
-  const rest = name.slice(prefix.length + 1);
-  return !rest.includes("/") && prefix === (rest.startsWith("message-") ? instanceId : keyOf(instanceId));
+function isBlobOf(instanceId: string, folder: string, name: string): boolean {
+  const rest = name.slice(folder.length + 1);
+  const written = rest.startsWith("message-") ? instanceId : keyOf(instanceId);
+  return !rest.includes("/") && blobNameOnAzure(folder) === blobNameOnAzure(written);
+}
+
+/** The blobs that the instance's rows name, in Azure's spelling. The rows need not make a readable history. */
+async function namedBlobs(hub: TaskHub, instanceId: string, { row }: Hold): Promise<Set<string>> {
+  const names = blobsIn(row?.input, row?.output, row?.customStatus);
+  for await (const { cells } of eachRow(hub.histories.table, { where: [ofInstance(instanceId)] })) {
+    for (const [column, cell] of Object.entries(cells)) {
+      if (column.endsWith(blobSuffix) && typeof cell === "string") names.push(cell);
+    }
+  }
+  return new Set(names.map(blobNameOnAzure));
 }
 
 async function eraseBlobs(
-  { payloads }: TaskHub,
+  hub: TaskHub,
   instanceId: string,
+  hold: Hold,
   confirmHold: ConfirmHold,
 ): Promise<void> {
-  // History blobs are under the escaped id and message blobs under the plain one.
-  for (const prefix of new Set([keyOf(instanceId), instanceId])) {
-    for await (const { blobs } of eachPage((next) => payloads.container.list(`${prefix}/`, next))) {
-      const own = blobs.map(({ name }) => name).filter((name) => isBlobOf(instanceId, prefix, name));
+  const { payloads } = hub;
+  for (const folder of blobFoldersOf(instanceId)) {
+    for await (const { blobs } of eachPage((next) => payloads.container.list(`${folder}/`, next))) {
+      let own = blobs.map(({ name }) => name).filter((name) => isBlobOf(instanceId, folder, name));
+      if (own.length > 0 && (await sharesBlobFolder(hub, instanceId))) {
+        // The rest go with the last instance of the folder.
+        const named = await namedBlobs(hub, instanceId, hold);
+        own = own.filter((name) => named.has(blobNameOnAzure(name)));
+      }
       if (own.length > 0) await confirmHold();
       await payloads.remove(own);
     }
@@ -54,7 +76,7 @@ export async function erase(hub: TaskHub, instanceId: string, hold: Hold): Promi
     const parentId = hub.kind === "own" ? hold.row?.parentInstanceId : undefined;
     const unlist =
       parentId === undefined ? undefined : await hub.children.prepareRemoval(parentId, instanceId);
-    await eraseBlobs(hub, instanceId, confirmHold);
+    await eraseBlobs(hub, instanceId, hold, confirmHold);
     if (hub.kind === "own") await eraseOwnRecords(hub, instanceId, confirmHold);
     await histories.erase(instanceId, held);
     if (hold.row) await hub.instances.remove(hold.row);

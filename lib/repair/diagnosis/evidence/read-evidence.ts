@@ -4,6 +4,7 @@ import type { Registry } from "../../../engine/registry.js";
 import { replayHistory } from "../../../engine/replay/replay.js";
 import { Progress } from "../../../history/progress.js";
 import type { InstanceState } from "../../../history/projection.js";
+import { sharesBlobFolder } from "../../../hub/blob-folders.js";
 import { UnreadableHistoryError } from "../../../hub/tables/event-rows.js";
 import type { History } from "../../../hub/tables/histories.js";
 import type { TaskHub } from "../../../hub/hub.js";
@@ -103,10 +104,13 @@ async function missingBlobsOf(
 async function strayBlobsOf(hub: TaskHub, instanceId: string): Promise<StrayBlob[]> {
   const folders = await forAll(new Set([keyOf(instanceId), instanceId]), (folder) => listBlobs(hub, folder));
   const cutoff = hub.runtime.now().getTime() - uploadToRowsMs;
-  return folders
-    .flat()
-    .filter(({ name }) => ownerOfBlob(name) === instanceId)
-    .map(({ name, modifiedAt }) => ({ name, modifiedAt, recent: !isPastGrace({ cutoff }, modifiedAt) }));
+  const blobs = folders.flat().filter(({ name }) => ownerOfBlob(name) === instanceId);
+  if (blobs.length === 0 || (await sharesBlobFolder(hub, instanceId))) return [];
+  return blobs.map(({ name, modifiedAt }) => ({
+    name,
+    modifiedAt,
+    recent: !isPastGrace({ cutoff }, modifiedAt),
+  }));
 }
 
 /** Nothing for a child that has a fault of its own to be put right first. */

@@ -6,7 +6,10 @@ export interface Fault {
   /** Left out where only a person can decide. */
   readonly fix?: Fix;
   /** Where the message that seems lost would be if it were only late. */
-  readonly mayWaitIn?: { readonly controlQueuesOf: readonly string[]; readonly activityQueue?: boolean };
+  readonly mayWaitIn?: {
+    readonly controlQueuesOf: readonly string[] | "any";
+    readonly activityQueue?: boolean;
+  };
 }
 
 /** Takes the fields of the finding and of the fault in one object. */

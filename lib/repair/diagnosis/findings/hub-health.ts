@@ -126,8 +126,9 @@ export function hubFindings({ control, activities, cutoff }: HubEvidence): Findi
 function explanationsOf({ mayWaitIn }: Fault, hub: HubEvidence): Finding[] {
   if (!mayWaitIn) return [];
   const { control, activities, partitionCount, cutoff } = hub;
+  const ids = mayWaitIn.controlQueuesOf;
   const partitions = new Set(
-    partitionCount ? mayWaitIn.controlQueuesOf.map((id) => partitionOf(id, partitionCount)) : control.keys(),
+    partitionCount && ids !== "any" ? ids.map((id) => partitionOf(id, partitionCount)) : control.keys(),
   );
   const holding = (queue: QueueEvidence | undefined): queue is QueueEvidence =>
     queue !== undefined && queue.approximateMessages > 0;

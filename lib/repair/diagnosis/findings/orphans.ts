@@ -87,6 +87,7 @@ function orphanBlobs(instanceId: string, strays: readonly StrayBlob[]): Fault {
     evidence: { count: blobs.length, blobs: blobs.slice(0, mostListed) },
     remedy: "Repair orphan-blobs, which deletes them.",
     fix: { action: "delete-blobs", blobs },
-    mayWaitIn: mayBeQueued ? { controlQueuesOf: [instanceId] } : undefined,
+    // Azure drops a folder's final dots, so the folder does not tell the id that picked the queue.
+    mayWaitIn: mayBeQueued ? { controlQueuesOf: "any" } : undefined,
   });
 }
