@@ -7,7 +7,7 @@ import { inboxWakeUp } from "../hub/tables/inbox.js";
 import { UnreadableMessageError, type Message } from "../hub/queues/messages.js";
 import { ownNames } from "../hub/names.js";
 import { Dispatcher } from "./dispatcher/dispatcher.js";
-import { officialClaim, settlePartitionCount } from "./ownership.js";
+import { ClaimWatch, officialClaim, settlePartitionCount } from "./ownership.js";
 import { ParkedMessages } from "./poison/parked-messages.js";
 import { drainPoisonQueue } from "./poison/poison-queues.js";
 import type { Registry } from "./registry.js";
@@ -39,13 +39,14 @@ export class Engine {
   readonly parked: ParkedMessages;
   private readonly hub: TaskHub;
   private readonly handler: MessageHandler;
-  /** Set while an official worker is found on the hub. Messages are then parked, not run. */
-  private claim?: RespoolError;
+  /** While an official worker is found on the hub, messages are parked, not run. */
+  private readonly claims: ClaimWatch;
 
   constructor({ hub, registry, settings }: EngineOptions) {
     const replaysEnded = settings.allowReplayingTerminalInstances;
     const dispatcher = new Dispatcher({ hub, registry, replaysEnded }, settings.cacheMegabytes);
     this.hub = hub;
+    this.claims = new ClaimWatch(hub);
     this.parked = new ParkedMessages(hub);
     this.handler = new MessageHandler(hub, dispatcher, { runtime: hub.runtime, registry });
   }
@@ -87,14 +88,13 @@ export class Engine {
     });
   }
 
-  /** For the minute timer. */
+  /** For the minute timer. It runs in any one process, so it may change nothing but storage. */
   async maintain(): Promise<void> {
     const { hub } = this;
     const now = hub.runtime.now();
     const deadline = new Date(now.getTime() + maintenanceSeconds * 1000);
     const queues = [...(await hub.queueNames()), ...Object.values(ownNames(hub.name).queues)];
     const jobs = [
-      async () => void (this.claim = await officialClaim(hub)),
       () => hub.queues.releaseDue(deadline),
       () => hub.inbox.wakeOverdue(deadline),
       () => hub.purgeMarks.recheckDue(deadline, (instanceId) => recheckPurged(hub, instanceId)),
@@ -121,7 +121,7 @@ export class Engine {
   ): Promise<void> {
     let instanceId: string | undefined;
     try {
-      if (this.claim) throw this.claim;
+      await this.claims.check();
       const opened = await this.hub.queues.open(body);
       if (!opened) return;
       instanceId = opened.message.instanceId;

@@ -1,4 +1,4 @@
-import { conflict, type RespoolError } from "../util/errors.js";
+import { conflict, messageOf, type RespoolError } from "../util/errors.js";
 import type { TaskHub } from "../hub/hub.js";
 import { readPartitions, recordedCounts, recordPartitionCount } from "../hub/queues/partitions.js";
 
@@ -11,6 +11,41 @@ export async function officialClaim(hub: TaskHub): Promise<RespoolError | undefi
     `The official runtime holds ${owned.length} of the partitions of hub ${hub.name}, and two engines on one hub would damage it.`,
     `Give Respool another RESPOOL_HUB and name ${hub.name} in RESPOOL_ATTACHED_HUBS, or stop that app and let its leases run out.`,
   );
+}
+
+const claimLifeMilliseconds = 60_000;
+
+/**
+ * Each process looks for an official worker itself, at most once a minute. A timer cannot do it for them: Azure
+ * runs a timer in one process only, and on Flex Consumption that one reads no queue.
+ */
+export class ClaimWatch {
+  private claim?: RespoolError;
+  private looking?: Promise<void>;
+  private freshUntil: number;
+
+  /** The engine's `prepare` takes the first look. */
+  constructor(private readonly hub: TaskHub) {
+    this.freshUntil = hub.runtime.now().getTime() + claimLifeMilliseconds;
+  }
+
+  /** Throws while the official runtime holds the hub. */
+  async check(): Promise<void> {
+    if (this.hub.runtime.now().getTime() >= this.freshUntil) await (this.looking ??= this.look());
+    if (this.claim) throw this.claim;
+  }
+
+  /** If storage does not answer, the last answer stands, so that an outage uses up no deliveries. */
+  private async look(): Promise<void> {
+    const { runtime } = this.hub;
+    try {
+      this.claim = await officialClaim(this.hub);
+    } catch (error) {
+      runtime.log.warn(`Could not look for an official worker on the hub: ${messageOf(error)}`);
+    }
+    this.freshUntil = runtime.now().getTime() + claimLifeMilliseconds;
+    this.looking = undefined;
+  }
 }
 
 /** With fewer partitions than the hub was made with, the messages in the other queues would never be read. */
