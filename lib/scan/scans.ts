@@ -4,6 +4,7 @@ import type { ScanStatus } from "../api/replies/scans.js";
 import { forAll } from "../util/concurrency.js";
 import { conflict, isTransient, messageOf, RespoolError } from "../util/errors.js";
 import { derivedId, type Runtime } from "../util/runtime.js";
+import { poisonQueueName } from "../storage/poison-queue.js";
 import type { Storage } from "../storage/ports.js";
 import { unlessLost } from "../storage/errors.js";
 import { Catalog } from "./ledger/catalog.js";
@@ -272,9 +273,10 @@ export class Scans {
 
   private async queueState(): Promise<ScanStatus["queue"]> {
     const { storage, names } = this.options;
+    const poison = poisonQueueName(names.queue);
     const [approximateMessages, poisoned, parked] = await Promise.all([
       queueLength(this.queue.queue),
-      queueLength(storage.queue(`${names.queue}-poison`)),
+      poison === undefined ? 0 : queueLength(storage.queue(poison)),
       this.options.countParked(),
     ]);
     return { approximateMessages, poisoned: poisoned + parked };

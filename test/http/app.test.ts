@@ -106,6 +106,13 @@ test("the minute timer fails for one service's error, and still gives the others
   expect((await app.idempotencyKeys.table.query({})).rows).toEqual([]);
 });
 
+test("a hub whose name leaves no room for poison queues is still tended, and reports its scans", async () => {
+  const app = appWith({ RESPOOL_HUB: "L".repeat(49) });
+  await app.prepare();
+  await app.maintain();
+  await expect(app.scans.list({})).resolves.toMatchObject({ scans: [] });
+});
+
 test("a purge too long for one request goes on as a scan, and counts both parts", async () => {
   const app = appWith({ RESPOOL_HUB: "Purged" });
   await app.prepare();

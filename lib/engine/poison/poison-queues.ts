@@ -1,6 +1,7 @@
 import { forAll } from "../../util/concurrency.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { MissingResourceError } from "../../storage/errors.js";
+import { poisonQueueName } from "../../storage/poison-queue.js";
 import type { ReceivedMessage } from "../../storage/ports.js";
 import type { ParkedMessages } from "./parked-messages.js";
 
@@ -28,7 +29,8 @@ export async function drainPoisonQueue(
   queue: string,
   deadline: Date,
 ): Promise<void> {
-  const poison = `${queue}-poison`;
+  const poison = poisonQueueName(queue);
+  if (poison === undefined) return;
   while (hub.runtime.now() < deadline) {
     const messages = await receive(hub, poison);
     if (messages.length === 0) return;

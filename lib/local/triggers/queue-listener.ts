@@ -1,12 +1,13 @@
 import { isTransient, messageOf } from "../../util/errors.js";
 import type { Runtime } from "../../util/runtime.js";
 import { MissingResourceError } from "../../storage/errors.js";
+import { poisonQueueName } from "../../storage/poison-queue.js";
 import type { Queue, ReceivedMessage, Storage } from "../../storage/ports.js";
 import type { QueueOptions } from "../config/host-json.js";
 import type { Invoke } from "../invocation/invoker.js";
 import { MessageLease } from "./message-lease.js";
 import type { Listener } from "./listener.js";
-import { decodeBody, idleDelayMs, poisonQueueName, triggerMetadata } from "./queue-rules.js";
+import { decodeBody, idleDelayMs, triggerMetadata } from "./queue-rules.js";
 import type { QueueTrigger } from "./read-triggers.js";
 
 export interface QueueListenerParts {

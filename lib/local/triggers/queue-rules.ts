@@ -19,12 +19,6 @@ export function decodeBody(body: string, encoding: QueueOptions["messageEncoding
   return isUtf8(bytes) ? bytes.toString() : undefined;
 }
 
-/** A poison queue has none of its own, nor has a queue whose name leaves no room for the suffix. */
-export function poisonQueueName(queueName: string): string | undefined {
-  const name = `${queueName}-poison`;
-  return queueName.endsWith("-poison") || name.length > 63 ? undefined : name;
-}
-
 export function triggerMetadata(message: ReceivedMessage, text: string): object {
   return {
     QueueTrigger: { string: text },
