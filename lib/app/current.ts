@@ -5,8 +5,8 @@ import { App } from "./app.js";
 import { QueuePings } from "./pings.js";
 import { connectTelemetry, type AppTelemetry } from "./telemetry.js";
 
-/** Azure gives the Node process 60 s to start. */
-const startMilliseconds = 30_000;
+/** Flex Consumption gives an app 30 s to start, and loading the code counts too. */
+const startMilliseconds = 10_000;
 
 export const pings = new QueuePings(systemRuntime());
 
