@@ -8,7 +8,7 @@ import { connectTelemetry, type AppTelemetry } from "./telemetry.js";
 /** Flex Consumption gives an app 30 s to start, and loading the code counts too. */
 const startMilliseconds = 10_000;
 
-export const pings = new QueuePings(systemRuntime());
+export const pings = new QueuePings(systemRuntime(), process.env);
 
 let telemetry: AppTelemetry | undefined;
 let app: App | undefined;

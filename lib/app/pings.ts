@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { settingIn, type Environment } from "../settings/connection.js";
 import type { Runtime } from "../util/runtime.js";
 import type { Storage } from "../storage/ports.js";
 import { overrideQueues } from "../storage/override-queues.js";
@@ -21,20 +22,30 @@ const awakeMilliseconds = 300;
 export class QueuePings {
   private readonly sentTo = new Set<string>();
   private readonly awakeUntil = new Map<string, number>();
+  private readonly listensTo = new Set<string>();
+  /** A binding wakes only a listener in its own host, and Flex Consumption gives each function separate hosts. */
+  private readonly functionsRunApart: boolean;
 
-  constructor(private readonly runtime: Pick<Runtime, "now">) {}
+  constructor(
+    private readonly runtime: Pick<Runtime, "now">,
+    env: Environment = {},
+  ) {
+    this.functionsRunApart = settingIn(env, "WEBSITE_SKU")?.toLowerCase() === "flexconsumption";
+  }
 
   /** The same storage, taking note of each message that can be received at once. */
   watch(storage: Storage): Storage {
     return overrideQueues(storage, (queue) => ({
       send: async (text, delaySeconds) => {
         await queue.send(text, delaySeconds);
-        if (!delaySeconds) this.sentTo.add(queue.name);
+        const canWake = !this.functionsRunApart || this.listensTo.has(queue.name);
+        if (canWake && !delaySeconds) this.sentTo.add(queue.name);
       },
     }));
   }
 
   heard(queue: string): void {
+    this.listensTo.add(queue);
     this.awakeUntil.set(queue, this.runtime.now().getTime() + awakeMilliseconds);
   }
 
