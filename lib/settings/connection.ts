@@ -6,7 +6,10 @@ export type Service = "table" | "queue" | "blob";
 export interface Identity {
   /** Otherwise the default chain of credentials, which also finds a developer's own login. */
   readonly managed: boolean;
+  /** At most one of these three picks a user-assigned identity. */
   readonly clientId?: string;
+  readonly resourceId?: string;
+  readonly objectId?: string;
 }
 
 export type Access =
@@ -119,7 +122,16 @@ function fromIdentitySettings(setting: string, env: Environment): Connection {
   if (credential !== undefined && credential !== "managedidentity") {
     throw connectionError(setting, "has a __credential other than managedidentity");
   }
-  const identity = { managed: credential !== undefined, clientId: part("clientId") };
+  // The Functions host reads these too, and must end up with the same identity.
+  const ids = {
+    clientId: part("managedIdentityClientId") ?? part("clientId"),
+    resourceId: part("managedIdentityResourceId"),
+    objectId: part("managedIdentityObjectId"),
+  };
+  if (Object.values(ids).filter(Boolean).length > 1) {
+    throw connectionError(setting, "names its identity in more than one way");
+  }
+  const identity = { managed: credential !== undefined || ids.objectId !== undefined, ...ids };
   return connection(setting, { kind: "identity", identity }, endpoint);
 }
 

@@ -5,8 +5,14 @@ import { StorageUnavailableError } from "./errors.js";
 export type CredentialFactory = (identity: Identity) => TokenCredential | Promise<TokenCredential>;
 
 /** Loaded late: the package is large, and most apps connect with a key. */
-export const azureCredential: CredentialFactory = async ({ managed, clientId }) => {
+export const azureCredential: CredentialFactory = async ({ managed, clientId, resourceId, objectId }) => {
   const { DefaultAzureCredential, ManagedIdentityCredential } = await import("@azure/identity");
+  if (objectId !== undefined) return new ManagedIdentityCredential({ objectId });
+  if (resourceId !== undefined) {
+    return managed
+      ? new ManagedIdentityCredential({ resourceId })
+      : new DefaultAzureCredential({ managedIdentityResourceId: resourceId });
+  }
   return managed
     ? new ManagedIdentityCredential({ clientId })
     : new DefaultAzureCredential({ managedIdentityClientId: clientId });
