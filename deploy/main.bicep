@@ -30,6 +30,7 @@ param attachedHubs attachedHub[] = []
 @secure()
 param settings object = {}
 
+@description('The limit for each queue or timer function, and for the HTTP functions together.')
 @minValue(40)
 @maxValue(1000)
 param maximumInstanceCount int = 40
