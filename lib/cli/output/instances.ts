@@ -1,6 +1,11 @@
 import type { InstanceStatus, Missed, ShownEvent } from "../../api/replies/instances.js";
+import { errorSummary } from "../../history/error-summary.js";
 import type { Terminal } from "./terminal.js";
 import { abbreviate, formatTime } from "./text.js";
+
+function errorOf(error: unknown): unknown {
+  return typeof error === "string" ? errorSummary(error) : error;
+}
 
 export function showInstance(terminal: Terminal, instance: InstanceStatus): void {
   terminal.fields({
@@ -20,7 +25,7 @@ export function showInstances(terminal: Terminal, instances: readonly InstanceSt
     ["INSTANCE", "NAME", "STATUS", "CREATED", "UPDATED", "ERROR"],
     instances.map(({ instanceId, name, runtimeStatus, createdTime, lastUpdatedTime, output }) => [
       ...[instanceId, name, runtimeStatus, formatTime(createdTime), formatTime(lastUpdatedTime)],
-      runtimeStatus === "Failed" ? abbreviate(output, 120) : "",
+      runtimeStatus === "Failed" ? abbreviate(errorOf(output), 120) : "",
     ]),
   );
 }
@@ -29,7 +34,8 @@ export function eventDetail(event: ShownEvent): string {
   const { failure, reason, result, fireAt, input, data, status, instanceId, missingBlob } = event;
   const value = failure?.ErrorMessage ?? reason ?? result ?? fireAt ?? input ?? data;
   const lost = missingBlob === undefined ? undefined : `(lost blob ${abbreviate(missingBlob)})`;
-  return [status, instanceId, value, lost]
+  const failed = status === "Failed" || event.type.endsWith("Failed");
+  return [status, instanceId, failed ? errorOf(value) : value, lost]
     .map((part) => abbreviate(part, 160))
     .filter(Boolean)
     .join(" ");

@@ -1,6 +1,7 @@
 import type { Diagnosis } from "../../api/replies/diagnosis.js";
 import type { InstanceStatus } from "../../api/replies/instances.js";
 import { hasEnded } from "../../history/events.js";
+import { errorSummary } from "../../history/error-summary.js";
 import { api } from "./api.js";
 import { badge, button, facts, h, labelled, row, select, table, time, value, type Content } from "./dom.js";
 import { findingHeadings, findingRow } from "./findings.js";
@@ -40,7 +41,8 @@ function filterForm(filter: Readonly<Record<string, string>>): HTMLFormElement {
 }
 
 function instanceRow({ instanceId, name, runtimeStatus, lastUpdatedTime, output }: InstanceStatus): Node {
-  return row(instanceLink(instanceId), name, badge(runtimeStatus), time(lastUpdatedTime), value(output));
+  const shown = runtimeStatus === "Failed" && typeof output === "string" ? errorSummary(output) : output;
+  return row(instanceLink(instanceId), name, badge(runtimeStatus), time(lastUpdatedTime), value(shown));
 }
 
 export function instancesView(parameters: URLSearchParams): Content {
