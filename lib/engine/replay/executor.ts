@@ -236,7 +236,11 @@ export class Executor extends TaskOrchestrationExecutor {
     if (isFailure(result)) {
       const failure = result.failure ?? plainFailure("Error", result.reason ?? "");
       const name = (task.parent instanceof RetryableTask ? task.parent : task).action.functionName;
-      const error = taskFailedError(plainOf(failure), name, result.taskId);
+      // The code may have read an official app's failure already, in the words that the package gives it.
+      const error =
+        result.failure || result.details === undefined
+          ? taskFailedError(plainOf(failure), name, result.taskId)
+          : new Error(`${result.reason ?? ""} \n ${result.details}`);
       this.taskErrors.set(error, { taskId: result.taskId, failure });
       return task.setValue(true, error, this);
     }

@@ -66,3 +66,15 @@ test("an event that lost a race is no longer awaited", () => {
   run.complete(0);
   expect(replayHistory(registryOf(handler), run.events).awaitedEvents).toEqual(["late"]);
 });
+
+test("a failure that an official app recorded reads as it did there", () => {
+  const run = new Run(function* ({ df }) {
+    try {
+      yield df.callActivity("a");
+    } catch ({ name, message }) {
+      return [name, message];
+    }
+  });
+  run.give({ type: "TaskFailed", taskId: 0, reason: "Activity function 'a' failed: down", details: "{}" });
+  expect(run.output).toEqual(["Error", "Activity function 'a' failed: down \n {}"]);
+});
