@@ -39,6 +39,14 @@ function isQuoted({ failure, reason }: Failure, endingText: string): boolean {
   return message !== "" && endingText.includes(message);
 }
 
+/**
+ * As the official runtime reports a terminated child. `durable-functions` cannot read such a failure and throws
+ * outside the app's code, which the extension then records as non-determinism.
+ */
+function hasNoDetails({ type, failure, details, blobs }: Failure): boolean {
+  return type === "SubOrchestrationInstanceFailed" && !failure && details === undefined && !blobs;
+}
+
 /** The first failure of `call`, or of a sibling that failed with no new call made since. */
 function earliestBeside(
   call: FailedCall,
@@ -86,14 +94,17 @@ export function causeOf(
   const proven =
     calls.find((call) => call.callId === named) ?? calls.findLast((call) => isQuoted(call.last, text));
   if (proven) return { index: earliestBeside(proven, calls, fresh) };
-  if (ending.status === "Failed" && /non-?determinis/i.test(text)) return undefined;
+  const last = calls.at(-1);
+  const since = fresh.filter((task) => last && task.index > last.lastIndex);
+  if (ending.status === "Failed" && /non-?determinis/i.test(text)) {
+    const derailed = last && since.length === 0 && !ending.failure && hasNoDetails(last.last);
+    return derailed ? { index: earliestBeside(last, calls, fresh) } : undefined;
+  }
 
   const firing = finalTimerFiring(tasks);
   if (firing !== undefined) return { index: firing };
 
   // A catch block and a fallback look alike. Without the code, one round of calls counts as a catch block.
-  const last = calls.at(-1);
-  const since = fresh.filter((task) => last && task.index > last.lastIndex);
   const rounds = episodesOf(events, since);
   if (!last || (rounds > 0 && !(failsAgain ?? rounds === 1))) return undefined;
   return { index: earliestBeside(last, calls, fresh), guessed: rounds > 0 };

@@ -83,6 +83,17 @@ test.each([
     "ExecutionCompleted 99",
   ],
   [
+    "a terminated child, which a JavaScript app takes for changed code",
+    history(
+      [{ ...call(0, "Child"), type: "SubOrchestrationInstanceCreated" }],
+      [
+        { ...fail(0, "by mistake"), type: "SubOrchestrationInstanceFailed" },
+        end("Failed", "Non-Deterministic workflow detected"),
+      ],
+    ),
+    "SubOrchestrationInstanceFailed 0",
+  ],
+  [
     "the timer that ended it",
     history([timer(0, 5)], [fire(0), end("Completed", '"timed out"')]),
     "TimerFired 0",
