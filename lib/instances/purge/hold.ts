@@ -80,10 +80,16 @@ async function closeRow(
     ? {}
     : { runtimeStatus: status, output: result, completedTime: timestamp };
   // Under the hold's execution id, so that a start that saw the row earlier cannot replace it on a second try.
-  return hub.instances.put(
-    { ...state, ...ended, executionId: held.executionId, revision: held.revision },
-    row,
-  );
+  const closed = { ...state, ...ended, executionId: held.executionId, revision: held.revision };
+  try {
+    return await hub.instances.put(closed, row);
+  } catch (error) {
+    // When the SDK repeats a write that has landed, it conflicts with itself.
+    const current =
+      error instanceof WriteConflictError ? await hub.instances.get(state.instanceId) : undefined;
+    if (current?.executionId === held.executionId) return current;
+    throw error;
+  }
 }
 
 /** A start can wait for longer than its receipt is kept. */

@@ -275,3 +275,18 @@ test("the recheck leaves a new instance under the id alone", async () => {
   await recheck(staged);
   expect(await output()).toBe('"new"');
 });
+
+test("a purge keeps its hold when the SDK repeats the write that ends the status", async () => {
+  const { world, hub, client, work } = await stage();
+  await startInstance(hub, { name: "waits", instanceId: "a" });
+  await work();
+  let writes = 0;
+  world.script = ({ changes, resource }) =>
+    changes && resource === hub.names.instances && writes++ === 0 ? "repeated" : undefined;
+  const removeJournals = vi.fn();
+  expect(await world.drive(new PurgeRun({ ...purging, removeJournals, hub: client }).purge("a"))).toBe(
+    "purged",
+  );
+  // It is called once for each hold. Between two holds the instance could run on, with a status that had ended.
+  expect([removeJournals.mock.calls.length, await remains(hub)]).toEqual([1, []]);
+});
