@@ -62,15 +62,21 @@ export async function readHead(
   const over = await receipts.among(instanceId, [...otherStarts]);
   const hasEnded = ({ startId }: InboxEntry): boolean =>
     startId !== undefined && startId === current && !progress.isLive;
-  // A request that was repeated has an entry for each try. The first one counts.
+  // A request that was repeated has an entry for each try. The first one counts, but a try that came too late for
+  // one start does not stand for a try that was sent to the next.
   const firsts = new Map<string, InboxEntry>();
   for (const entry of entries) {
-    const known = progress.signalIds.has(entry.signalId) || firsts.has(entry.signalId);
+    const request = `${hasEnded(entry)} ${entry.signalId}`;
+    const known = progress.signalIds.has(entry.signalId) || firsts.has(request);
     const applies = hasEnded(entry) ? entry.type === "EventRaised" : !over.has(entry.startId ?? "");
-    if (!known && applies) firsts.set(entry.signalId, entry);
+    if (!known && applies) firsts.set(request, entry);
   }
-  const received = await receipts.among(instanceId, [...firsts.keys()]);
-  const open = [...firsts.values()].filter(({ signalId }) => !received.has(signalId));
+  const candidates = [...firsts.values()];
+  const received = await receipts.among(
+    instanceId,
+    candidates.map(({ signalId }) => signalId),
+  );
+  const open = candidates.filter(({ signalId }) => !received.has(signalId));
   return { entries, fresh: open.filter((entry) => !hasEnded(entry)), late: open.filter(hasEnded), more };
 }
 
@@ -107,6 +113,18 @@ export async function takeBatch(
     late,
     more: more || left.length > 0,
     terminateWaits: left.some(isTerminate),
+  };
+}
+
+/** Takes no signal, and leaves them all to a further round. */
+export function leaveFresh({ entries, fresh, late, more }: InboxHead): InboxBatch {
+  const kept = new Set([...fresh, ...late]);
+  return {
+    signals: [],
+    settled: entries.filter((entry) => !kept.has(entry)),
+    late,
+    more: more || fresh.length > 0,
+    terminateWaits: fresh.some(isTerminate),
   };
 }
 

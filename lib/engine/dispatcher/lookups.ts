@@ -7,7 +7,7 @@ import { isHeld, isHeldByPurge } from "../../hub/tables/sentinel.js";
 import type { Message } from "../../hub/queues/messages.js";
 import { plainFailure } from "../../history/failures.js";
 import { putProjection } from "../../instances/status/publish.js";
-import { emptyBatch, isTerminate, readHead, takeBatch, type InboxHead } from "./inbox-batch.js";
+import { emptyBatch, isTerminate, leaveFresh, readHead, takeBatch, type InboxHead } from "./inbox-batch.js";
 import { removeLateWrites } from "../../instances/purge/late-writes.js";
 import { failureMessage } from "../../hub/queues/outgoing-messages.js";
 import { dropOvertakenHold } from "../../instances/purge/overtaken-hold.js";
@@ -53,9 +53,13 @@ export class Lookups {
 
     // Before the Instances row, so that the start that an entry was sent to is known.
     const head = await this.readInbox(messages.some(({ notes }) => notes?.inbox === "terminate"));
+    // A source of an earlier episode may have been finished by another delivery, and would not cover a new one.
+    const covers = messages.some(({ id, notes }) => notes?.inbox && !progress.sourceIds.has(id));
+    if (!covers) return { inbox: leaveFresh(head) };
     const terminates = head.fresh.some(isTerminate);
     const opening = head.fresh.length === 0 || progress.isLive ? {} : await this.openPending(terminates);
     if (opening.wait) return { ...opening, inbox: emptyBatch };
+    if (opening.begin) await this.checkSentTo(opening.begin, head);
     const atOnce = opening.begin?.scheduledStartTime !== undefined || (terminates && forcesTerminate);
     const records = progress.isLive || opening.begin !== undefined;
     return { ...opening, inbox: await takeBatch(this.hub.inbox, head, records, atOnce) };
@@ -65,6 +69,14 @@ export class Lookups {
     const { instanceId, progress } = this.cached;
     this.hasRead = true;
     return readHead(this.hub, instanceId, progress, whole);
+  }
+
+  /** Between the reads of the inbox and of the row, an entry's start can have run and given way to this one. */
+  private async checkSentTo(start: ExecutionStarted, { fresh }: InboxHead): Promise<void> {
+    const others = new Set(fresh.flatMap(({ startId }) => startId ?? []));
+    others.delete(startIdOf(start));
+    if ((await this.hub.receipts.among(this.cached.instanceId, [...others])).size > 0)
+      throw new HistoryMoved();
   }
 
   /** Any message may end the hold: the start that won can be scheduled for much later. */

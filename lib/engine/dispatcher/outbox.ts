@@ -5,6 +5,7 @@ import type { TaskHub } from "../../hub/hub.js";
 import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
 import { MissingBlobError } from "../../hub/payloads.js";
 import { reportMessage, taskMessage, wakeUp } from "../../hub/queues/outgoing-messages.js";
+import { inboxWakeUp } from "../../hub/tables/inbox.js";
 import { recheckMilliseconds } from "../../hub/tables/purge-marks.js";
 import type { CachedInstance } from "./cached-instance.js";
 import { hasStarted } from "./decisions.js";
@@ -66,8 +67,8 @@ export async function endingMessages(hub: TaskHub, cached: CachedInstance): Prom
 }
 
 /**
- * For a child's start that is dropped on a second try. The first try's commit may yet land, and only a message
- * with the start's id can then send that episode's outbox. Without such a commit, this wake-up is dropped too.
+ * For a child's start or an inbox's wake-up that is dropped on a second try. The first try may yet commit, and only
+ * a message with its id can then send that episode's outbox. Without such a commit, this wake-up is dropped too.
  */
 export function lateCommitWakeUps(
   { message, redelivered }: Delivery,
@@ -75,10 +76,11 @@ export function lateCommitWakeUps(
   now: Date,
 ): OutgoingMessage[] {
   const { id, instanceId, event, notes } = message;
+  const dueAt = new Date(now.getTime() + recheckMilliseconds);
+  if (notes?.inbox && redelivered) return [{ message: inboxWakeUp(id, instanceId, now, false), dueAt }];
   const triedBefore = redelivered || notes?.deferrals !== undefined;
   if (event.type !== "ExecutionStarted" || !event.parent || !triedBefore || hasStarted(progress, event))
     return [];
-  const dueAt = new Date(now.getTime() + recheckMilliseconds);
   return [{ ...wakeUp(id, instanceId, event.instance.ExecutionId, now), dueAt }];
 }
 
