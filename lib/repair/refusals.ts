@@ -191,3 +191,11 @@ export function childMayStart({ instanceId, started }: ActiveChild): RespoolErro
       : "Repeat the request once it has started, or in six minutes.",
   );
 }
+
+export function childMayStartAgain(instanceId: string, until: Date): RespoolError {
+  return conflict(
+    "child-may-start",
+    `The start of the discarded child "${instanceId}" may still be queued. The official runtime could run it again, over a history that this undo brings back.`,
+    `Repeat the request after ${until.toISOString()}.`,
+  );
+}

@@ -103,6 +103,14 @@ export class ChangeBuilder {
     await this.stopAncestors(parent);
   }
 
+  /** For a child whose history is replaced. A worker that died after the first commit has left the start queued. */
+  async checkStartIsGone({ id, history }: Instance): Promise<void> {
+    const until = Date.parse(history.events[0]?.timestamp ?? "") + deliveryMilliseconds;
+    if (this.hub.kind === "own" || until <= this.now.getTime()) return;
+    const control = await this.hub.queues.controlQueueOf(id);
+    if ((await control.approximateCount()) > 0) throw refuse.childMayStartAgain(id, new Date(until));
+  }
+
   /** For a change that gives a descendant with an explicit id its history. The official runtime heeds no receipt. */
   checkNoChildMayStart(): void {
     if (this.hub.kind === "attached" && this.active) throw refuse.childMayStart(this.active);

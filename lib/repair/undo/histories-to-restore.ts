@@ -9,7 +9,7 @@ import { originalOf } from "../planning/change.js";
 import type { ChildBackup, ChildLink, HistorySwitch, OriginalHistory } from "../planning/change.js";
 import { instancesAtOnce, isBeingReplaced, loadInstance, type Instance } from "../planning/family.js";
 import * as refuse from "../refusals.js";
-import { isAwaitedChild, isIn, openChildren } from "../planning/tasks.js";
+import { isAwaitedChild, isIn, openChildren, tasksOf } from "../planning/tasks.js";
 
 /** What an earlier operation did. */
 export interface JournalledChange {
@@ -107,6 +107,15 @@ async function reopeningOf(hub: TaskHub, instanceId: string, stopId: string): Pr
 /** Who started the instance that now has an id: a run that the undo discards, one that goes on, or anyone else. */
 type Starter = "undone" | "surviving" | "stranger";
 
+function calls({ events }: Restore, childId: string): boolean {
+  return events.some((e) => e.type === "SubOrchestrationInstanceCreated" && e.instanceId === childId);
+}
+
+/** An instance that the operation itself rewrote gives way only to a run that the restored family needs. */
+function waitsFor({ events }: Restore, childId: string): boolean {
+  return openChildren({ tasks: tasksOf(events, "linked") }).some(({ event }) => event.instanceId === childId);
+}
+
 /** Decides which instances an undo gives another history. Parents are decided before their children. */
 class Restores {
   readonly all = new Map<string, Restore>();
@@ -123,7 +132,7 @@ class Restores {
   ): Promise<void> {
     if (!instance || isBeingReplaced(instance)) throw refuse.replacedSince(instanceId);
     const known = hasStart(instance, rows) || hasStart(instance, before.rows);
-    const starter = known ? "undone" : await this.starterOf(instance);
+    const starter = known ? "undone" : await this.starterOf(instance, waitsFor);
     if (starter === "stranger") throw refuse.replacedSince(instanceId);
     const since = instance.history.sentinel.executionId === sentinel.executionId ? rows.length : 0;
     if (starter === "undone") this.add(journalled(this.hub, instance, before, since));
@@ -140,7 +149,7 @@ class Restores {
         this.add(truncated(this.hub, instance, instance.history.events.length));
       return;
     }
-    const starter = present ? await this.starterOf(instance) : "stranger";
+    const starter = present ? await this.starterOf(instance, calls) : "stranger";
     if (starter === "stranger" && discarded) throw refuse.replacedSince(instanceId);
     if (present && starter === "undone" && !this.answersKeptCall(instance))
       this.add(journalled(this.hub, instance, before, 0));
@@ -172,19 +181,15 @@ class Restores {
     );
   }
 
-  private async starterOf(instance: Instance): Promise<Starter> {
+  /** `keeps` says whether a restored parent's child counts as a run that goes on. */
+  private async starterOf(instance: Instance, keeps: typeof calls): Promise<Starter> {
     const line = new Set<string>();
     for (let start: ExecutionStarted | undefined = instance.start; start?.parent;) {
       const id = start.instance.InstanceId;
       if (line.has(id)) break;
       line.add(id);
       const parent = this.parentOf(start);
-      if (parent) {
-        const stays = parent.events.some(
-          (e) => e.type === "SubOrchestrationInstanceCreated" && e.instanceId === id,
-        );
-        return stays && id !== instance.id ? "surviving" : "undone";
-      }
+      if (parent) return id !== instance.id && keeps(parent, id) ? "surviving" : "undone";
       start = await this.hub.histories.start(start.parent.OrchestrationInstance.InstanceId);
     }
     return "stranger";

@@ -53,8 +53,10 @@ class FamilyUndo {
       if (!this.request.force) this.warnOfNewResults(restore);
       await this.restore(restore);
     }
-    for (const { instance, startedAnew } of descendants)
-      if (startedAnew) await this.builder.stopAncestors(instance);
+    for (const { instance } of descendants.filter(({ startedAnew }) => startedAnew)) {
+      await this.builder.stopAncestors(instance);
+      await this.builder.checkStartIsGone(instance);
+    }
     if (descendants.some(({ instance }) => isExplicit(instance.id))) this.builder.checkNoChildMayStart();
     return this.builder.finish(firstId, this.request);
   }

@@ -4,6 +4,7 @@ import { PurgeRun } from "../../../lib/instances/purge/purge-instance.js";
 import { Registry } from "../../../lib/engine/registry.js";
 import { startInstance } from "../../../lib/instances/start.js";
 import { blobsOf } from "../../../lib/hub/payloads.js";
+import { wakeUp } from "../../../lib/hub/queues/outgoing-messages.js";
 import { Journal } from "../../../lib/repair/operations/journal.js";
 import { stateOf } from "../../simulation/rewind/checks.js";
 import { Rig } from "../../simulation/rewind/rig.js";
@@ -303,5 +304,55 @@ describe("a child with an explicit id that a discarded run starts", () => {
     await undo();
     await rig.rest();
     expect(await family()).toEqual(first);
+  });
+
+  test("makes an undo wait on an attached hub while its start may be delivered again", async () => {
+    const { rig, world, hub, operations, family, first } = await quoted("attached", [null, "leaf"]);
+    const { id } = await operations.rewind(hub, "top", { reason, to: "start" });
+    await world.run(5000);
+    // From outside, any message that is not yet visible may be that start.
+    const { message } = wakeUp("unseen", "leaf", "gone", world.runtime.now());
+    await hub.queues.send(message, new Date(world.runtime.now().getTime() + 300_000));
+    await expect(operations.undo(id, force)).rejects.toThrow('"leaf" may still be queued');
+    await rig.rest();
+    await operations.undo(id, force);
+    await rig.rest();
+    expect(await family()).toEqual(first);
+  });
+
+  test("does not keep an undo from the instance that was rewound under that id", async () => {
+    let numbers = 0;
+    const registry = () => {
+      const app = new Registry();
+      app.addOrchestration("top", function* ({ df }: OrchestrationContext) {
+        for (const id of ["first", "second"]) yield df.callSubOrchestrator("billing", null, id);
+      });
+      app.addOrchestration("billing", function* ({ df }: OrchestrationContext) {
+        yield df.callSubOrchestrator("invoice", null, "invoice-1");
+        yield df.waitForExternalEvent("paid");
+      });
+      app.addOrchestration("invoice", function* ({ df }: OrchestrationContext) {
+        return yield df.callActivity("number");
+      });
+      app.addActivity("number", () => ++numbers);
+      return app;
+    };
+    const rig = await Rig.start(new World(1, noFaults), { registry });
+    const { own, operations } = rig.direct;
+    await startInstance(own, { name: "top", instanceId: "top" });
+    for (const id of ["first", "second"]) {
+      await rig.rest();
+      await sendSignal(own, id, { type: "EventRaised", name: "paid" });
+    }
+    await rig.rest();
+    const before = await stateOf(own, "invoice-1");
+
+    const { id } = await operations.rewind(own, "invoice-1", { reason, to: "start", ...force });
+    await rig.rest();
+    await operations.rewind(own, "first", { reason, to: "start", ...force });
+    await rig.rest();
+    await operations.undo(id, force);
+    await rig.rest();
+    expect([numbers, await stateOf(own, "invoice-1")]).toEqual([4, before]);
   });
 });
