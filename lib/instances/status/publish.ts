@@ -1,4 +1,5 @@
 /** The one way from an instance's History to its Instances row. */
+import { hasEnded } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { agrees, awaitsStart, project, sameText, type InstanceState } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
@@ -76,6 +77,14 @@ export async function putProjection(
   return undefined;
 }
 
+/** After a purge there is no row, or, if the purge was cut short, the ended row that it wrote for its hold. */
+function mayBeLate({ sentinel }: History, row: InstanceState | undefined): boolean {
+  if (!row) return true;
+  return (
+    hasEnded(row.runtimeStatus) && row.executionId !== sentinel.executionId && sentinel.edition === undefined
+  );
+}
+
 /** Writes the Instances row from History, if it is wrong. It neither appends to the history nor sends anything. */
 export async function publishStatus(
   hub: TaskHub,
@@ -92,7 +101,11 @@ export async function publishStatus(
     if (!plain) return { ...unchanged, midCheckpoint: true };
     if (before && awaitsStart(before, plain)) return unchanged;
     // A first episode that landed after its purge must not get a status.
-    if (!before && hub.kind === "own" && (await hub.purgeMarks.has(instanceId, plain.startId)))
+    if (
+      hub.kind === "own" &&
+      mayBeLate(history, before) &&
+      (await hub.purgeMarks.has(instanceId, plain.startId))
+    )
       return unchanged;
     try {
       const projected = refine ? await refine(history, plain) : plain;

@@ -39,7 +39,7 @@ function stall<Port extends object>(port: Port, method: keyof Port & string) {
 }
 
 /** One copy of the start's message stalls in its first commit. Another runs the instance, which is then purged. */
-async function stalledFirstCommit() {
+async function stalledFirstCommit({ leavesRow = false } = {}) {
   const staged = await stage();
   const { world, hub, engine, take, work, purge } = staged;
   await startInstance(hub, { name: "calls", instanceId: "a" });
@@ -50,6 +50,7 @@ async function stalledFirstCommit() {
   await world.run();
   await world.drive(engine.handleControl(...start));
   await work();
+  if (leavesRow) vi.spyOn(hub.instances, "remove").mockResolvedValueOnce();
   expect(await purge()).toBe("purged");
   const sent: unknown[] = [];
   world.afterCall = (call) =>
@@ -82,6 +83,14 @@ test.each([
   expect(await publishStatus(hub, "a")).toEqual({ changed: false });
   await then(staged);
   expect([await remains(hub), sent]).toEqual([[], []]);
+});
+
+test("a first commit that lands late does not revive the row of a purge that was cut short", async () => {
+  const staged = await stalledFirstCommit({ leavesRow: true });
+  await staged.land(false);
+  expect(await publishStatus(staged.hub, "a")).toMatchObject({ changed: false });
+  await recheck(staged);
+  expect(await remains(staged.hub)).toEqual([]);
 });
 
 test("a process that ran the instance does not go on from a first commit that landed after the purge", async () => {
