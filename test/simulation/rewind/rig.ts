@@ -111,6 +111,12 @@ export class Rig {
         await this.once((app) => app.operations.maintain());
       } else if (world.busyQueues().length > 0) {
         await this.once((app) => app.engine.maintain());
+      } else if (await first(names.tables.poison)) {
+        // A host can die on every delivery of one message. Nothing else may park one.
+        const { parked } = this.direct.engine;
+        for (const { reason } of (await parked.list()).messages)
+          assert.match(reason, /failed on every delivery/);
+        await parked.resend({}, world.now());
       } else {
         for (const error of world.trigger.errors) if (!isTransient(error)) throw error;
         return;
