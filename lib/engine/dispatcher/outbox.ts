@@ -5,7 +5,6 @@ import type { TaskHub } from "../../hub/hub.js";
 import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
 import { MissingBlobError } from "../../hub/payloads.js";
 import { reportMessage, taskMessage, wakeUp } from "../../hub/queues/outgoing-messages.js";
-import { inboxWakeUp } from "../../hub/tables/inbox.js";
 import { recheckMilliseconds } from "../../hub/tables/purge-marks.js";
 import type { CachedInstance } from "./cached-instance.js";
 import { hasStarted } from "./decisions.js";
@@ -77,7 +76,8 @@ export function lateCommitWakeUps(
 ): OutgoingMessage[] {
   const { id, instanceId, event, notes } = message;
   const dueAt = new Date(now.getTime() + recheckMilliseconds);
-  if (notes?.inbox && redelivered) return [{ message: inboxWakeUp(id, instanceId, now, false), dueAt }];
+  // It names no real execution and no inbox, so that it wakes nothing else and leads to no further copy.
+  if (notes?.inbox && redelivered) return [{ ...wakeUp(id, instanceId, id, now), dueAt }];
   const triedBefore = redelivered || notes?.deferrals !== undefined;
   if (event.type !== "ExecutionStarted" || !event.parent || !triedBefore || hasStarted(progress, event))
     return [];
