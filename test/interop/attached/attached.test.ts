@@ -3,7 +3,7 @@ import { keyOf } from "../../../lib/hub/names.js";
 import { largeText } from "../../recorded/recording.js";
 import { instance, ok } from "../../support/api.js";
 import { expectAgreement } from "../agreement.js";
-import { peerKinds } from "../peer/peer.js";
+import { outOfProcessKinds } from "../peer/peer.js";
 import { cases } from "../record/cases.js";
 import { useRig } from "../rig.js";
 import { Stage } from "../stage.js";
@@ -14,7 +14,7 @@ const children: Record<string, string> = {
   "parent-of-escaped": "a/b\\c#d?e\tf",
 };
 
-describe.for(peerKinds)("a hub that the %s runtime is running", (kind) => {
+describe.for(["extension", ...outOfProcessKinds] as const)("a hub that the %s runtime is running", (kind) => {
   const rig = useRig(kind);
 
   test.concurrent.for(Object.keys(cases))("we read %s as its own client does", async (id) => {

@@ -4,14 +4,14 @@ import { largeText } from "../../recorded/recording.js";
 import { ok } from "../../support/api.js";
 import type { Rule, StorageRequest } from "../../support/storage-proxy.js";
 import { waitFor } from "../../support/wait.js";
-import { peerKinds } from "../peer/peer.js";
+import { outOfProcessKinds } from "../peer/peer.js";
 import type { Step } from "../peer/program.js";
 import { useRig } from "../rig.js";
 import { Stage } from "../stage.js";
 
 const day = 86_400_000;
 
-describe.for(peerKinds)("stuck instances on the %s runtime", (kind) => {
+describe.for(["extension", ...outOfProcessKinds] as const)("stuck instances on the %s runtime", (kind) => {
   const rig = useRig(kind, { proxyWorker: true, options: { env: { RESPOOL_SWEEP_GRACE_SECONDS: "0" } } });
 
   async function sweep(instanceIdPrefix: string, fields: object = {}) {

@@ -15,10 +15,11 @@ afterAll(() => storage.stop());
 
 const hostOn = (hub: string) => ({
   storage,
-  app: "test/interop/own-hub/interpreter.js",
+  app: "test/interop/javascript/on-respool.js",
   env: { RESPOOL_HUB: hub },
 });
 const day = 86_400_000;
+const failing = { call: "Z", input: { fail: "Z is down" } } as const;
 
 describe("the official clients read what our engine wrote", () => {
   let api: Api;
@@ -42,14 +43,14 @@ describe("the official clients read what our engine wrote", () => {
       "Completed",
       (id) => run(id, [{ status: { stage: 1 } }, { call: "A", input: "$input" }], { n: 1.5 }),
     ],
-    "failed after retries": ["Failed", (id) => run(id, { call: "Z", retry: { attempts: 2 } })],
+    "failed after retries": ["Failed", (id) => run(id, { ...failing, retry: { attempts: 2 } })],
     "failed in code": ["Failed", (id) => run(id, { fail: "no such order" })],
     "with children": [
       "Completed",
       (id) =>
         run(id, [
           { child: "Child", id: "our child", steps: { call: "A" } },
-          { try: { child: "Child", steps: { call: "Z" } }, catch: { timer: 1 } },
+          { try: { child: "Child", steps: failing }, catch: { timer: 1 } },
         ]),
     ],
     "continued as new": [
@@ -62,7 +63,7 @@ describe("the official clients read what our engine wrote", () => {
         }),
     ],
     "large values": ["Completed", (id) => run(id, { call: "A", input: "$input" }, largeText)],
-    "a large failure": ["Failed", (id) => run(id, { call: "Z", input: largeText.trim() })],
+    "a large failure": ["Failed", (id) => run(id, { call: "Z", input: { fail: largeText.trim() } })],
     "a wide fan-out": ["Completed", (id) => run(id, { all: Array(120).fill({ call: "A" }) })],
     "café-😀 ^'注文": ["Completed", (id) => run(id, { call: "A" })],
     "waiting for a far timer": ["Running", (id) => wait(id, { timer: day })],
@@ -85,7 +86,7 @@ describe("the official clients read what our engine wrote", () => {
     rewound: [
       "Failed",
       async (id) => {
-        await run(id, [{ all: [{ call: "Z" }, { call: "A" }] }]);
+        await run(id, [{ all: [failing, { call: "A" }] }]);
         await api.rewind(id);
       },
     ],
@@ -125,7 +126,7 @@ describe("the official clients read what our engine wrote", () => {
 describe.for(peerKinds)("changing engine, with the %s runtime", (kind) => {
   const family = (id: string): Step => [
     { call: "A", input: largeText },
-    { try: { call: "Z" }, catch: { timer: 1 } },
+    { try: failing, catch: { timer: 1 } },
     {
       all: [{ child: "Child", id: `${id} child`, steps: [{ call: "B" }, { event: "Go" }] }, { timer: 8000 }],
     },
@@ -158,7 +159,6 @@ describe.for(peerKinds)("changing engine, with the %s runtime", (kind) => {
   test("ours finishes what the official worker began", async () => {
     // Plain JSON, the default, reaches our engine through the poison queue, within a minute.
     const peer = await peerOn(`From${kind}`, { base64Messages: kind === "plain" });
-    await peer.rule("one", "Z", { fail: "Z is down" });
     await peer.start("Order", { steps: family("one") }, { id: "one" });
     await childWaits(peer, "one");
     await peer.stopWorker();

@@ -1,16 +1,24 @@
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 
-/** "plain" is the Durable Task Framework alone; "extension" is Durable Functions in a WebJobs host. */
-export type PeerKind = "plain" | "extension";
+/** "plain" is the Durable Task Framework alone. The others are the Durable Functions extension in a WebJobs host. */
+export const peers = {
+  plain: { project: "Plain", workerRuntime: undefined },
+  extension: { project: "Extension", workerRuntime: "dotnet" },
+  isolated: { project: "Extension", workerRuntime: "dotnet-isolated" },
+  javascript: { project: "Extension", workerRuntime: "node" },
+} as const;
+
+export type PeerKind = keyof typeof peers;
 export const peerKinds: readonly PeerKind[] = ["plain", "extension"];
+export const outOfProcessKinds: readonly PeerKind[] = ["isolated", "javascript"];
 
 export const dotnetEnvironment = { ...process.env, DOTNET_CLI_TELEMETRY_OPTOUT: "1", DOTNET_NOLOGO: "1" };
 
 const inDotnetFolder = (path: string) => fileURLToPath(new URL(`../dotnet/${path}`, import.meta.url));
 
 export function assemblyOf(kind: PeerKind): string {
-  const project = { plain: "Plain", extension: "Extension" }[kind];
+  const { project } = peers[kind];
   return inDotnetFolder(`${project}/bin/Release/net10.0/${project}.dll`);
 }
 

@@ -1,8 +1,10 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
-import { assemblyOf, dotnetEnvironment, type PeerKind } from "./build.js";
+import { fileURLToPath } from "node:url";
+import { assemblyOf, dotnetEnvironment, peers, type PeerKind } from "./build.js";
 
 const stderrKept = 8000;
+const nodeCommand = [process.execPath, fileURLToPath(new URL("../javascript/worker.js", import.meta.url))];
 
 /** A peer's process, called in JSON lines. It ends when its input closes, so it cannot outlive the test. */
 export class PeerProcess {
@@ -13,7 +15,8 @@ export class PeerProcess {
   #gone?: Error;
 
   constructor(kind: PeerKind, settings: object) {
-    const child = (this.#child = spawn("dotnet", [assemblyOf(kind)], { env: dotnetEnvironment }));
+    const env = { ...dotnetEnvironment, FUNCTIONS_WORKER_RUNTIME: peers[kind].workerRuntime };
+    const child = (this.#child = spawn("dotnet", [assemblyOf(kind)], { env }));
     let stderr = "";
     const note = (text: unknown) => (stderr = `${stderr}${text}`.slice(-stderrKept));
     child.stderr.on("data", note);
@@ -27,7 +30,7 @@ export class PeerProcess {
         resolve();
       });
     });
-    this.#send(settings);
+    this.#send({ ...settings, nodeCommand });
   }
 
   call<T = void>(op: string, fields: object = {}): Promise<T> {

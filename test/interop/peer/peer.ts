@@ -6,7 +6,7 @@ import { PeerProcess } from "./peer-process.js";
 import { defaultSettings, type PeerSettings } from "./peer-settings.js";
 import type { ActivityName, Json, OrchestrationName, Program, Step, WorkloadName } from "./program.js";
 
-export { peerKinds, type PeerKind } from "./build.js";
+export { outOfProcessKinds, peerKinds, type PeerKind } from "./build.js";
 
 /** The newest rule that fits a call and has uses left decides it. An empty rule makes the activity work. */
 export interface Rule {

@@ -3,7 +3,7 @@
  *
  * An orchestration's input is a `Program`. An activity's input is `{ tag, input }`, which travels in a JSON
  * array as the Functions extension sends it. Unless a rule says otherwise, activity B returns "B", or "B(7)"
- * for input 7. An orchestration returns the value of its steps.
+ * for input 7, and fails for an input such as `{ fail: "down" }`. An orchestration returns the value of its steps.
  */
 
 export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json };
@@ -32,6 +32,12 @@ export interface Retry {
   intervalMs?: number;
 }
 
+/** The isolated peer records both, and the JavaScript peer records the version. */
+export interface Labels {
+  version?: string;
+  tags?: Readonly<Record<string, string>>;
+}
+
 /** `changed` holds once `peer.changeCode` has named it, on replay too. */
 export type Condition = { changed: string } | { clockBeforeMs: number } | { generationBelow: number };
 
@@ -39,7 +45,9 @@ export type Condition = { changed: string } | { clockBeforeMs: number } | { gene
 export type Step =
   | readonly Step[]
   | { call: ActivityName; input?: Value; retry?: Retry }
-  | { child: OrchestrationName; steps: Step; id?: string; input?: Value; retry?: Retry }
+  | ({ child: OrchestrationName; steps: Step; id?: string; input?: Value; retry?: Retry } & Labels)
+  /** Isolated and JavaScript only: a GET that follows a 202, and gives the last reply's text. */
+  | { http: string }
   /** Waits for every branch, even after one has failed. So does `fanOut`. */
   | { all: readonly Step[] }
   | { fanOut: number; do: Step }

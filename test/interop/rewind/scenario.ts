@@ -19,7 +19,7 @@ export interface Scenario {
   arrange(stage: Stage): Promise<void>;
   respool(stage: Stage): Promise<void>;
   /** What the official rewind does to a twin. docs/official-rewind.md shows these. */
-  official?: Outcome | Record<PeerKind, Outcome>;
+  official?: Outcome | Partial<Record<PeerKind, Outcome>>;
   /** The instance to give to the official rewind, if not the root. */
   target?(stage: Stage): string;
   /** What an operator would do after the official rewind. */

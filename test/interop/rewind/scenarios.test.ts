@@ -23,10 +23,11 @@ async function arranged(rig: Rig, id: string, scenario: Scenario): Promise<Stage
 }
 
 const runtimes: [string, PeerKind, Partial<PeerSettings>][] = [
-  ["the framework", "plain", {}],
-  ["the extension", "extension", {}],
+  ["the in-process extension", "extension", {}],
+  ["the isolated worker", "isolated", {}],
+  ["a JavaScript app", "javascript", {}],
   [
-    "extended sessions, blob leases and base64",
+    "the framework, with extended sessions, blob leases and base64",
     "plain",
     {
       extendedSessions: true,

@@ -13,9 +13,9 @@ sealed class ExtensionContext(IDurableOrchestrationContext context) : IContext
         ? context.CallActivityAsync<JToken?>(name, input)
         : context.CallActivityWithRetryAsync<JToken?>(name, OptionsOf(retry), input);
 
-    public Task<JToken?> CallChild(string name, string? instanceId, JObject input, Retry? retry) => retry is null
-        ? context.CallSubOrchestratorAsync<JToken?>(name, instanceId, input)
-        : context.CallSubOrchestratorWithRetryAsync<JToken?>(name, OptionsOf(retry), instanceId, input);
+    public Task<JToken?> CallChild(string name, JObject input, Retry? retry, ChildOptions child) => retry is null
+        ? context.CallSubOrchestratorAsync<JToken?>(name, child.Id, input)
+        : context.CallSubOrchestratorWithRetryAsync<JToken?>(name, OptionsOf(retry), child.Id, input);
 
     public Task Timer(DateTime fireAt, CancellationToken cancel) => context.CreateTimer(fireAt, cancel);
     public Task<JToken?> WaitForEvent(string name) => context.WaitForExternalEvent<JToken?>(name);

@@ -10,7 +10,7 @@ using Newtonsoft.Json.Linq;
 
 namespace Peer;
 
-/// <summary>The Durable Functions extension in a WebJobs host, as an in-process C# function app has it.</summary>
+/// <summary>The Durable Functions extension in a WebJobs host. FUNCTIONS_WORKER_RUNTIME chooses its mode.</summary>
 public sealed class ExtensionRuntime : Runtime
 {
     sealed class Types(params Type[] types) : ITypeLocator
@@ -18,11 +18,13 @@ public sealed class ExtensionRuntime : Runtime
         public IReadOnlyList<Type> GetTypes() => types;
     }
 
+    readonly Type functions;
     readonly IDurableClient client;
     IHost? worker;
 
-    public ExtensionRuntime(Settings settings) : base(settings)
+    public ExtensionRuntime(Settings settings, Type functions) : base(settings)
     {
+        this.functions = functions;
         // From a host that is never started, so that the client outlives any worker.
         client = NewHost().Services.GetRequiredService<IDurableClientFactory>()
             .CreateClient(new DurableClientOptions { TaskHub = settings.Hub, IsExternalClient = true });
@@ -71,6 +73,7 @@ public sealed class ExtensionRuntime : Runtime
         .ConfigureAppConfiguration(configuration => configuration.AddInMemoryCollection(new Dictionary<string, string?>
         {
             ["AzureWebJobsStorage"] = Settings.ConnectionString,
+            ["FUNCTIONS_WORKER_RUNTIME"] = Environment.GetEnvironmentVariable("FUNCTIONS_WORKER_RUNTIME"),
             ["TriggerQueue"] = Settings.QueueTrigger?.Queue,
         }))
         .ConfigureLogging(logging => logging.AddProvider(new Warnings()))
@@ -84,8 +87,7 @@ public sealed class ExtensionRuntime : Runtime
                 queues.MaxPollingInterval = TimeSpan.FromMilliseconds(Settings.MaxPollingMs);
             });
         })
-        .ConfigureServices(services => services.AddSingleton<ITypeLocator>(
-            new Types(Settings.QueueTrigger is null ? typeof(Functions) : typeof(QueueFunction))))
+        .ConfigureServices(services => services.AddSingleton<ITypeLocator>(new Types(functions)))
         .Build();
 
     void Configure(DurableTaskOptions options)

@@ -23,9 +23,9 @@ sealed class PlainContext(OrchestrationContext context) : IContext
         ? context.ScheduleTask<JToken?>(name, "", input)
         : context.ScheduleWithRetry<JToken?>(name, "", OptionsOf(retry), input);
 
-    public Task<JToken?> CallChild(string name, string? instanceId, JObject input, Retry? retry) => retry is null
-        ? context.CreateSubOrchestrationInstance<JToken?>(name, "", instanceId, input)
-        : context.CreateSubOrchestrationInstanceWithRetry<JToken?>(name, "", instanceId, OptionsOf(retry), input);
+    public Task<JToken?> CallChild(string name, JObject input, Retry? retry, ChildOptions child) => retry is null
+        ? context.CreateSubOrchestrationInstance<JToken?>(name, "", child.Id, input)
+        : context.CreateSubOrchestrationInstanceWithRetry<JToken?>(name, "", child.Id, OptionsOf(retry), input);
 
     public Task Timer(DateTime fireAt, CancellationToken cancel) => context.CreateTimer(fireAt, true, cancel);
 
@@ -58,9 +58,6 @@ sealed class PlainContext(OrchestrationContext context) : IContext
 
     public void SetCustomStatus(JToken? status) => CustomStatus = status;
     public void ContinueAsNew(JObject input) => context.ContinueAsNew(input);
-    public Task<JToken?> AddToCounter(string key, int amount) => throw NoEntities();
-    public Task<IDisposable> LockCounter(string key) => throw NoEntities();
 
-    static NotSupportedException NoEntities() => new("Entities need the extension peer.");
     static RetryOptions OptionsOf(Retry retry) => new(TimeSpan.FromMilliseconds(retry.IntervalMs), retry.Attempts);
 }

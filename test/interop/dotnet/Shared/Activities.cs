@@ -39,13 +39,20 @@ public static class Activities
 
     public static async Task<JToken> Run(string name, string instanceId, JObject argument)
     {
+        var (rule, input) = (await RuleFor(name, instanceId, argument), argument["input"]);
+        if ((string?)(rule?["fail"] ?? (input as JObject)?["fail"]) is { } message) throw new InvalidOperationException(message);
+        return rule?["result"] ?? (Json.IsNull(input) ? name : $"{name}({input!.ToString(Formatting.None)})");
+    }
+
+    /// <summary>Notes the call, and gives its rule once that no longer holds it.</summary>
+    public static async Task<JObject?> RuleFor(string name, string instanceId, JObject argument)
+    {
         var (tag, input) = (argument.Text("tag"), argument["input"]);
         var rule = TakeRule(tag, name, input);
         calls.Enqueue(new JObject { ["tag"] = tag, ["name"] = name, ["instanceId"] = instanceId, ["input"] = input });
 
         if ((bool?)rule?.Fields["wait"] == true) await rule.Released.Task;
-        if ((string?)rule?.Fields["fail"] is { } message) throw new InvalidOperationException(message);
-        return rule?.Fields["result"] ?? (Json.IsNull(input) ? name : $"{name}({input!.ToString(Formatting.None)})");
+        return rule?.Fields;
     }
 
     static Rule? TakeRule(string tag, string name, JToken? input)

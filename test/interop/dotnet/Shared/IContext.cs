@@ -4,18 +4,21 @@ namespace Peer;
 
 public sealed record Retry(int Attempts, int IntervalMs);
 
-/// <summary>What a program asks of an orchestration context, so that one interpreter serves both runtimes.</summary>
+public sealed record ChildOptions(string? Id, string? Version, Dictionary<string, string>? Tags);
+
+/// <summary>What a program asks of an orchestration context, so that one interpreter serves every .NET runtime.</summary>
 public interface IContext
 {
     string InstanceId { get; }
     DateTime Now { get; }
     Guid NewGuid();
     Task<JToken?> CallActivity(string name, JObject input, Retry? retry);
-    Task<JToken?> CallChild(string name, string? instanceId, JObject input, Retry? retry);
+    Task<JToken?> CallChild(string name, JObject input, Retry? retry, ChildOptions child);
     Task Timer(DateTime fireAt, CancellationToken cancel);
     Task<JToken?> WaitForEvent(string name);
     void SetCustomStatus(JToken? status);
     void ContinueAsNew(JObject input);
-    Task<JToken?> AddToCounter(string key, int amount);
-    Task<IDisposable> LockCounter(string key);
+    Task<JToken?> CallHttp(Uri uri) => throw new NotSupportedException("This peer makes no HTTP calls.");
+    Task<JToken?> AddToCounter(string key, int amount) => throw new NotSupportedException("This peer has no entities.");
+    Task<IDisposable> LockCounter(string key) => throw new NotSupportedException("This peer has no locks.");
 }

@@ -30,7 +30,9 @@ public sealed class Interpreter(IContext context, JObject program)
                 return await context.CallActivity(step.Text("call"), argument, RetryOf(step));
             case "child":
                 var child = ProgramOf(step["steps"], Value(step["input"], scope), 0);
-                return await context.CallChild(step.Text("child"), (string?)step["id"], child, RetryOf(step));
+                return await context.CallChild(step.Text("child"), child, RetryOf(step), step.ToObject<ChildOptions>()!);
+            case "http":
+                return await context.CallHttp(new Uri(step.Text("http")));
             case "all":
                 return ArrayOf(await Task.WhenAll(step["all"]!.Select(each => Run(each, scope)).ToList()));
             case "fanOut":

@@ -15,6 +15,7 @@ public sealed record Settings(
     int MaxActivities,
     int MaxOrchestrations,
     int ControlQueueBufferThreshold,
-    QueueTriggerSettings? QueueTrigger);
+    QueueTriggerSettings? QueueTrigger,
+    string[]? NodeCommand);
 
 public sealed record QueueTriggerSettings(string Queue, int MaxDequeueCount);
