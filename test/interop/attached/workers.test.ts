@@ -30,20 +30,28 @@ describe.for(outOfProcessKinds)("a hub of the %s worker", (kind) => {
   const run = async (...args: string[]) =>
     (await respool(args, { env: { RESPOOL_URL: rig.host.url, RESPOOL_TASK_HUB: attachedHub } })).out;
 
-  test.concurrent.for<[string, Step]>([
-    ["activity", { call: "Ship" }],
-    ["retries", { call: "Ship", retry: { attempts: 2 } }],
-    ["fan-out", { all: [{ call: "A" }, { call: "Ship" }] }],
-    ["grandchild", { child: "Child", steps: { child: "Grandchild", steps: { call: "Ship" } } }],
-    ["code", { fail: "Ship is down" }],
-  ])("an error in the %s reads well in the list, the history and the plan", async ([where, steps]) => {
+  test.concurrent.for<[string, Step, string]>([
+    ["activity", { call: "Ship" }, "TaskFailed of Ship"],
+    ["retries", { call: "Ship", retry: { attempts: 2 } }, "TaskFailed of Ship"],
+    ["fan-out", { all: [{ call: "A" }, { call: "Ship" }] }, "TaskFailed of Ship"],
+    [
+      "grandchild",
+      { child: "Child", steps: { child: "Grandchild", steps: { call: "Ship" } } },
+      "TaskFailed of Ship",
+    ],
+    ["code", { fail: "Ship is down" }, "ExecutionCompleted"],
+  ])("an error in the %s reads well in the list, the history and the plan", async ([where, steps, point]) => {
     const stage = new Stage(rig, `error-${where}`);
     await stage.break("Ship");
     await stage.runTo("Failed", steps);
     const list = await run("list", "--prefix", stage.id, "--status", "failed");
     const history = await run("history", stage.id);
     const plan = await run("rewind", stage.id, "--reason", "test", "--dry-run");
-    console.log(kind, list, history, plan, JSON.stringify((await rig.api.history(stage.id)).events.filter((e) => /Failed|ExecutionCompleted/.test(e.type))));
+    expect(list).toMatch(/Z {2}[\w.]+: Ship is down\n$/);
+    const failures = history.split("\n").filter((line) => line.includes("Failed"));
+    expect(failures).not.toEqual([]);
+    for (const line of failures) expect(line).toMatch(/( {2}|Failed )(\w+: )?Ship is down$/);
+    expect(plan).toContain(`, ${point}\n`);
   });
 
   test.concurrent("a long timer is no finding, and starts again in full after a rewind", async () => {
@@ -69,29 +77,47 @@ describe.for(outOfProcessKinds)("a hub of the %s worker", (kind) => {
     await stage.rule("B", { fail: "B is down", times: 1 });
     await stage.runTo("Failed", [{ http: `${address}/job` }, { call: "B" }]);
     await rewind(stage);
-    expect([await stage.completed(), paths]).toEqual([["ready", "B"], ["/job", "/poll"]]);
+    expect([await stage.completed(), paths]).toEqual([
+      ["ready", "B"],
+      ["/job", "/poll"],
+    ]);
     await rewind(stage, { to: { activity: "BuiltIn::HttpActivity", occurrence: 1 } });
-    expect([await stage.completed(), paths]).toEqual([["ready", "B"], ["/job", "/poll", "/job", "/poll"]]);
+    expect([await stage.completed(), paths]).toEqual([
+      ["ready", "B"],
+      ["/job", "/poll", "/job", "/poll"],
+    ]);
   });
 
-  test.concurrent.for(["resume", "restart"])("a child keeps its version and tags through a %s", async (children) => {
-    const stage = new Stage(rig, `labels ${children}`);
-    const id = `${stage.id} child`;
-    const labels = async () => {
-      const { Version, Tags } = (await stage.peer.state(id))!;
-      return { Version, Tags };
-    };
-    await stage.rule("B", { fail: "B is down", times: 1 });
-    await stage.runTo("Failed", { child: "Child", id, version: "2.1", tags: { team: "pay" }, steps: { call: "B" } });
-    await stage.peer.waitForEnd(id);
-    const before = await labels();
-    expect(before).toMatchObject({ Version: "2.1", ...(kind === "isolated" && { Tags: { team: "pay" } }) });
-    await rewind(stage, { children });
-    expect([await stage.completed(), await labels()]).toEqual(["B", before]);
-  });
+  test.concurrent.for(["resume", "restart"])(
+    "a child keeps its version and tags through a %s",
+    async (children) => {
+      const stage = new Stage(rig, `labels ${children}`);
+      const id = `${stage.id} child`;
+      const labels = async () => {
+        const { Version, Tags } = (await stage.peer.state(id))!;
+        return { Version, Tags };
+      };
+      await stage.rule("B", { fail: "B is down", times: 1 });
+      await stage.runTo("Failed", {
+        child: "Child",
+        id,
+        version: "2.1",
+        tags: { team: "pay" },
+        steps: { call: "B" },
+      });
+      await stage.peer.waitForEnd(id);
+      const before = await labels();
+      expect(before).toMatchObject({ Version: "2.1", ...(kind === "isolated" && { Tags: { team: "pay" } }) });
+      await rewind(stage, { children });
+      expect([await stage.completed(), await labels()]).toEqual(["B", before]);
+    },
+  );
 
   test("a bulk rewind finds instances by their error, and goes through their children", async () => {
-    const programs: Step[] = [{ call: "X", retry: { attempts: 2 } }, { child: "Child", steps: { call: "X" } }];
+    const programs: Step[] = [
+      { call: "X", retry: { attempts: 2 } },
+      { child: "Child", steps: { call: "X" } },
+    ];
     const stages = Array.from({ length: 6 }, (_, index) => new Stage(rig, `bulk-${index}`));
     await Promise.all(
       stages.map(async (stage, index) => {

@@ -36,7 +36,8 @@ function* interpret(df, { df: context, triggerMetadata }) {
     if ("event" in step) return context.waitForExternalEvent(step.event);
     if ("timer" in step) return context.createTimer(new Date(+context.currentUtcDateTime + step.timer));
     if ("all" in step) return context.Task.all(step.all.map((each) => taskOf(each, scope)));
-    if ("fanOut" in step) return context.Task.all(items(step.fanOut, scope).map((each) => taskOf(step.do, each)));
+    if ("fanOut" in step)
+      return context.Task.all(items(step.fanOut, scope).map((each) => taskOf(step.do, each)));
     const argument = { tag, steps: step.steps, input: valueOf(step.input, scope) };
     const retry = step.retry && new df.RetryOptions(step.retry.intervalMs ?? 1, step.retry.attempts);
     if ("call" in step)
@@ -72,7 +73,11 @@ function* interpret(df, { df: context, triggerMetadata }) {
     try {
       return yield* run(step.try, scope);
     } catch (error) {
-      const value = yield* run(step.catch, { ...scope, $error: error.message });
+      const value = yield* run(step.catch, {
+        ...scope,
+        $error: error.message,
+        $fault: /<.*?>/.exec(error.message)?.[0],
+      });
       if (step.rethrow) throw error;
       return value;
     }
@@ -90,7 +95,12 @@ function* interpret(df, { df: context, triggerMetadata }) {
     if ("http" in step) return (yield context.callHttp({ method: "GET", url: step.http })).content;
     if (!("continueAsNew" in step)) return yield taskOf(step, scope);
     continued = true;
-    context.continueAsNew({ tag, steps, input: valueOf(step.continueAsNew, scope), generation: generation + 1 });
+    context.continueAsNew({
+      tag,
+      steps,
+      input: valueOf(step.continueAsNew, scope),
+      generation: generation + 1,
+    });
   }
 
   function* run(step, scope) {
@@ -102,5 +112,6 @@ function* interpret(df, { df: context, triggerMetadata }) {
 
 export function registerInterpreter(df) {
   for (const name of orchestrations) df.app.orchestration(name, (context) => interpret(df, context));
-  for (const name of activities) df.app.activity(name, { handler: (input, context) => act(name, input, context) });
+  for (const name of activities)
+    df.app.activity(name, { handler: (input, context) => act(name, input, context) });
 }

@@ -22,7 +22,7 @@ export type WorkloadName = "Chain" | "FanOut";
 /**
  * A literal, or one of "$input", "$last" (the value of the step before), "$item" (from 0), "$error" (the
  * message that was caught), "$generation" (from 0), "$guid" (a new replayable one) and "$nowMs" (the
- * orchestration's clock).
+ * orchestration's clock). In JavaScript, "$fault" is the part of "$error" that stands in angle brackets.
  */
 export type Value = Json;
 

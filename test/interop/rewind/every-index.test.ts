@@ -36,29 +36,32 @@ const programs: [string, (id: string) => Step, Json][] = [
 describe.for(outOfProcessKinds)("a rewind to every index, on the %s worker", (kind) => {
   const rig = useRig(kind);
 
-  test.for(programs.slice(0, size({ usual: 1, full: programs.length })))("%s", async ([title, stepsOf, output]) => {
-    async function completed(index: number) {
-      const stage = new Stage(rig, `${title} ${index}`);
-      await stage.break("Z");
-      await stage.rule("B", { fail: "B is busy", times: 1 });
-      await stage.runTo("Completed", stepsOf(stage.id));
-      return stage;
-    }
+  test.for(programs.slice(0, size({ usual: 1, full: programs.length })))(
+    "%s",
+    async ([title, stepsOf, output]) => {
+      async function completed(index: number) {
+        const stage = new Stage(rig, `${title} ${index}`);
+        await stage.break("Z");
+        await stage.rule("B", { fail: "B is busy", times: 1 });
+        await stage.runTo("Completed", stepsOf(stage.id));
+        return stage;
+      }
 
-    /** Results can share an episode, so each run has its own length. Tells whether this one had the row. */
-    async function rewindsTo(index: number) {
-      const stage = await completed(index);
-      const { executionId, events } = await rig.api.history(stage.id);
-      if (index > events.findIndex(({ type }) => type === "ExecutionCompleted")) return false;
-      await rig.api.rewind(stage.id, { to: { index }, sendersStopped: true });
-      expect(await stage.completed(), `index ${index}`).toEqual(output);
-      expect((await rig.api.history(stage.id)).executionId).not.toBe(executionId);
-      return true;
-    }
+      /** Results can share an episode, so each run has its own length. Tells whether this one had the row. */
+      async function rewindsTo(index: number) {
+        const stage = await completed(index);
+        const { executionId, events } = await rig.api.history(stage.id);
+        if (index > events.findIndex(({ type }) => type === "ExecutionCompleted")) return false;
+        await rig.api.rewind(stage.id, { to: { index }, sendersStopped: true });
+        expect(await stage.completed(), `index ${index}`).toEqual(output);
+        expect((await rig.api.history(stage.id)).executionId).not.toBe(executionId);
+        return true;
+      }
 
-    // The first two rows are the start.
-    let index = 2;
-    while ((await Promise.all([0, 1, 2, 3, 4, 5].map(() => rewindsTo(index++)))).every(Boolean));
-    expect(index).toBeGreaterThan(14);
-  });
+      // The first two rows are the start.
+      let index = 2;
+      while ((await Promise.all([0, 1, 2, 3, 4, 5].map(() => rewindsTo(index++)))).every(Boolean));
+      expect(index).toBeGreaterThan(14);
+    },
+  );
 });
