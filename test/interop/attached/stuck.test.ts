@@ -8,11 +8,13 @@ import { outOfProcessKinds } from "../peer/peer.js";
 import type { Step } from "../peer/program.js";
 import { useRig } from "../rig.js";
 import { Stage } from "../stage.js";
+import { damageTests } from "./damage-cases.js";
 
 const day = 86_400_000;
 
 describe.for(["extension", ...outOfProcessKinds] as const)("stuck instances on the %s runtime", (kind) => {
-  const rig = useRig(kind, { proxyWorker: true, options: { env: { RESPOOL_SWEEP_GRACE_SECONDS: "0" } } });
+  const app = kind === "javascript" ? "test/interop/javascript/on-respool.js" : undefined;
+  const rig = useRig(kind, { proxyWorker: true, options: { app, env: { RESPOOL_SWEEP_GRACE_SECONDS: "0" } } });
 
   async function sweep(instanceIdPrefix: string, fields: object = {}) {
     const scan = await rig.api.job("sweeps", { filter: { instanceIdPrefix }, ...fields });
@@ -72,6 +74,21 @@ describe.for(["extension", ...outOfProcessKinds] as const)("stuck instances on t
     expect(await stage.completed()).toEqual([value]);
     expect(await sweep(stage.id)).toEqual([]);
   });
+
+  test("an official rewind that lost its message is named, and a repair finishes it", async () => {
+    const stage = new Stage(rig, "half rewound");
+    await stage.rule("B", { fail: "B is down", times: 1 });
+    await stage.runTo("Failed", [{ call: "A" }, { call: "B" }]);
+    const lost = lose("Generic");
+    await rig.peer.rewind(stage.id, "test");
+    await lost.reached();
+
+    await waitFor(async () => expect(await sweep(stage.id)).toMatchObject([{ kind: "half-written" }]));
+    expect(await rig.api.repair(stage.id)).toMatchObject({ state: "succeeded" });
+    expect([await stage.completed(), await stage.ran()]).toEqual([["A", "B"], ["A", "B", "B"]]);
+  });
+
+  damageTests(rig, kind);
 
   test("healthy waits are not flagged, however long they have lasted", async () => {
     const waits: Record<string, Step> = { event: { event: "Approved" }, timer: { timer: 5 * day } };

@@ -83,10 +83,17 @@ function* interpret(df, { df: context, triggerMetadata }) {
     }
   }
 
+  function* twice(task) {
+    const value = yield task;
+    if (!holds({ changed: "twice" })) yield context.Task.all([task]);
+    return value;
+  }
+
   function* perform(step, scope) {
     if (Array.isArray(step)) return yield* sequence(step.map((each) => [each, scope]));
     if ("repeat" in step) return yield* sequence(items(step.repeat, scope).map((each) => [step.do, each]));
     if ("race" in step) return yield* race(step.race, scope);
+    if ("twice" in step) return yield* twice(taskOf(step.twice, scope));
     if ("try" in step) return yield* attempt(step, scope);
     if ("if" in step) return yield* run(holds(step.if) ? step.then : step.else, scope);
     if ("value" in step) return valueOf(step.value, scope);

@@ -48,6 +48,8 @@ export type Step =
   | ({ child: OrchestrationName; steps: Step; id?: string; input?: Value; retry?: Retry } & Labels)
   /** Isolated and JavaScript only: a GET that follows a 202, and gives the last reply's text. */
   | { http: string }
+  /** JavaScript only: waits for the task, and then for a `Task.all` of it, until the code "twice" is changed. */
+  | { twice: Step }
   /** Waits for every branch, even after one has failed. So does `fanOut`. */
   | { all: readonly Step[] }
   | { fanOut: number; do: Step }
