@@ -12,6 +12,7 @@ import { startAzurite, type TestStorage } from "../support/azurite.js";
 import { quickPolling, startHost, type HostOptions, type TestHost } from "../support/host.js";
 import { startStorageProxy, type StorageProxy } from "../support/storage-proxy.js";
 import { waitFor } from "../support/wait.js";
+import { Scene } from "./scene.js";
 
 /** The own hub as a test sees it, beside the hosts. */
 export function hubOn({ connectionString }: TestStorage): TaskHub {
@@ -39,11 +40,12 @@ export async function remainsOf(hub: TaskHub, id: string) {
 export const nothing = { rows: 0, blobs: 0, status: undefined };
 
 /** Azurite and hosts, of engine/app.js by default, shared by the tests of a file. */
-export class Rig {
+export class Rig extends Scene {
   azurite!: TestStorage;
   proxy!: StorageProxy;
   hub!: TaskHub;
   hosts: TestHost[] = [];
+  readonly own = (name: string) => name;
   private folder!: string;
 
   constructor({
@@ -52,6 +54,7 @@ export class Rig {
     azuriteFlags,
     ...options
   }: HostOptions & { hosts?: number; proxied?: boolean; azuriteFlags?: string[] } = {}) {
+    super();
     beforeAll(async () => {
       this.folder = mkdtempSync(join(tmpdir(), "respool-scenario-"));
       this.azurite = await startAzurite(azuriteFlags);
@@ -84,26 +87,27 @@ export class Rig {
     return new Api(this.host);
   }
 
+  via(n: number): Api {
+    return new Api(this.hosts[n % this.hosts.length]!);
+  }
+
   /** How often the activity `step` has begun with this label. */
   runs(label: string): number {
     const file = this.file(`runs ${label}`);
     return existsSync(file) ? statSync(file).size : 0;
   }
 
-  /** Lets through every step that waits at this gate. */
+  async runsOf(...labels: string[]): Promise<number[]> {
+    return labels.map((label) => this.runs(label));
+  }
+
   open(gate: string): void {
     writeFileSync(this.file(`gate ${gate}`), "");
   }
 
-  /** Once the orchestrator has set this custom status. */
-  says(id: string, customStatus: unknown) {
-    const says = async () =>
-      JSON.stringify((await this.api.status(id)).customStatus) === JSON.stringify(customStatus);
-    return waitFor(says, { what: `${id} to say ${JSON.stringify(customStatus).slice(0, 100)}` });
-  }
-
-  async events(id: string, type: string) {
-    return (await this.api.history(id)).events.filter((event) => event.type === type);
+  async isGone(id: string): Promise<boolean> {
+    const { rows, status } = await remainsOf(this.hub, id);
+    return rows === 0 && status === undefined;
   }
 
   /** Delayed and leased messages count too. */

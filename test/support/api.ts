@@ -1,4 +1,5 @@
-import type { Reply, TestHost } from "./host.js";
+import type { TestHost } from "./host.js";
+import type { HttpApp, Reply } from "./http-app.js";
 import { waitFor } from "./wait.js";
 
 type Query = Record<string, string | number | boolean | undefined>;
@@ -11,10 +12,10 @@ const endedStates = ["succeeded", "completed", "failed", "cancelled"];
  * A client for scenario tests. `get`, `post` and `delete` give the reply, whatever its status. All other
  * calls give the body, and throw on a status that is not 2xx.
  */
-export class Api {
+export class Api<Host extends HttpApp = TestHost> {
   /** With a `taskHub`, every call names that hub. */
   constructor(
-    readonly host: TestHost,
+    readonly host: Host,
     readonly taskHub?: string,
   ) {}
 
@@ -60,6 +61,17 @@ export class Api {
       },
       { what: `${id} to be ${statuses.join(" or ")}` },
     );
+  }
+
+  /** The instances that match, of every page. */
+  async list(filter: Query): Promise<Body[]> {
+    const found: Body[] = [];
+    for (let token: string | undefined; ;) {
+      const reply = await this.get("instances", { showInput: false, ...filter, continuationToken: token });
+      found.push(...(await ok(reply)));
+      token = reply.headers.get("x-ms-continuation-token") ?? undefined;
+      if (token === undefined) return found;
+    }
   }
 
   /** `{executionId, version, events}`, with the events of every page. */

@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { HttpApp } from "./http-app.js";
 import { shortLived } from "./node-flags.js";
 import { waitFor } from "./wait.js";
 
@@ -34,24 +35,6 @@ export interface HostOptions {
   command?: string[];
 }
 
-export interface Reply {
-  status: number;
-  headers: Headers;
-  text: string;
-  /** Parsed, if the reply is JSON. */
-  // eslint-disable-next-line @typescript-eslint/no-explicit-any
-  body: any;
-}
-
-export interface RequestOptions {
-  /** Sent as JSON. */
-  json?: unknown;
-  /** Sent as it is. */
-  body?: string | Uint8Array;
-  /** An `undefined` value leaves that header out. */
-  headers?: Record<string, string | undefined>;
-}
-
 export interface Exit {
   code: number | null;
   signal: NodeJS.Signals | null;
@@ -80,7 +63,7 @@ export async function failToStartHost(options: HostOptions): Promise<Exit & { ou
 /** Loaded into the host: its input closes however the test process ends, so no host is left behind. */
 const endWithTests = `process.stdin.on("close", () => process.kill(process.pid, "SIGKILL")).resume().unref()`;
 
-export class TestHost {
+export class TestHost extends HttpApp {
   /** Such as `http://127.0.0.1:41234/api`. A restart changes it. */
   url = "";
   /** Both streams, over all restarts. */
@@ -92,6 +75,7 @@ export class TestHost {
   private outputStart = 0;
 
   constructor(private options: HostOptions) {
+    super();
     this.spawn();
   }
 
@@ -111,41 +95,8 @@ export class TestHost {
     this.url = url;
   }
 
-  /** `path` is relative to `url`, or a whole address such as a `statusUri`. */
-  async request(method: string, path: string, { json, body, headers }: RequestOptions = {}): Promise<Reply> {
-    const all = {
-      "x-functions-key": this.options.key,
-      "content-type": json === undefined ? undefined : "application/json",
-      ...headers,
-    };
-    const response = await fetch(
-      path.startsWith("http://") ? path : `${this.url}/${path.replace(/^\//, "")}`,
-      {
-        method,
-        headers: Object.entries(all).filter((entry): entry is [string, string] => entry[1] !== undefined),
-        body: json === undefined ? body : JSON.stringify(json),
-      },
-    );
-    const text = await response.text();
-    const isJson = text !== "" && response.headers.get("content-type")?.includes("json");
-    return {
-      status: response.status,
-      headers: response.headers,
-      text,
-      body: isJson ? JSON.parse(text) : undefined,
-    };
-  }
-
-  get(path: string, headers?: RequestOptions["headers"]): Promise<Reply> {
-    return this.request("GET", path, { headers });
-  }
-
-  post(path: string, json?: unknown, headers?: RequestOptions["headers"]): Promise<Reply> {
-    return this.request("POST", path, { json, headers });
-  }
-
-  delete(path: string, headers?: RequestOptions["headers"]): Promise<Reply> {
-    return this.request("DELETE", path, { headers });
+  protected get key(): string | undefined {
+    return this.options.key;
   }
 
   /** An orderly stop, which gives running invocations a few seconds. */

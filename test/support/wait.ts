@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 
+const usualTimeoutMs = 1000 * Number(process.env.SCENARIO_WAIT_SECONDS ?? 60);
+
 export interface WaitOptions {
   /** Names the condition in the failure; the default is the source of `check`. */
   what?: string;
@@ -15,7 +17,7 @@ export interface WaitOptions {
  */
 export async function waitFor<T>(
   check: () => T | Promise<T>,
-  { what = String(check), timeoutMs = 60_000, intervalMs }: WaitOptions = {},
+  { what = String(check), timeoutMs = usualTimeoutMs, intervalMs }: WaitOptions = {},
 ): Promise<Exclude<T, false | null | undefined>> {
   const began = Date.now();
   for (;;) {

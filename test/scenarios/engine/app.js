@@ -1,12 +1,9 @@
 // An app as a user of `durable-functions` would have written it, but for the import.
-import { appendFileSync, existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { app } from "@azure/functions";
 import * as df from "respool";
 import "respool/functions";
+import { marks } from "../marks.js";
 
-const inFolder = (name) => join(process.env.SCENARIO_FOLDER, encodeURIComponent(name));
 const after = ({ df }, milliseconds) => new Date(df.currentUtcDateTime.getTime() + milliseconds);
 
 class OutOfStock extends Error {
@@ -17,12 +14,11 @@ df.app.setExceptionPropertiesProvider({
   getExceptionProperties: (error) => error?.sku && { sku: error.sku },
 });
 
-/** Notes each run in a file, where every process and the test can see it, and does as its input says. */
+/** Notes each run, and does as its input says. */
 const step = df.app.activity("step", {
-  async handler({ label, value = label, fails = 0, message = `${label} failed`, gate, crash }) {
-    appendFileSync(inFolder(`runs ${label}`), ".");
-    const runs = readFileSync(inFolder(`runs ${label}`)).length;
-    while (gate && !existsSync(inFolder(`gate ${gate}`))) await sleep(50);
+  async handler({ label, value = label, fails = 0, message = `${label} failed`, gate, crash }, context) {
+    const runs = await marks.addRun(label, context);
+    if (gate) await marks.pass(gate);
     if (crash) process.kill(process.pid, "SIGKILL");
     if (runs <= fails) throw new OutOfStock(message);
     return value;
@@ -189,11 +185,13 @@ df.app.activity("startsAnother", {
 });
 
 app.http("classicStart", {
-  route: "classic/{name}",
+  route: "classic/{name}/{id?}",
+  authLevel: "function",
   extraInputs: [df.input.durableClient()],
   async handler(request, context) {
     const client = df.getClient(context);
-    const id = await client.startNew(request.params.name, { input: await request.json() });
+    const options = { instanceId: request.params.id, input: await request.json() };
+    const id = await client.startNew(request.params.name, options);
     const timeoutInMilliseconds = Number(request.query.get("milliseconds"));
     if (!timeoutInMilliseconds) return client.createCheckStatusResponse(request, id);
     const waiting = { timeoutInMilliseconds, retryIntervalInMilliseconds: 100 };
@@ -203,6 +201,7 @@ app.http("classicStart", {
 
 df.app.client.http("callClient", {
   route: "client/{method}",
+  authLevel: "function",
   async handler(request, client) {
     const dates = (key, value) => (key.startsWith("createdTime") ? new Date(value) : value);
     try {

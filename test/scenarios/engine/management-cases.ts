@@ -1,16 +1,19 @@
 import { expect, test } from "vitest";
-import { ok } from "../../support/api.js";
+import { instance, ok } from "../../support/api.js";
 import { waitFor } from "../../support/wait.js";
-import { nothing, remainsOf, type Rig } from "../rig.js";
+import type { Rig } from "../rig.js";
+import type { Scene } from "../scene.js";
 
 const createdTimeFrom = "2020-01-01T00:00:00Z";
 const large = "x".repeat(50_000);
 
-export function managementTests(rig: Rig) {
+export function managementTests(scene: Scene) {
+  const { own } = scene;
+
   test("the status has the official body, and its history the official digest", async () => {
-    const { instanceId } = await rig.api.run("chain", [{ label: "shown", value: { ok: 1 } }]);
+    const { instanceId } = await scene.api.run("chain", [{ label: own("shown"), value: { ok: 1 } }]);
     const time = expect.stringMatching(/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/);
-    expect(await rig.api.status(instanceId, { showInput: false })).toEqual({
+    expect(await scene.api.status(instanceId, { showInput: false })).toEqual({
       name: "chain",
       instanceId,
       runtimeStatus: "Completed",
@@ -23,22 +26,26 @@ export function managementTests(rig: Rig) {
     });
 
     const Timestamp = expect.any(String);
-    const bare = await rig.api.status(instanceId, { showHistory: true, showInput: false });
+    const bare = await scene.api.status(instanceId, { showHistory: true, showInput: false });
     expect(bare.historyEvents).toEqual([
       { EventType: "ExecutionStarted", FunctionName: "chain", Generation: 0, Timestamp },
       { EventType: "TaskCompleted", FunctionName: "step", ScheduledTime: Timestamp, Timestamp },
       { EventType: "ExecutionCompleted", OrchestrationStatus: "Completed", Timestamp },
     ]);
-    const full = await rig.api.status(instanceId, { showHistory: true, showHistoryOutput: true });
+    const full = await scene.api.status(instanceId, { showHistory: true, showHistoryOutput: true });
     expect(full.historyEvents.map(({ Result }) => Result)).toEqual([undefined, { ok: 1 }, [{ ok: 1 }]]);
-    expect(full.historyEvents[0].Input).toContain("shown");
+    expect(full.historyEvents[0].Input).toContain(own("shown"));
   });
 
   test("small pages of a history add up to the whole, until it is replaced", async () => {
-    await rig.api.run("chain", [{ label: "paged", value: large }, { label: "paged" }], "paged");
-    const whole = await rig.api.history("paged");
+    await scene.api.run(
+      "chain",
+      [{ label: own("paged"), value: large }, { label: own("paged") }],
+      own("paged"),
+    );
+    const whole = await scene.api.history(own("paged"));
     const page = (continuationToken?: string) =>
-      rig.api.get("instances/paged/history", { top: 2, continuationToken });
+      scene.api.get(instance(own("paged"), "history"), { top: 2, continuationToken });
     const pages = [await ok(page())];
     while (pages.at(-1).continuationToken) pages.push(await ok(page(pages.at(-1).continuationToken)));
     expect(pages.flatMap(({ events }) => events)).toEqual(whole.events);
@@ -48,11 +55,93 @@ export function managementTests(rig: Rig) {
       result: large,
     });
 
-    await rig.api.run("echoes", 1, "paged");
+    await scene.api.run("echoes", 1, own("paged"));
     expect((await page(pages[0].continuationToken)).status).toBe(409);
     expect((await page("made-up")).status).toBe(400);
   });
 
+  test("a scheduled start is Pending until its time", async () => {
+    const startAt = new Date(Date.now() + 2000).toISOString();
+    const soon = await scene.api.start("knowsItself", null, undefined, { startAt });
+    const later = await scene.api.start("echoes", 1, undefined, { startAt: "2999-01-01T00:00:00Z" });
+    expect((await scene.api.ended(soon)).output.first.time >= startAt).toBe(true);
+    expect((await scene.api.status(later)).runtimeStatus).toBe("Pending");
+    await scene.api.terminate(later);
+    expect((await scene.api.ended(later)).runtimeStatus).toBe("Terminated");
+  });
+
+  test("an id is refused while it is live, and can be used again after", async () => {
+    await scene.api.start("collects", 1, own("reused"));
+    expect((await scene.api.post(`orchestrators/echoes/${own("reused")}`, 1)).status).toBe(409);
+    await scene.api.raise(own("reused"), "item", 1);
+    await scene.api.ended(own("reused"));
+    expect((await scene.api.post(instance(own("reused"), "raiseEvent/item"), 2)).status).toBe(410);
+    expect(await scene.api.run("echoes", "new", own("reused"))).toMatchObject({
+      name: "echoes",
+      output: "new",
+      customStatus: null,
+    });
+  });
+
+  test("a suspended instance takes nothing in until it is resumed", async () => {
+    const id = await scene.api.start("chain", [
+      { label: own("before pause"), gate: own("pause") },
+      { label: own("after pause") },
+    ]);
+    await scene.begun(own("before pause"));
+    await ok(scene.api.post(`instances/${id}/suspend`));
+    await scene.api.reaches(id, "Suspended");
+    await scene.open(own("pause"));
+    await waitFor(async () => (await scene.events(id, "TaskCompleted")).length === 1);
+    expect(await scene.events(id, "TaskScheduled")).toHaveLength(1);
+    await ok(scene.api.post(`instances/${id}/resume`));
+    expect((await scene.api.ended(id)).output).toEqual([own("before pause"), own("after pause")]);
+  });
+
+  test("a recursive purge takes the family, and a plain one only the instance", async () => {
+    const tree = { widths: [2, 1, 1], leaf: { label: own("family"), value: large } };
+    await scene.api.run("tree", tree, own("family"));
+    expect(await ok(scene.api.delete(instance(own("family.1.0"))))).toEqual({ instancesDeleted: 1 });
+    expect(await ok(scene.api.delete(instance(own("family")), { recursive: true }))).toEqual({
+      instancesDeleted: 4,
+    });
+    for (const id of ["family", "family.0", "family.0.0", "family.1"]) {
+      expect(await scene.isGone(own(id)), id).toBe(true);
+    }
+    expect((await scene.api.delete(instance(own("family")))).status).toBe(404);
+  });
+
+  test("a parent hears when the child that it waits for is purged", async () => {
+    const parent = await scene.api.start("parent", { name: "collects", input: 1, id: own("doomed") });
+    await scene.api.reaches(own("doomed"), "Running");
+    await ok(scene.api.delete(instance(own("doomed"))));
+    expect((await scene.api.ended(parent)).output).toMatch(/^caught: .*Purged/s);
+  });
+
+  test("mistyped filter: any letter case is understood, a misspelling is refused, and nothing live goes", async () => {
+    await scene.api.run("echoes", 1, own("typo-done"));
+    await scene.api.run("usesEntity", 1, own("typo-failed"));
+    await scene.api.reaches(await scene.api.start("collects", 1, own("typo-live")), "Running");
+    const purge = (query) =>
+      scene.api.delete("instances", { createdTimeFrom, instanceIdPrefix: own("typo-"), ...query });
+
+    for (const query of [
+      { runtimeStatus: "Complted" },
+      { runtimeStatus: "Running" },
+      { createdTimeTo: "then" },
+    ]) {
+      expect((await purge(query)).status).toBe(400);
+    }
+    expect((await purge({ runtimeStatus: "completed" })).body).toEqual({ instancesDeleted: 1 });
+    expect(await scene.isGone(own("typo-done"))).toBe(true);
+    expect((await purge({})).body).toEqual({ instancesDeleted: 1 });
+    expect((await purge({})).status).toBe(404);
+    expect((await scene.api.status(own("typo-live"))).runtimeStatus).toBe("Running");
+  });
+}
+
+/** These make instances whose ids the app chooses, or count on a page being full, which Azure does not promise. */
+export function localManagementTests(rig: Rig) {
   test("a listing pages by its header, and filters", async () => {
     const ids = ["list-a", "list-b", "list-c", "list-d'é"];
     await Promise.all(ids.map((id, n) => rig.api.run(n === 1 ? "usesEntity" : "echoes", n, id)));
@@ -66,44 +155,6 @@ export function managementTests(rig: Rig) {
       runtimeStatus: "Failed,Pending",
     });
     expect(failed.body).toMatchObject([{ instanceId: "list-b", input: 1 }]);
-  });
-
-  test("a scheduled start is Pending until its time", async () => {
-    const startAt = new Date(Date.now() + 2000).toISOString();
-    const soon = await rig.api.start("knowsItself", null, undefined, { startAt });
-    const later = await rig.api.start("echoes", 1, undefined, { startAt: "2999-01-01T00:00:00Z" });
-    expect((await rig.api.ended(soon)).output.first.time >= startAt).toBe(true);
-    expect((await rig.api.status(later)).runtimeStatus).toBe("Pending");
-    await rig.api.terminate(later);
-    expect((await rig.api.ended(later)).runtimeStatus).toBe("Terminated");
-  });
-
-  test("an id is refused while it is live, and can be used again after", async () => {
-    await rig.api.start("collects", 1, "reused");
-    expect((await rig.api.post("orchestrators/echoes/reused", 1)).status).toBe(409);
-    await rig.api.raise("reused", "item", 1);
-    await rig.api.ended("reused");
-    expect((await rig.api.post("instances/reused/raiseEvent/item", 2)).status).toBe(410);
-    expect(await rig.api.run("echoes", "new", "reused")).toMatchObject({
-      name: "echoes",
-      output: "new",
-      customStatus: null,
-    });
-  });
-
-  test("a suspended instance takes nothing in until it is resumed", async () => {
-    const id = await rig.api.start("chain", [
-      { label: "before pause", gate: "pause" },
-      { label: "after pause" },
-    ]);
-    await waitFor(() => rig.runs("before pause") === 1);
-    await ok(rig.api.post(`instances/${id}/suspend`));
-    await rig.api.reaches(id, "Suspended");
-    rig.open("pause");
-    await waitFor(async () => (await rig.events(id, "TaskCompleted")).length === 1);
-    expect(await rig.events(id, "TaskScheduled")).toHaveLength(1);
-    await ok(rig.api.post(`instances/${id}/resume`));
-    expect((await rig.api.ended(id)).output).toEqual(["before pause", "after pause"]);
   });
 
   test("a restart takes the stored input, however large", async () => {
@@ -127,46 +178,5 @@ export function managementTests(rig: Rig) {
     expect((await rig.api.ended(id)).output).toEqual(["a", "b"]);
     const purges = await twice("purge", (key) => ok(rig.api.delete(`instances/${id}`, {}, key)));
     expect(purges).toEqual([{ instancesDeleted: 1 }, { instancesDeleted: 1 }]);
-  });
-
-  test("a recursive purge takes the family, and a plain one only the instance", async () => {
-    const tree = { widths: [2, 1, 1], leaf: { label: "family", value: large } };
-    await rig.api.run("tree", tree, "family");
-    expect(await ok(rig.api.delete("instances/family.1.0"))).toEqual({ instancesDeleted: 1 });
-    expect(await ok(rig.api.delete("instances/family", { recursive: true }))).toEqual({
-      instancesDeleted: 4,
-    });
-    for (const id of ["family", "family.0", "family.0.0", "family.1"]) {
-      expect(await remainsOf(rig.hub, id)).toMatchObject({ rows: 0, status: undefined });
-    }
-    expect((await rig.api.delete("instances/family")).status).toBe(404);
-  });
-
-  test("a parent hears when the child that it waits for is purged", async () => {
-    const parent = await rig.api.start("parent", { name: "collects", input: 1, id: "doomed" });
-    await rig.api.reaches("doomed", "Running");
-    await ok(rig.api.delete("instances/doomed"));
-    expect((await rig.api.ended(parent)).output).toMatch(/^caught: .*Purged/s);
-  });
-
-  test("mistyped filter: any letter case is understood, a misspelling is refused, and nothing live goes", async () => {
-    await rig.api.run("echoes", 1, "typo-done");
-    await rig.api.run("usesEntity", 1, "typo-failed");
-    await rig.api.reaches(await rig.api.start("collects", 1, "typo-live"), "Running");
-    const purge = (query) =>
-      rig.api.delete("instances", { createdTimeFrom, instanceIdPrefix: "typo-", ...query });
-
-    for (const query of [
-      { runtimeStatus: "Complted" },
-      { runtimeStatus: "Running" },
-      { createdTimeTo: "then" },
-    ]) {
-      expect((await purge(query)).status).toBe(400);
-    }
-    expect((await purge({ runtimeStatus: "completed" })).body).toEqual({ instancesDeleted: 1 });
-    expect(await remainsOf(rig.hub, "typo-done")).toEqual(nothing);
-    expect((await purge({})).body).toEqual({ instancesDeleted: 1 });
-    expect((await purge({})).status).toBe(404);
-    expect((await rig.api.status("typo-live")).runtimeStatus).toBe("Running");
   });
 }

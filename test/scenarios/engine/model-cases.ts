@@ -4,16 +4,18 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { Api } from "../../support/api.js";
 import { waitFor } from "../../support/wait.js";
 import type { Rig } from "../rig.js";
+import type { Scene } from "../scene.js";
 
 const large = randomBytes(60_000).toString("hex");
 
-export function modelTests(rig: Rig) {
+export function modelTests(scene: Scene) {
+  const { own } = scene;
+
   test("a chain runs each activity once, in order", async () => {
-    const labels = ["chain a", "chain b", "chain c"];
-    const status = await rig.api.run(
+    const labels = ["chain a", "chain b", "chain c"].map(own);
+    const status = await scene.api.run(
       "CHAIN",
       labels.map((label) => ({ label })),
     );
@@ -23,12 +25,12 @@ export function modelTests(rig: Rig) {
       output: labels,
       customStatus: { done: 3 },
     });
-    expect(labels.map((label) => rig.runs(label))).toEqual([1, 1, 1]);
+    expect(await scene.runsOf(...labels)).toEqual([1, 1, 1]);
   });
 
   test("values come back as they went in, even text that looks like JSON", async () => {
     const values = [0, false, "", "12", '{"a":1}', "null", [[1]], [], { é: "😀\u0000" }, null];
-    const statuses = await Promise.all(values.map((value) => rig.api.run("echoes", value)));
+    const statuses = await Promise.all(values.map((value) => scene.api.run("echoes", value)));
     expect(statuses.map(({ input, output }) => [input, output])).toEqual(
       values.map((value) => [value, value]),
     );
@@ -36,119 +38,155 @@ export function modelTests(rig: Rig) {
 
   test("a fan-out over both hosts records each result once", async () => {
     const values = Array.from({ length: 40 }, (_, n) => n);
-    const { output } = await rig.api.run(
+    const { output } = await scene.api.run(
       "fanOut",
-      values.map((value) => ({ label: "wide", value })),
-      "wide",
+      values.map((value) => ({ label: own("wide"), value })),
+      own("wide"),
     );
     expect(output).toEqual(values);
-    expect(await rig.events("wide", "TaskCompleted")).toHaveLength(40);
-    expect(rig.runs("wide")).toBe(40);
+    expect(await scene.events(own("wide"), "TaskCompleted")).toHaveLength(40);
+    expect(await scene.runsOf(own("wide"))).toEqual([40]);
   });
 
   test("a failed fan-out ends only once its other activities have", async () => {
-    await rig.api.start(
+    await scene.api.start(
       "fanOut",
       [
-        { label: "bad", fails: 1 },
-        { label: "slow", gate: "siblings" },
+        { label: own("bad"), fails: 1 },
+        { label: own("slow"), gate: own("siblings") },
       ],
-      "siblings",
+      own("siblings"),
     );
-    await waitFor(async () => (await rig.events("siblings", "TaskFailed")).length === 1);
-    expect((await rig.api.status("siblings")).runtimeStatus).not.toBe("Failed");
-    rig.open("siblings");
-    expect(await rig.api.ended("siblings")).toMatchObject({
+    await waitFor(async () => (await scene.events(own("siblings"), "TaskFailed")).length === 1);
+    expect((await scene.api.status(own("siblings"))).runtimeStatus).not.toBe("Failed");
+    await scene.open(own("siblings"));
+    expect(await scene.api.ended(own("siblings"))).toMatchObject({
       runtimeStatus: "Failed",
       output: expect.stringContaining("bad failed"),
     });
-    expect(await rig.events("siblings", "TaskCompleted")).toHaveLength(1);
+    expect(await scene.events(own("siblings"), "TaskCompleted")).toHaveLength(1);
   });
 
   test("retries stop at the first success, or at the last attempt", async () => {
     const [lucky, unlucky] = await Promise.all([
-      rig.api.run("retried", { label: "lucky", fails: 2, attempts: 4 }),
-      rig.api.run("retried", { label: "unlucky", fails: 9, attempts: 2 }),
+      scene.api.run("retried", { label: own("lucky"), fails: 2, attempts: 4 }),
+      scene.api.run("retried", { label: own("unlucky"), fails: 9, attempts: 2 }),
     ]);
-    expect([lucky.output, rig.runs("lucky")]).toEqual(["lucky", 3]);
-    expect([unlucky.runtimeStatus, rig.runs("unlucky")]).toEqual(["Failed", 2]);
+    expect([lucky.output, ...(await scene.runsOf(own("lucky")))]).toEqual([own("lucky"), 3]);
+    expect([unlucky.runtimeStatus, ...(await scene.runsOf(own("unlucky")))]).toEqual(["Failed", 2]);
   });
 
   test("a failure is caught as a TaskFailedError, with its type and properties", async () => {
-    expect((await rig.api.run("catches", { label: "caught", fails: 1 })).output).toEqual({
+    expect((await scene.api.run("catches", { label: own("caught"), fails: 1 })).output).toEqual({
       isTaskFailed: true,
       errorType: "OutOfStock",
-      errorMessage: "caught failed",
+      errorMessage: own("caught failed"),
       properties: { sku: "B-7" },
     });
   });
 
   test("an unknown activity or child fails in a way that can be caught", async () => {
-    expect((await rig.api.run("catches", { activity: "nowhere" })).output.errorMessage).toContain("nowhere");
-    expect((await rig.api.run("parent", { name: "nobody" })).output).toMatch(/^caught: .*nobody/s);
+    expect((await scene.api.run("catches", { activity: "nowhere" })).output.errorMessage).toContain(
+      "nowhere",
+    );
+    expect((await scene.api.run("parent", { name: "nobody" })).output).toMatch(/^caught: .*nobody/s);
   });
 
   test("a timer wins a race, and not before its time", async () => {
-    expect((await rig.api.run("approval", 1500, "late")).output).toBe("timed out");
+    expect((await scene.api.run("approval", 1500, own("late"))).output).toBe("timed out");
     const [[created], [ending]] = [
-      await rig.events("late", "TimerCreated"),
-      await rig.events("late", "ExecutionCompleted"),
+      await scene.events(own("late"), "TimerCreated"),
+      await scene.events(own("late"), "ExecutionCompleted"),
     ];
     expect(Date.parse(ending.timestamp)).toBeGreaterThanOrEqual(Date.parse(created.fireAt));
   });
 
   test("an event beats a timer of a year, which is cancelled", async () => {
-    const id = await rig.api.start("approval", 365 * 86_400_000);
-    await rig.says(id, "waiting");
-    await rig.api.raise(id, "answer", { by: "finance" });
-    expect((await rig.api.ended(id)).output).toEqual({ by: "finance" });
+    const id = await scene.api.start("approval", 365 * 86_400_000);
+    await scene.says(id, "waiting");
+    await scene.api.raise(id, "answer", { by: "finance" });
+    expect((await scene.api.ended(id)).output).toEqual({ by: "finance" });
   });
 
   test("events raised at once through both hosts, right after the start, each arrive once", async () => {
-    const id = await rig.api.start("collects", 12);
+    const id = await scene.api.start("collects", 12);
     const items = Array.from({ length: 12 }, (_, n) => n);
-    await Promise.all(items.map((n) => new Api(rig.hosts[n % 2]!).raise(id, "item", n)));
-    expect((await rig.api.ended(id)).output.sort((a, b) => a - b)).toEqual(items);
+    await Promise.all(items.map((n) => scene.via(n).raise(id, "item", n)));
+    expect((await scene.api.ended(id)).output.sort((a, b) => a - b)).toEqual(items);
   });
 
   test("continue-as-new loses no event", async () => {
-    const id = await rig.api.start("counter");
-    await Promise.all(["a", "b", "c", "d", "e", "f"].map((item) => rig.api.raise(id, "item", item)));
-    await waitFor(async () => (await rig.api.status(id)).input?.length === 6);
-    await rig.api.raise(id, "item", "stop");
-    expect((await rig.api.ended(id)).output.sort().join("")).toBe("abcdef");
+    const id = await scene.api.start("counter");
+    await Promise.all(["a", "b", "c", "d", "e", "f"].map((item) => scene.api.raise(id, "item", item)));
+    await waitFor(async () => (await scene.api.status(id)).input?.length === 6);
+    await scene.api.raise(id, "item", "stop");
+    expect((await scene.api.ended(id)).output.sort().join("")).toBe("abcdef");
   });
 
   test("a child gets its id, version and parent", async () => {
-    const { output } = await rig.api.run(
+    const { output } = await scene.api.run(
       "parent",
-      { name: "knowsItself", id: "named child", version: "2.1" },
-      "elder",
+      { name: "knowsItself", id: own("named child"), version: "2.1" },
+      own("elder"),
     );
-    expect(output).toMatchObject({ version: "2.1", parentInstanceId: "elder" });
-    expect(await rig.api.ended("named child")).toMatchObject({ output, version: "2.1" });
+    expect(output).toMatchObject({ version: "2.1", parentInstanceId: own("elder") });
+    expect(await scene.api.ended(own("named child"))).toMatchObject({ output, version: "2.1" });
   });
 
   test("a failed child is caught, or retried under the same explicit id", async () => {
     const failing = (label) => ({ name: "chain", id: label, input: [{ label, fails: 1 }] });
-    expect((await rig.api.run("parent", failing("once"))).output).toMatch(/^caught: .*once failed/s);
-    expect((await rig.api.run("parent", { ...failing("twice"), attempts: 2 })).output).toEqual(["twice"]);
+    expect((await scene.api.run("parent", failing(own("once")))).output).toMatch(/^caught: .*once failed/s);
+    expect((await scene.api.run("parent", { ...failing(own("twice")), attempts: 2 })).output).toEqual([
+      own("twice"),
+    ]);
   });
 
   test("what registration returns can be called, with and without retry", async () => {
-    expect((await rig.api.run("callables")).output).toEqual([1, [2], [3]]);
+    expect((await scene.api.run("callables")).output).toEqual([1, [2], [3]]);
   });
 
   test("the clock and newGuid are the same on replay", async () => {
-    const id = await rig.api.start("knowsItself", "wait", undefined, { version: "7" });
-    await waitFor(async () => (await rig.events(id, "TaskCompleted")).length === 1);
-    await rig.api.raise(id, "go");
-    const { output } = await rig.api.ended(id);
+    const id = await scene.api.start("knowsItself", "wait", undefined, { version: "7" });
+    await waitFor(async () => (await scene.events(id, "TaskCompleted")).length === 1);
+    await scene.api.raise(id, "go");
+    const { output } = await scene.api.ended(id);
     expect(output).toMatchObject({ recorded: output.first, version: "7", isReplaying: false });
     expect(output.second).not.toBe(output.first.guid);
-    expect(await rig.api.replay(id)).toMatchObject({ replayed: true, changed: false });
+    expect(await scene.api.replay(id)).toMatchObject({ replayed: true, changed: false });
   });
 
+  test("an entity call fails the instance, and says why", async () => {
+    expect(await scene.api.run("usesEntity")).toMatchObject({
+      runtimeStatus: "Failed",
+      output: expect.stringContaining("entities"),
+    });
+  });
+
+  test("a large value goes through input, activity, child and output", async () => {
+    const status = await scene.api.run("parent", { name: "echoes", input: large });
+    expect([status.input.input === large, status.output === large]).toEqual([true, true]);
+  });
+
+  test("a large event and custom status arrive whole", async () => {
+    const id = await scene.api.start("collects", 2);
+    await scene.api.raise(id, "item", large);
+    await scene.says(id, large);
+    await scene.api.raise(id, "item", 1);
+    expect((await scene.api.ended(id)).output[0] === large).toBe(true);
+  });
+
+  test("a large failure arrives whole, and a filter finds its last words", async () => {
+    const input = { fails: 1, message: `${large} The Very End` };
+    const caught = await scene.api.run("catches", { ...input, label: own("large caught") });
+    expect(caught.output.errorMessage === input.message).toBe(true);
+    const failed = await scene.api.run("chain", [{ ...input, label: own("large uncaught") }], own("large"));
+    const found = await scene.api.list({ instanceIdPrefix: own("large"), errorContains: "the very end" });
+    expect(found.map(({ instanceId }) => instanceId)).toEqual([failed.instanceId]);
+  });
+}
+
+/** These need a server beside the hosts, or send too much for a real network. */
+export function localModelTests(rig: Rig) {
   test("callHttp follows a 202 to its end", async ({ onTestFinished }) => {
     const seen: string[] = [];
     const server = createServer(async (request, response) => {
@@ -162,35 +200,6 @@ export function modelTests(rig: Rig) {
     const { output } = await rig.api.run("calls", { method: "POST", url: `${origin}/job`, body: { n: 1 } });
     expect(output).toEqual({ statusCode: 200, content: "done" });
     expect(seen).toEqual(['POST /job {"n":1}', "GET /poll ", "GET /poll "]);
-  });
-
-  test("an entity call fails the instance, and says why", async () => {
-    expect(await rig.api.run("usesEntity")).toMatchObject({
-      runtimeStatus: "Failed",
-      output: expect.stringContaining("entities"),
-    });
-  });
-
-  test("a large value goes through input, activity, child and output", async () => {
-    const status = await rig.api.run("parent", { name: "echoes", input: large });
-    expect([status.input.input === large, status.output === large]).toEqual([true, true]);
-  });
-
-  test("a large event and custom status arrive whole", async () => {
-    const id = await rig.api.start("collects", 2);
-    await rig.api.raise(id, "item", large);
-    await rig.says(id, large);
-    await rig.api.raise(id, "item", 1);
-    expect((await rig.api.ended(id)).output[0] === large).toBe(true);
-  });
-
-  test("a large failure arrives whole, and a filter finds its last words", async () => {
-    const input = { fails: 1, message: `${large} The Very End` };
-    const caught = await rig.api.run("catches", { ...input, label: "large caught" });
-    expect(caught.output.errorMessage === input.message).toBe(true);
-    const failed = await rig.api.run("chain", [{ ...input, label: "large uncaught" }]);
-    const { body } = await rig.api.get("instances", { errorContains: "the very end", showInput: false });
-    expect(body.map(({ instanceId }) => instanceId)).toEqual([failed.instanceId]);
   });
 
   test("an input past the limit is refused, and nothing starts", async () => {

@@ -1,12 +1,10 @@
 // Orchestrators whose runs go wrong. A step's label starts with the instance that its family began with.
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import * as df from "respool";
 import "../engine/app.js";
+import { gateFileExists, marks } from "../marks.js";
 
 /** Stands for a deployment: the code is different once the test has opened this gate. */
-const deployed = (id) =>
-  existsSync(join(process.env.SCENARIO_FOLDER, encodeURIComponent(`gate ${id} deployed`)));
+const deployed = (id) => gateFileExists(`${id} deployed`);
 
 function define(name, body) {
   df.app.orchestration(name, function* (context) {
@@ -24,16 +22,8 @@ function define(name, body) {
   });
 }
 
-let quotes = 0;
-df.app.activity("quote", { handler: () => ++quotes });
-const stamps = new Map();
-df.app.activity("stamp", {
-  handler({ label, value }) {
-    stamps.set(label, [...(stamps.get(label) ?? []), value]);
-    if (stamps.get(label).length === 1) throw new Error("not yet");
-    return stamps.get(label);
-  },
-});
+/** Gives 1, then 2, and so on. */
+df.app.activity("quote", { handler: (id, context) => marks.addRun(`${id} quote`, context) });
 
 define("retries", function* ({ step, retried }) {
   return [yield step("A"), yield retried("B", 3, { fails: 4 })];
@@ -91,15 +81,21 @@ define("clash", function* ({ step, child, childId }) {
   return yield child("single", { label: "Ship" }, childId);
 });
 
-define("level", function* ({ df, step, child, id, depth }) {
+define("level", function* ({ df, step, child, id, depth, siblingId }) {
   if (depth === 0) return [yield step("before"), yield step("leaf", { fails: 1 })];
-  const sibling = child("single", { label: `sibling ${depth}` });
+  const sibling = child("single", { label: `sibling ${depth}` }, siblingId);
   return yield df.Task.all([sibling, child("level", { depth: depth - 1 }, `${id}-${depth - 1}`)]);
 });
 
 define("replaced", function* ({ step, id }) {
   yield step("A");
   return yield deployed(id) ? step("C", { gate: `${id} C` }) : step("B", { gate: `${id} B` });
+});
+
+// Like "replaced", but a new result and not new code makes it call C in place of B.
+define("requoted", function* ({ df, step, id }) {
+  const label = (yield df.callActivity("quote", id)) === 1 ? "B" : "C";
+  return yield step(label, { gate: `${id} ${label}` });
 });
 
 define("timeout", function* ({ df, seconds }) {
@@ -114,7 +110,7 @@ define("clock", function* ({ df, step, until }) {
   yield step("A");
   const branch = df.currentUtcDateTime.getTime() < until ? "early" : "late";
   const value = `${branch} ${df.currentUtcDateTime.toISOString()} ${df.newGuid(df.instanceId)}`;
-  return yield step("B", { as: "stamp", value });
+  return [yield step("B", { fails: 1, message: value, value }), value];
 });
 
 define("growing", function* ({ step, id, gate }) {
@@ -126,9 +122,9 @@ define("renamed", function* ({ step, id }) {
   return [yield step("A", { as: deployed(id) ? "echo" : "step" }), yield step("B", { fails: 1 })];
 });
 
-define("quoted", function* ({ df, step }) {
+define("quoted", function* ({ df, step, id }) {
   yield step("A");
-  const quote = yield df.callActivity("quote");
+  const quote = yield df.callActivity("quote", id);
   df.setCustomStatus({ quote });
   return { quote, approval: yield df.waitForExternalEvent("Approved") };
 });
