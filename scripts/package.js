@@ -1,11 +1,19 @@
 // Makes the zip that Azure runs: `npm run package [-- FILE]`. It builds apart from dist/, which may hold stale files.
+// With --scenarios, the zip also holds what `npm run test:azure` runs.
 import { execSync } from "node:child_process";
 import { cpSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve, sep } from "node:path";
+import { parseArgs } from "node:util";
 import AdmZip from "adm-zip";
+import { addScenarios } from "./add-scenarios.js";
 
-const zipFile = resolve(process.env.INIT_CWD ?? ".", process.argv[2] ?? "respool.zip");
+const { values, positionals } = parseArgs({
+  options: { scenarios: { type: "boolean" } },
+  allowPositionals: true,
+});
+const usualName = values.scenarios ? "respool-scenarios.zip" : "respool.zip";
+const zipFile = resolve(process.env.INIT_CWD ?? ".", positionals[0] ?? usualName);
 const stage = mkdtempSync(join(tmpdir(), "respool-package-"));
 const dist = join(stage, "dist");
 
@@ -37,6 +45,7 @@ try {
       stdio: "inherit",
     },
   );
+  if (values.scenarios) addScenarios(stage);
 
   const zip = new AdmZip();
   zip.addLocalFolder(stage, "", (path) => !unread.some((pattern) => pattern.test(path.replaceAll(sep, "/"))));

@@ -1,10 +1,12 @@
 import AdmZip from "adm-zip";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { temporaryFolders } from "../local/folders.js";
+import { DeployedApp } from "../azure/deployed-app.js";
 import { startAzurite } from "../support/azurite.js";
 import { projectFolder, startHost } from "../support/host.js";
+import { azureSuiteTests } from "./azure-suite-cases.js";
 import { run } from "./commands.js";
 import { expectOrderToRun, userApps } from "./user-apps.js";
 
@@ -67,4 +69,10 @@ test("unpacked, it serves the API behind a key and runs an orchestrator", async 
   expect((await host.get("health")).status).toBe(200);
   expect((await host.get("console")).status).toBe(200);
   await expectOrderToRun(host);
+
+  const app = new DeployedApp({ RESPOOL_URL: host.url, RESPOOL_KEY: "the-zip's-key" });
+  await expect(app.check()).rejects.toThrow("does not have the scenario orchestrators");
 });
+
+// Here, since a zip of its own would take longer to make than the suite takes to run.
+describe("npm run test:azure", () => azureSuiteTests(unpacked));
