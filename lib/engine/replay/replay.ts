@@ -14,6 +14,7 @@ export class Replay {
   length = 0;
   /** Set at the first row that the code does not account for. No code runs after it. */
   mismatch?: string;
+  mismatchRow?: number;
   /** What the code has asked for that has no row, by task id. */
   readonly unrecorded = new Map<number, TaskRequest>();
   readonly executor: Executor;
@@ -106,6 +107,7 @@ export class Replay {
   }
 
   private report(index: number, recorded: string, actual: string): void {
+    this.mismatchRow = index;
     this.mismatch =
       `Row ${index} of the history records ${recorded}, but there the code ${actual}. ` +
       "The orchestrator has changed, or depends on something besides its history.";
@@ -114,6 +116,7 @@ export class Replay {
 
 export interface Replayed {
   readonly mismatch?: string;
+  readonly mismatchRow?: number;
   /** As JSON. */
   readonly customStatus?: string;
   /** Asked for by the code, and not in the history. */
@@ -141,6 +144,7 @@ export function replayHistory(registry: Registry, events: readonly HistoryEvent[
   const { executor } = replay;
   const recorded = {
     mismatch: replay.mismatch,
+    mismatchRow: replay.mismatchRow,
     customStatus: executor.customStatus(),
     unrecorded: Array.from(replay.unrecorded.values(), (request) => ({ ...request, timestamp })),
     awaitedEvents: executor.awaitedEvents(),

@@ -1,7 +1,7 @@
 // Faults in the rows and blobs that a live official worker wrote.
 import { expect, test } from "vitest";
 import { largeText } from "../../recorded/recording.js";
-import { namesOf, sweep } from "../../scenarios/stuck/planting.js";
+import { sweep } from "../../scenarios/stuck/planting.js";
 import { waitFor } from "../../support/wait.js";
 import type { PeerKind } from "../peer/peer.js";
 import type { Rig } from "../rig.js";
@@ -60,15 +60,17 @@ export function damageTests(rig: Rig, peerKind: PeerKind) {
     const { api, peer } = rig;
     const stage = new Stage(rig, "waits for nothing");
     await stage.start([{ twice: { call: "A" } }, { call: "B" }]);
-    await stage.recorded("TaskCompleted");
-    expect(namesOf((await api.diagnose(stage.id)).findings)).toEqual([`${stage.id} waits-for-nothing`]);
+    await stage.recorded("TaskCompleted", 2);
+    const { findings } = await api.diagnose(stage.id);
+    expect(findings).toMatchObject([{ kind: "waits-for-nothing", certainty: "suspected" }]);
+    const index = Number(/to row (\d+)/.exec(findings[0].remedy)![1]);
     await api.terminate(stage.id);
     await peer.waitForStatus(stage.id, "Terminated");
     await peer.changeCode(stage.id, "twice");
-    await api.rewind(stage.id, { to: "end", sendersStopped: true });
+    await api.rewind(stage.id, { to: { index }, sendersStopped: true });
     expect([await stage.completed(), await stage.ran()]).toEqual([
       ["A", "B"],
-      ["A", "B"],
+      ["A", "A", "B"],
     ]);
   });
 }

@@ -14,7 +14,10 @@ const day = 86_400_000;
 
 describe.for(["extension", ...outOfProcessKinds] as const)("stuck instances on the %s runtime", (kind) => {
   const app = kind === "javascript" ? "test/interop/javascript/on-respool.js" : undefined;
-  const rig = useRig(kind, { proxyWorker: true, options: { app, env: { RESPOOL_SWEEP_GRACE_SECONDS: "0" } } });
+  const rig = useRig(kind, {
+    proxyWorker: true,
+    options: { app, env: { RESPOOL_SWEEP_GRACE_SECONDS: "0" } },
+  });
 
   async function sweep(instanceIdPrefix: string, fields: object = {}) {
     const scan = await rig.api.job("sweeps", { filter: { instanceIdPrefix }, ...fields });
@@ -83,9 +86,14 @@ describe.for(["extension", ...outOfProcessKinds] as const)("stuck instances on t
     await rig.peer.rewind(stage.id, "test");
     await lost.reached();
 
-    await waitFor(async () => expect(await sweep(stage.id)).toMatchObject([{ kind: "half-written" }]));
+    // That rewind also sets the status to Pending.
+    const findings = [{ kind: "stale-status" }, { kind: "half-written" }];
+    await waitFor(async () => expect(await sweep(stage.id)).toMatchObject(findings));
     expect(await rig.api.repair(stage.id)).toMatchObject({ state: "succeeded" });
-    expect([await stage.completed(), await stage.ran()]).toEqual([["A", "B"], ["A", "B", "B"]]);
+    expect([await stage.completed(), await stage.ran()]).toEqual([
+      ["A", "B"],
+      ["A", "B", "B"],
+    ]);
   });
 
   damageTests(rig, kind);

@@ -67,8 +67,8 @@ function reaches(runtime: Runtime, id: string, customStatus: string | undefined)
  * get there. So the two halves of the output compare the runtimes. A long timer is open across the move.
  */
 describe.for([
-  ["the official runtime to Respool", official, ours, "In"],
-  ["Respool to the official runtime", ours, official, "Out"],
+  ["the official runtime to Respool", official, ours, "Inward"],
+  ["Respool to the official runtime", ours, official, "Outward"],
 ] as const)("from %s", ([, first, second, hub]) => {
   test(
     "every program moves over in mid-run, and gives the same on both",

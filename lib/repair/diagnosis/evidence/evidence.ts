@@ -62,6 +62,8 @@ export interface Evidence extends Cutoffs {
   /** What the orchestrator does with this history, where this app has its code and the code fits. */
   readonly replay?: Pick<Replayed, "awaitedEvents" | "finished" | "stalled"> & {
     readonly hasUnrecordedWork: boolean;
+    /** The row from which the official runtime called again what the stalled code had combined. */
+    readonly repeatsFrom?: number;
   };
   /** Blobs under this id. Listed only where there is no row and no history. */
   readonly strayBlobs: readonly StrayBlob[];

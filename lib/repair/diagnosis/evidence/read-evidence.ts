@@ -151,7 +151,15 @@ async function replayOf(
   // Every blob was there a moment ago, so if one is missing the instance has moved on.
   const events = await hub.payloads.loadAll(history.events).catch(ignoreMissingBlob);
   const run = events && replayHistory(registry, events);
-  if (!run || run.mismatch !== undefined) return undefined;
+  if (!run) return undefined;
+  const repeatsFrom = run.mismatchRow;
+  if (repeatsFrom !== undefined) {
+    // The extension takes a combination of finished tasks for new calls, whose results the code never hears.
+    const stalled = hub.kind === "attached" && replayHistory(registry, events.slice(0, repeatsFrom))?.stalled;
+    return stalled
+      ? { awaitedEvents: [], finished: false, stalled, hasUnrecordedWork: false, repeatsFrom }
+      : undefined;
+  }
   const hasUnrecordedWork = run.unrecorded.length > 0 || (run.finished && progress.open.size === 0);
   const { awaitedEvents, finished, stalled } = run;
   return { awaitedEvents, finished, stalled, hasUnrecordedWork };

@@ -24,8 +24,8 @@ export function waitsForNothing(evidence: Evidence, { sentinel, events }: Histor
   if (hubKind === "attached") {
     // The code that runs there is another app's, and may only share its name and first steps with ours.
     if (!idle || !isPastGrace(evidence, writtenAt)) return [];
-    const remedy =
-      "The official runtime never resumes it. Terminate it, change the code to combine only open tasks, and rewind it to the end.";
+    const point = replay.repeatsFrom === undefined ? "the end" : `row ${replay.repeatsFrom}`;
+    const remedy = `The official runtime never resumes it. Terminate it, change the code to combine only open tasks, and rewind it to ${point}.`;
     return [{ finding: { ...finding, certainty: "suspected", remedy } }];
   }
   if (!idle && !replay.stalled) return [];

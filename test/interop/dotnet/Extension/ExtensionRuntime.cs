@@ -93,6 +93,8 @@ public sealed class ExtensionRuntime : Runtime
     void Configure(DurableTaskOptions options)
     {
         options.HubName = Settings.Hub;
+        // By default the worker puts back any instance whose version is newer than the app's.
+        options.VersionMatchStrategy = DurableTask.Core.Settings.VersioningSettings.VersionMatchStrategy.None;
         options.LocalRpcEndpointEnabled = false;
         options.ExtendedSessionsEnabled = Settings.ExtendedSessions;
         options.StoreInputsInOrchestrationHistory = Settings.StoreInputs;
