@@ -1,3 +1,4 @@
+import { QueueClient } from "@azure/storage-queue";
 import { expect } from "vitest";
 import { instance } from "../../support/api.js";
 import { waitFor } from "../../support/wait.js";
@@ -122,6 +123,7 @@ export const familyScenarios: Record<string, Scenario> = {
   },
 
   "undo after a child was started again under its id": {
+    alone: true,
     async arrange(stage) {
       await stage.rule("B", { result: "first quote", times: 1 });
       await stage.runTo("Completed", { child: "Child", id: childOf(stage), steps: { call: "B" } });
@@ -140,6 +142,9 @@ export const familyScenarios: Record<string, Scenario> = {
       expect(await stage.completed()).toBe("B");
       await waitFor(async () => (await peer.status(childOf(stage)))?.output === "B");
 
+      // Other scenarios have left timers there, which cannot be told from the child's start.
+      const { name } = await stage.rig.hub.queues.controlQueueOf(childOf(stage));
+      await new QueueClient(stage.rig.storage.connectionString, name).clearMessages();
       await api.job(`operations/${operation.id}/undo`, { force: true });
       expect([await stage.completed(), await stage.completed(childOf(stage))]).toEqual([
         "first quote",

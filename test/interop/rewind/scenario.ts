@@ -13,7 +13,7 @@ export interface Outcome {
 }
 
 export interface Scenario {
-  /** It fills the queues, and would hold up scenarios that ran beside it. */
+  /** It fills or empties the queues, and would disturb scenarios that ran beside it. */
   alone?: boolean;
   /** Brings the instance into trouble, and removes the cause. */
   arrange(stage: Stage): Promise<void>;
