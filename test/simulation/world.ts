@@ -10,6 +10,9 @@ import { QueueTrigger, type Handlers } from "./world-trigger.js";
 export { noFaults, type Call, type CallFault, type Faults, type Handlers, type Process };
 export { SimulatedCrash } from "./world-process.js";
 
+/** Far more than any simulated program has in flight. */
+const stormMessages = 500;
+
 /** A host that is started again after each crash. `process` and `app` are those of its latest life. */
 export interface Host<App> {
   process: Process;
@@ -147,8 +150,19 @@ export class World {
     this.spawn(() => this.afterCall?.(call, process, error));
   }
 
+  /**
+   * Where most rounds fail and deliveries are doubled too, the copies of a deferred message multiply for as long
+   * as that lasts. So it does not last for ever, and the copies must then all finish.
+   */
+  private endStorm(): void {
+    if (this.faults.duplicate + this.faults.lapsedLease === 0) return;
+    const queues = [...this.store.queues.values()];
+    if (queues.some(({ messages }) => messages.size > stormMessages)) this.calm();
+  }
+
   private check(): false {
     if (this.failure) throw this.failure.error;
+    if (this.steps % 10_000 === 0) this.endStorm();
     if (++this.steps > this.mostSteps)
       throw new Error(`The world is still busy after ${this.mostSteps} steps.`);
     return false;
