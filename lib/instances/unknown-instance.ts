@@ -6,6 +6,6 @@ export function unknownInstance(hub: TaskHub, instanceId: string): RespoolError 
     "missing",
     "unknown-instance",
     `Hub ${hub.alias} has no instance "${instanceId}".`,
-    "Check the id, whose letter case counts, and the hub.",
+    "Check the id, whose letter case counts, and the hub. Name an attached hub with --hub or ?taskHub=.",
   );
 }

@@ -97,7 +97,8 @@ export class Host {
     );
     this.listeners.push(...queues, ...triggers.timers.map((timer) => listenToTimer(timer, invoke, runtime)));
     http.serve({ triggers: triggers.http, invoke, key: options.key, maxBodyBytes: config.maxBodyBytes });
-    if (this.azurite) runtime.log.info("Storage: embedded Azurite, with its data in .respool/");
+    const kept = attached.length > 0 ? "Journal" : "Storage";
+    if (this.azurite) runtime.log.info(`${kept}: embedded Azurite, with its data in .respool/`);
     return `http://127.0.0.1:${port}/${config.routePrefix}`.replace(/\/$/, "");
   }
 

@@ -38,7 +38,9 @@ export function errorFor({ resource, setting }: CallTarget, { status, code }: Se
     status === 413 || code?.endsWith("TooLarge") ? "too-large" : "invalid",
     "storage-refused",
     `Storage refused a request for ${resource} (${detail}).`,
-    "Look up that code among Azure Storage's errors; the same request will fail again.",
+    code === "InvalidHeaderValue"
+      ? "If this is Azurite, start it with --skipApiVersionCheck."
+      : "Look up that code among Azure Storage's errors; the same request will fail again.",
   );
 }
 

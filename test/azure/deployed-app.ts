@@ -42,7 +42,7 @@ export class DeployedApp extends HttpApp {
     if (health.status !== 200) throw new Error(`The app is not healthy. ${health.body.error.message}`);
     if (!(await this.getWithKey("scenarios")).body?.hasScenarios) {
       throw new Error(
-        `${this.url} does not have the scenario orchestrators. Deploy the zip that "npm run package:scenarios" makes.`,
+        `${this.url} does not have the scenario orchestrators. Make a zip with "npm run package:scenarios". Deploy it only to a test app, because it replaces the app's code.`,
       );
     }
   }
@@ -62,7 +62,9 @@ export class DeployedApp extends HttpApp {
     const response = await fetch(address, options).catch((error) => error);
     if (!(response instanceof Response)) {
       const cause = response.cause ?? response;
-      throw new Error(`Cannot reach ${this.url}: ${cause.message || cause.code}.`);
+      throw new Error(
+        `Cannot reach ${this.url}: ${cause.message || cause.code}. Check RESPOOL_URL, and that the app is running.`,
+      );
     }
     if (response.status < 400 || response.headers.has(respoolHeader)) return response;
     // A gateway's error page may quote the request.

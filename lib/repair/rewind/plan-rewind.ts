@@ -163,7 +163,7 @@ class FamilyRewind {
     const replayed = known ? replayHistory(registry, await hub.payloads.loadAll(events)) : undefined;
     if (replayed?.mismatch !== undefined) throw refuse.wouldNotReplay(id, replayed.mismatch);
     if (!replayed) {
-      const message = `This app does not have the orchestrator "${start.name}", so the new history was not replayed against its code.`;
+      const message = `Respool does not have the orchestrator "${start.name}", so the new history was not replayed against its code.`;
       builder.warn(id, "not-replayed", message);
     } else if (replayed.finished && replayed.unrecorded.length === 0 && !progress.isLive) {
       const message =

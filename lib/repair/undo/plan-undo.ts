@@ -24,9 +24,11 @@ function startIn({ events }: Restore): ExecutionStarted | undefined {
   return events.find((event) => event.type === "ExecutionStarted");
 }
 
-function newRows({ instance, since }: Restore): number[] {
+function newRows({ instance, since, events }: Restore): number[] {
+  const comesBack = ({ type, timestamp }: HistoryEvent, index: number): boolean =>
+    events[index]?.type === type && events[index].timestamp === timestamp;
   const isNew = (event: HistoryEvent, index: number): boolean =>
-    index >= since && (isResult(event) || isSignal(event));
+    index >= since && (isResult(event) || isSignal(event)) && !comesBack(event, index);
   return instance.history.events.flatMap((event, index) => (isNew(event, index) ? index : []));
 }
 

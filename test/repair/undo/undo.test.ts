@@ -84,6 +84,17 @@ describe.for(["own", "attached"] as const)("on an %s hub", (kind) => {
   });
 });
 
+test("the plan of a repeated undo does not claim to discard the rows that it restores", async () => {
+  const { rig, operations, rewind } = await quoted("own", []);
+  const id = await rewind();
+  const discarded = async () => {
+    const { plan } = await operations.undo(id, force);
+    await rig.rest();
+    return plan.instances[0].discarded.map(({ type }) => type);
+  };
+  expect([await discarded(), await discarded()]).toEqual([["TaskCompleted"], []]);
+});
+
 test("an undo at any moment of the second run brings the first children back", async () => {
   for (let milliseconds = 0; milliseconds < 600; milliseconds += 15) {
     const { rig, world, hub, operations, family, first } = await quoted("own");
