@@ -85,10 +85,10 @@ describe.for(["own", "attached"] as const)("on an %s hub", (kind) => {
 });
 
 test("the plan of a repeated undo does not claim to discard the rows that it restores", async () => {
-  const { rig, operations, rewind } = await quoted("own", []);
+  const { rig, world, operations, rewind } = await quoted("own", []);
   const id = await rewind();
   const discarded = async () => {
-    const { plan } = await operations.undo(id, force);
+    const { plan } = await operations.undo(id, force, { id: world.runtime.newId() });
     await rig.rest();
     return plan.instances[0].discarded.map(({ type }) => type);
   };
@@ -322,7 +322,7 @@ describe("a child with an explicit id that a discarded run starts", () => {
     const { id } = await operations.rewind(hub, "top", { reason, to: "start" });
     await world.run(5000);
     // From outside, any message that is not yet visible may be that start.
-    const { message } = wakeUp("unseen", "leaf", "gone", world.runtime.now());
+    const { message } = wakeUp(world.runtime.newId(), "leaf", "gone", world.runtime.now());
     await hub.queues.send(message, new Date(world.runtime.now().getTime() + 300_000));
     await expect(operations.undo(id, force)).rejects.toThrow('"leaf" may still be queued');
     await rig.rest();
