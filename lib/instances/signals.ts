@@ -88,6 +88,13 @@ export async function checkSuspension(
   );
 }
 
+/** The official runtime keeps no signal ids. Ours has receipts for those of earlier generations. */
+async function wasRecorded(hub: TaskHub, instanceId: string, { signalId }: SignalRequest): Promise<boolean> {
+  if (hub.kind !== "own" || signalId === undefined) return false;
+  const history = await hub.histories.read(instanceId);
+  return Progress.of(history?.events ?? []).signalIds.has(signalId) || hub.receipts.has(instanceId, signalId);
+}
+
 /**
  * Raises an event, or terminates, suspends or resumes. With `replayEnded`, an ended instance takes the first two.
  * Gives the descendants that a recursive terminate may have missed.
@@ -115,6 +122,8 @@ export async function sendSignal(
   const nothingToDo = levels.length === 0 && descendants.mayRemain.length === 0 && !isLive;
   const replays = options.replayEnded && (type === "EventRaised" || type === "ExecutionTerminated");
   if (nothingToDo && (!row || hasEnded(row.runtimeStatus)) && !replays) {
+    // A repeated request may be for the very signal that ended the instance.
+    if (await wasRecorded(hub, instanceId, request)) return {};
     throw new RespoolError(
       "gone",
       "instance-ended",

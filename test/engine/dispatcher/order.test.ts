@@ -156,6 +156,18 @@ test("a terminate that came too late for one start does not end the next under t
   expect(await status()).toBe("Running");
 });
 
+test("a repeated request is not refused because its first try has ended the instance", async () => {
+  const { hub, work, status } = await stage();
+  const request = { ...item(1), signalId: "the-request" };
+  await startInstance(hub, collects({ count: 1 }));
+  await inTurn(hub, request);
+  await work();
+  expect([await status(), await sendSignal(hub, "a", request)]).toEqual(["Completed", {}]);
+  await expect(inTurn(hub, { ...request, signalId: "another" })).rejects.toMatchObject({
+    code: "instance-ended",
+  });
+});
+
 test("a large event whose sender died before the wake-up arrives, and leaves no blob of its own", async () => {
   const { world, hub, client, engine, work, output } = await stage();
   await startInstance(hub, collects({ count: 1 }));
