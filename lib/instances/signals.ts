@@ -14,6 +14,10 @@ import { unknownInstance } from "./unknown-instance.js";
 /** Queues count in seconds, and the start must have run by then. */
 const afterStartMilliseconds = 3000;
 
+/** By default an idle official worker polls every 30 seconds. */
+const parentsMilliseconds = 35_000;
+const pollMilliseconds = 500;
+
 export interface SignalRequest {
   readonly type: SignalEvent["type"];
   readonly name?: string;
@@ -95,6 +99,19 @@ async function wasRecorded(hub: TaskHub, instanceId: string, { signalId }: Signa
   return Progress.of(history?.events ?? []).signalIds.has(signalId) || hub.receipts.has(instanceId, signalId);
 }
 
+/** An official JavaScript parent that hears of a terminated child along with its own terminate ends as Failed. */
+async function waitForEnd(hub: TaskHub, parents: readonly Target[], deadline: number): Promise<void> {
+  for (
+    let live = parents;
+    hub.runtime.now().getTime() < deadline;
+    await hub.runtime.sleep(pollMilliseconds)
+  ) {
+    const rows = await forAll(live, ({ instanceId }) => hub.instances.get(instanceId));
+    live = rows.flatMap((row) => (row && !hasEnded(row.runtimeStatus) ? row : []));
+    if (live.length === 0) return;
+  }
+}
+
 /**
  * Raises an event, or terminates, suspends or resumes. With `replayEnded`, an ended instance takes the first two.
  * Gives the descendants that a recursive terminate may have missed.
@@ -138,9 +155,10 @@ export async function sendSignal(
     if (type === "EventRaised") await hub.receipts.keep(instanceId, [signalId]);
     await sendTo(hub, state, { ...request, signalId });
   }
-  // Parents first, so that they are seldom still running to see a child fail. Our engine rules that out: it
-  // passes a terminate on to the children that an instance waits for, once that instance has ended.
-  for (const level of levels) {
+  // Our engine passes a terminate on to the children that an instance waits for, once that instance has ended.
+  const deadline = hub.runtime.now().getTime() + parentsMilliseconds;
+  for (const [depth, level] of levels.entries()) {
+    if (hub.kind === "attached") await waitForEnd(hub, levels[depth - 1] ?? [state], deadline);
     const unreached = level.filter(({ awaited }) => hub.kind === "attached" || !awaited);
     await forAll(unreached, (each) =>
       sendTo(hub, each, {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { sendSignal } from "../../../lib/instances/signals.js";
 import { parseMessage } from "../../../lib/hub/queues/messages.js";
+import { waitFor } from "../../support/wait.js";
 import { descendantTests } from "./descendant-cases.js";
 import { seed, useHubs } from "./hubs.js";
 import { listingTests } from "./listing-cases.js";
@@ -21,13 +22,22 @@ test("a recursive terminate on an attached hub is sent to each live descendant, 
   ]);
   const terminate = (id: string, recursive: boolean) =>
     sendSignal(hub, id, { type: "ExecutionTerminated", recursive });
-  expect(await terminate("root", true)).toMatchObject({ mayRemain: [{ instanceId: "unstarted" }] });
+  const targets = async () =>
+    (await hub.storage.queue(hub.names.control(0)).peek(32)).map(
+      ({ body }) => parseMessage(JSON.parse(atob(body))).instanceId,
+    );
   await terminate("root", false);
+  const reply = terminate("root", true);
+  // Each level waits until the worker, played here, has ended the one above.
+  for (const id of ["root", "child"]) {
+    await waitFor(async () => (await targets()).length > 1 && (await targets()).at(-1) === id);
+    const row = (await hub.instances.get(id))!;
+    await hub.instances.put({ ...row, runtimeStatus: "Terminated" }, row);
+  }
+  expect(await reply).toMatchObject({ mayRemain: [{ instanceId: "unstarted" }] });
   await terminate("stopped", true);
   await expect(terminate("done", true)).rejects.toMatchObject({ kind: "gone" });
-  const messages = await hub.storage.queue(hub.names.control(0)).peek(32);
-  const targets = messages.map(({ body }) => parseMessage(JSON.parse(atob(body))).instanceId);
-  expect(targets).toEqual(["root", "child", "grandchild", "root", "grandchild"]);
+  expect(await targets()).toEqual(["root", "root", "child", "grandchild", "grandchild"]);
 });
 
 describe.concurrent("purge", () => purgeTests(newHub));
