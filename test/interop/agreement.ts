@@ -14,10 +14,13 @@ function valueOf(text: unknown): unknown {
   }
 }
 
+/** The extension's client trims an output that is not JSON. */
+export const trimmed = (output: unknown) => (typeof output === "string" ? output.trim() : output);
+
 /** Our HTTP API and the official client must say the same of an instance, whichever runtime wrote it. */
 export async function expectAgreement(api: Api, peer: Peer, id: string): Promise<void> {
   const statusOf = ({ name, instanceId, runtimeStatus, input, output, customStatus, ...times }) => ({
-    ...{ name, instanceId, runtimeStatus, input, output, customStatus },
+    ...{ name, instanceId, runtimeStatus, input, output: trimmed(output), customStatus },
     times: [times.createdTime, times.lastUpdatedTime].map(seconds),
   });
   expect(statusOf(await api.status(id))).toEqual(statusOf((await peer.status(id))!));

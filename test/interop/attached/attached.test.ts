@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { keyOf } from "../../../lib/hub/names.js";
 import { largeText } from "../../recorded/recording.js";
 import { instance, ok } from "../../support/api.js";
-import { expectAgreement } from "../agreement.js";
+import { expectAgreement, trimmed } from "../agreement.js";
 import { outOfProcessKinds } from "../peer/peer.js";
 import { cases } from "../record/cases.js";
 import { useRig } from "../rig.js";
@@ -35,7 +35,7 @@ describe.for(["extension", ...outOfProcessKinds] as const)("a hub that the %s ru
     ];
     expect(listed.map(({ instanceId }) => instanceId).sort()).toEqual(ids);
     for (const { instanceId, output } of listed)
-      expect(output).toEqual((await rig.peer.status(instanceId))!.output);
+      expect(trimmed(output)).toEqual(trimmed((await rig.peer.status(instanceId))!.output));
   });
 
   test("a sweep finds nothing wrong with them", async () => {

@@ -35,7 +35,9 @@ describe.for(["extension", ...outOfProcessKinds] as const)("stuck instances on t
   /** Deletes the next message of that class before the worker can see it. */
   function lose(eventClass: string): Rule {
     // The pointer to a large message names no class, but its blob's name does.
-    const matcher = { service: "queue", method: "POST", message: new RegExp(`${eventClass}(Event|\\.json)`) };
+    const named = new RegExp(`${eventClass}(Event|\\.json)`);
+    const matcher = ({ service, method, body, message }: StorageRequest) =>
+      service === "queue" && method === "POST" && named.test(body + message);
     let held: Rule;
     rig.proxy.before(matcher, async ({ resource }) => (held = await stopPolling(resource)));
     return rig.proxy.after(matcher, async ({ resource }) => {
