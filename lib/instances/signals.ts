@@ -101,14 +101,12 @@ async function wasRecorded(hub: TaskHub, instanceId: string, { signalId }: Signa
 
 /** An official JavaScript parent that hears of a terminated child along with its own terminate ends as Failed. */
 async function waitForEnd(hub: TaskHub, parents: readonly Target[], deadline: number): Promise<void> {
-  for (
-    let live = parents;
-    hub.runtime.now().getTime() < deadline;
-    await hub.runtime.sleep(pollMilliseconds)
-  ) {
+  let live = parents;
+  while (hub.runtime.now().getTime() < deadline) {
     const rows = await forAll(live, ({ instanceId }) => hub.instances.get(instanceId));
     live = rows.flatMap((row) => (row && !hasEnded(row.runtimeStatus) ? row : []));
     if (live.length === 0) return;
+    await hub.runtime.sleep(pollMilliseconds);
   }
 }
 
