@@ -70,11 +70,12 @@ export class Round {
         if (attempt > 1) await runtime.sleep(runtime.random() * backOffMilliseconds * attempt);
         // Before the read, since what arrives after it may come from a commit that the read has missed.
         if (error instanceof WriteConflictError) this.deliveries = this.nextDeliveries();
-        const etag = cached.sentinel?.etag;
+        const { etag, executionId } = cached.sentinel ?? {};
         await cached.refresh();
         // A blob also goes when another process replaces the execution that named it.
-        if (!(error instanceof MissingBlobError) || (attempt <= 2 && cached.sentinel?.etag !== etag))
-          continue;
+        const replaced = cached.sentinel?.executionId !== executionId;
+        const moved = attempt <= 2 && cached.sentinel?.etag !== etag;
+        if (!(error instanceof MissingBlobError) || replaced || moved) continue;
         const terminates = this.deliveries.some(({ message }) => message.notes?.inbox === "terminate");
         if (!terminates || this.forcesTerminate) throw error;
         this.forcesTerminate = true;

@@ -3,7 +3,7 @@ import { expect, test, vi } from "vitest";
 import { sendSignal } from "../../../lib/instances/signals.js";
 import { startInstance } from "../../../lib/instances/start.js";
 import { boot } from "../../simulation/engine/app.js";
-import { echo, registry, stage } from "../stage.js";
+import { echo, large, registry, stage } from "../stage.js";
 
 const collectOne = { name: "collects", instanceId: "a", input: '{"count":1}' };
 const item = { type: "EventRaised", name: "item", input: "1", signalId: "the-request" } as const;
@@ -65,4 +65,26 @@ test.each([
   world.script = undefined;
   await work();
   expect(await output()).toBe('"done"');
+});
+
+test("a round that has lost twice is not parked for a blob that a new generation deleted", async () => {
+  const { world, hub, engine, take } = await stage();
+  const control = hub.names.control(0);
+  await startInstance(hub, { ...collectOne, input: '{"count":5,"perGeneration":2}' });
+  await engine.handleControl(...(await take(control)));
+  await hub.inbox.wake("a", false);
+  const wakeUp = await take(control);
+
+  const slow = boot(world.process("slow"), registry);
+  const read = vi.spyOn(slow.hub.inbox, "read");
+  for (const event of [{ name: "other" }, { name: "item", input: large }, { name: "item" }]) {
+    read.mockImplementationOnce(async (id) => {
+      await sendSignal(hub, id, { type: "EventRaised", ...event });
+      await engine.handleControl(...(await take(control)));
+      await sendSignal(hub, id, { type: "EventRaised", name: "for the slow round" });
+      return hub.inbox.read(id);
+    });
+  }
+  await world.drive(slow.engine.handleControl(...wakeUp));
+  expect([read.mock.calls.length, (await engine.parked.list()).messages]).toEqual([4, []]);
 });
