@@ -3,7 +3,7 @@ import type { Operation } from "../../../lib/api/replies/operations.js";
 import type { RewindPlan } from "../../../lib/api/replies/rewinds.js";
 import { RespoolError } from "../../../lib/util/errors.js";
 import type { Random } from "../random.js";
-import type { App, Rig } from "./rig.js";
+import { journalDays, type App, type Rig } from "./rig.js";
 import { root } from "./story.js";
 
 type Send = (app: App, origin: { id: string }) => Promise<Operation>;
@@ -37,11 +37,14 @@ export class Operator {
   /** An ancestor that was no part of the operation may have started a child anew under one of its ids. */
   undo(operation: Operation, ...refusals: string[]): Promise<Operation | undefined> {
     const hasStrangers = operation.kind !== "repair" && !instancesIn(operation).includes(root);
+    // Long timers can outlast the journal.
+    const age = this.rig.world.clock.now - Date.parse(operation.createdTime);
     return this.operate(
       "undos",
       (app, origin) => app.operations.undo(operation.id, { force: true, sendersStopped: true }, origin),
       ...refusals,
       ...(this.rig.direct.hub.kind === "attached" ? ["child-may-start"] : []),
+      ...(age > journalDays * 86_400_000 ? ["unknown-operation"] : []),
       ...(hasStrangers ? ["instance-replaced"] : []),
     );
   }

@@ -13,6 +13,7 @@ import { SimulatedCrash, type Host, type World } from "../world.js";
 
 const hubName = "Sim";
 const names = ownNames(hubName);
+export const journalDays = 30;
 
 interface Place {
   readonly runtime: Runtime;
@@ -33,7 +34,7 @@ function boot({ runtime, storage }: Place, options: RigOptions) {
   const registry = options.registry(runtime);
   const settings = { allowReplayingTerminalInstances: false, cacheMegabytes: 16 };
   const engine = new Engine({ hub: own, registry, settings });
-  const operations = new Operations({ hub: own, hubOf: () => hub, registry, journalDays: 30 });
+  const operations = new Operations({ hub: own, hubOf: () => hub, registry, journalDays });
   operations.onRepair(repairStep(registry, operations.forget.bind(operations)));
   const repairs = new Repairs({ registry, operations, graceSeconds: 600 });
   const queues = {
