@@ -1,7 +1,8 @@
 import type { FunctionOptions } from "@azure/functions";
 import type {
   ActivityOptions,
-  app as official,
+  EntityHandler,
+  EntityOptions,
   ExceptionPropertiesProvider,
   OrchestrationHandler,
   OrchestrationOptions,
@@ -11,7 +12,7 @@ import type {
 import { registry, scanDrivers } from "../app/registries.js";
 import { callableActivity, callableOrchestration } from "../engine/replay/package-internals.js";
 import type { ScanDriver } from "../scan/drivers/driver.js";
-import { noEntities, unsupported } from "./unsupported.js";
+import { unsupported } from "./unsupported.js";
 
 export * as client from "./client-functions.js";
 
@@ -46,10 +47,14 @@ export function activity(functionName: string, options: ActivityOptions): Regist
   return callableActivity(functionName);
 }
 
-/** Always throws: Respool runs no entities. */
-export const entity: typeof official.entity = (functionName: string) => {
-  throw noEntities(`df.app.entity("${functionName}")`);
-};
+export function entity<State>(
+  functionName: string,
+  handlerOrOptions: EntityHandler<State> | EntityOptions<State>,
+): void {
+  const options = typeof handlerOrOptions === "function" ? { handler: handlerOrOptions } : handlerOrOptions;
+  checkOptions(functionName, options);
+  registry.addEntity(functionName, options.handler as EntityHandler<unknown>);
+}
 
 export function setExceptionPropertiesProvider(provider: ExceptionPropertiesProvider | undefined): void {
   registry.exceptionProperties = provider;

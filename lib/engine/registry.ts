@@ -1,5 +1,5 @@
 import type { InvocationContext } from "@azure/functions";
-import type { ExceptionPropertiesProvider, OrchestrationHandler } from "durable-functions";
+import type { EntityHandler, ExceptionPropertiesProvider, OrchestrationHandler } from "durable-functions";
 import { invalid } from "../util/errors.js";
 
 export type ActivityHandler = (input: never, context: InvocationContext) => unknown;
@@ -21,11 +21,12 @@ function add<Handler>(known: Map<string, Registered<Handler>>, name: string, han
   known.set(name.toLowerCase(), { name, handler });
 }
 
-/** The app's orchestrators and activities. As in Azure Functions, names match in any letter case. */
+/** The app's orchestrators, activities and entities. As in Azure Functions, names match in any letter case. */
 export class Registry {
   exceptionProperties?: ExceptionPropertiesProvider;
   private readonly orchestrations = new Map<string, Registered<OrchestrationHandler>>();
   private readonly activities = new Map<string, Registered<ActivityHandler>>();
+  private readonly entities = new Map<string, Registered<EntityHandler<unknown>>>();
 
   addOrchestration(name: string, handler: OrchestrationHandler): void {
     add(this.orchestrations, name, handler);
@@ -33,6 +34,14 @@ export class Registry {
 
   addActivity(name: string, handler: ActivityHandler): void {
     add(this.activities, name, handler);
+  }
+
+  addEntity(name: string, handler: EntityHandler<unknown>): void {
+    add(this.entities, name, handler);
+  }
+
+  entity(name: string): Registered<EntityHandler<unknown>> | undefined {
+    return this.entities.get(name.toLowerCase());
   }
 
   orchestration(name: string): Registered<OrchestrationHandler> | undefined {

@@ -50,7 +50,6 @@ test("require and import give one package, and no durable binding reaches the ho
 });
 
 test.for([
-  ["an entity", () => df.app.entity("counter", () => {}), "entities"],
   ["a durable trigger", () => df.trigger.orchestration(), "df.app.orchestration()"],
   ["an activity without its options", () => df.app.activity("bare", (() => 1) as never), "{ handler"],
   [
