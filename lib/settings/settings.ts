@@ -1,4 +1,5 @@
 import { settingIn, type Environment } from "./connection.js";
+import { appHostJson, readDurableTask, type Versioning } from "./durable-task.js";
 import { parseSchedule } from "./ncrontab.js";
 import { invalid } from "../util/errors.js";
 import { findingKinds, type FindingKind } from "../api/finding-kinds.js";
@@ -14,6 +15,7 @@ import {
 } from "./setting-lists.js";
 
 export { connectionForTable, ownConnection, type AttachedHub, type TableRule } from "./setting-lists.js";
+export type { Versioning } from "./durable-task.js";
 
 export interface Settings {
   readonly hub: string;
@@ -31,7 +33,8 @@ export interface Settings {
   readonly journalDays: number;
   /** Whether App Service authentication is on. The Functions host trusts its headers by the same setting. */
   readonly platformAuthenticates: boolean;
-  /** One line for each `RESPOOL_` name that means nothing here. Log them at start-up. */
+  readonly versioning: Versioning;
+  /** They name the settings that have no effect here. Log them at start-up. */
   readonly warnings: readonly string[];
 }
 
@@ -100,7 +103,7 @@ function schedule(name: string, text: string): string | undefined {
 }
 
 /** Throws a one-line error for the first setting that is wrong. Connections are read when they are made. */
-export function readSettings(env: Environment): Settings {
+export function readSettings(env: Environment, hostJson: unknown = appHostJson()): Settings {
   function read<T>(name: SettingName, fallback: string, parse: (name: string, text: string) => T): T {
     return parse(name, unwrapped(settingIn(env, name) ?? "") || fallback);
   }
@@ -113,8 +116,10 @@ export function readSettings(env: Environment): Settings {
   const scanTables = read("RESPOOL_SCAN_TABLES", "", tableRules);
   const copyDestinations = read("RESPOOL_COPY_DESTINATIONS", "", tableRules);
   const connections = [...attached, ...scanTables, ...copyDestinations].map((each) => each.connection);
+  const { versioning, warnings } = readDurableTask(hostJson, env);
   return {
-    warnings: unknownNames(env, connections),
+    warnings: [...unknownNames(env, connections), ...warnings],
+    versioning,
     hub,
     partitions: read("RESPOOL_PARTITIONS", "4", between(1, 16)),
     attachedHubs: read("RESPOOL_ATTACHED_PARTITIONS", "", (name, text) =>

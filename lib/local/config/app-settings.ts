@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { z } from "zod";
 import type { Environment } from "../../settings/connection.js";
 import { cannotStart } from "../log.js";
-import { readJsonFile } from "./json-file.js";
+import { readJsonFile } from "../../settings/json-file.js";
 
 const localSettings = z.object({
   IsEncrypted: z.literal(false, "must be false, since only Core Tools can decrypt").optional(),

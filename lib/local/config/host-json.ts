@@ -3,8 +3,9 @@ import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
 import { dirname, join } from "node:path";
 import type { Environment } from "../../settings/connection.js";
+import { hostOptions, type HostOption } from "../../settings/host-options.js";
+import { readJsonFile } from "../../settings/json-file.js";
 import { cannotStart } from "../log.js";
-import { readJsonFile } from "./json-file.js";
 
 export interface QueueOptions {
   readonly batchSize: number;
@@ -29,9 +30,9 @@ export function readHostConfig(folder: string, settings: Environment): HostConfi
   return parseHostConfig(readJsonFile(path), settings, path);
 }
 
-/** Defaults are the real host's. As there, names ignore case and `AzureFunctionsJobHost__` settings win. */
+/** Defaults are the real host's. */
 export function parseHostConfig(json: unknown, settings: Environment, path: string): HostConfig {
-  const options = new Map([...optionsIn(json, [], path), ...overridesIn(settings)]);
+  const options = hostOptions(json, settings, path);
   const read = <T>(name: string, fallback: T, kind: OptionType<T>): T => {
     const option = options.get(name.toLowerCase());
     return option ? checked(option, kind) : fallback;
@@ -57,36 +58,12 @@ export function parseHostConfig(json: unknown, settings: Environment, path: stri
   };
 }
 
-interface Option {
-  readonly source: string;
-  readonly text: string;
-}
-
-function optionsIn(value: unknown, names: readonly string[], path: string): [string, Option][] {
-  if (value === null) return [];
-  if (typeof value === "object") {
-    return Object.entries(value).flatMap(([name, inner]) => optionsIn(inner, [...names, name], path));
-  }
-  const name = names.join(".");
-  const text = typeof value === "string" ? value : JSON.stringify(value);
-  return [[name.toLowerCase(), { source: `${name} in ${path}`, text }]];
-}
-
-function overridesIn(settings: Environment): [string, Option][] {
-  return Object.entries(settings).flatMap(([source, text]): [string, Option][] => {
-    const [root, ...names] = source.toLowerCase().split(/__|:/);
-    return root === "azurefunctionsjobhost" && text !== undefined
-      ? [[names.join("."), { source, text }]]
-      : [];
-  });
-}
-
 interface OptionType<T> {
   readonly wanted: string;
   parse(text: string): T | undefined;
 }
 
-function checked<T>({ source, text }: Option, kind: OptionType<T>): T {
+function checked<T>({ source, text }: HostOption, kind: OptionType<T>): T {
   const value = kind.parse(text.trim());
   if (value === undefined) throw cannotStart(`${source} is "${text}".`, `It must be ${kind.wanted}.`);
   return value;
