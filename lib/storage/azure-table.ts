@@ -53,12 +53,13 @@ export class AzureTable implements Table {
     return wire.rowOf(this.jsonIn(response) as wire.Entity);
   }
 
-  async query(query: Query): Promise<Page> {
+  /** `filter` is OData that takes the place of `where`. Only an app's own table binding comes with one. */
+  async query(query: Query, filter?: string): Promise<Page> {
     checkQuery(query);
     const { where = [], select, top, continuation } = query;
     const next = continuation === undefined ? [] : decodeContinuation(continuation, 2);
     const parameters = Object.entries({
-      $filter: filterText(where) || undefined,
+      $filter: (filter ?? filterText(where)) || undefined,
       $select: select && [...new Set(["PartitionKey", "RowKey", "Timestamp", ...select])].join(","),
       $top: top,
       NextPartitionKey: next[0],

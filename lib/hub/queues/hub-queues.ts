@@ -113,12 +113,12 @@ export class HubQueues {
   }
 
   /** What stands for the message on a queue or in a row. A large one goes to a blob. */
-  async textOf(message: Message): Promise<string> {
+  async textOf(message: Message, mostBytes = mostMessageBytes): Promise<string> {
     const { runtime, payloads } = this.options;
     // It follows the clock, so that it also orders the messages of different processes.
     const sequence = (this.sequence = Math.max(this.sequence + 1, runtime.now().getTime() * 1000));
     const text = messageText(message, sequence);
-    if (Buffer.byteLength(text) <= mostMessageBytes) return text;
+    if (Buffer.byteLength(text) <= mostBytes) return text;
     const blob = `${message.instanceId}/message-${runtime.newId()}-${message.event.type}.json.gz`;
     await payloads.put(blob, text);
     return pointerText(message, blob, sequence);

@@ -16,6 +16,8 @@ const notesSchema = z.object({
   inbox: z.enum(["signal", "terminate"]).optional(),
   /** On an activity: how often it was delivered and never heard of again. */
   lostRuns: z.int().optional(),
+  /** On an activity: it has run, and this blob holds its result until its output bindings are written. */
+  pendingResult: z.string().optional(),
   /** How often storage trouble has put this message off. */
   deferrals: z.int().optional(),
 });

@@ -9,6 +9,8 @@ export interface Fault {
   readonly mayWaitIn?: {
     readonly controlQueuesOf: readonly string[] | "any";
     readonly activityQueue?: boolean;
+    /** Activities by name, since one with bindings has queues of its own. */
+    readonly activities?: readonly string[];
   };
 }
 

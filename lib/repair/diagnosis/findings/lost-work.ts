@@ -67,6 +67,7 @@ function isOurs(evidence: Evidence, child: OpenChild): boolean {
 function lostTasks({ instanceId, hubKind }: Evidence, tasks: readonly OpenTask[]): Fault | undefined {
   if (!tasks[0]) return undefined;
   const { name = "", since = "" } = waitOf(tasks[0]);
+  const activities = [...new Set(tasks.map((task) => waitOf(task).name ?? ""))];
   return fault({
     kind: "lost-task",
     instanceId,
@@ -75,7 +76,7 @@ function lostTasks({ instanceId, hubKind }: Evidence, tasks: readonly OpenTask[]
     evidence: listed(tasks),
     remedy: "Make sure that it is not just slow, then repair it: the activity runs again.",
     fix: { action: hubKind === "own" ? "send-tasks" : "reschedule", taskIds: idsOf(tasks) },
-    mayWaitIn: { controlQueuesOf: [instanceId], activityQueue: true },
+    mayWaitIn: { controlQueuesOf: [instanceId], activityQueue: true, activities },
   });
 }
 
