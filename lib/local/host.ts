@@ -14,7 +14,10 @@ import type { Listener } from "./triggers/listener.js";
 import { findAppFile, loadApp } from "./invocation/load-app.js";
 import { cannotStart, inDetail, oneLine } from "./log.js";
 import { QueueListener } from "./triggers/queue-listener.js";
-import { withQueueOutputs } from "./invocation/queue-output.js";
+import { blobBinding } from "./bindings/blobs.js";
+import { queueBinding } from "./bindings/queues.js";
+import { unservedBindings, withBindings } from "./bindings/serve-bindings.js";
+import { tableBinding } from "./bindings/tables.js";
 import { hasConnection, readLocalSettings } from "./config/app-settings.js";
 import { listenToTimer } from "./triggers/timer-listener.js";
 import { readTriggers } from "./triggers/read-triggers.js";
@@ -84,13 +87,22 @@ export class Host {
     for (const { connection } of triggers.queues) await this.connect(connection);
     if (this.stopping) throw new Error("The host was stopped while it started.");
 
-    const invoke = withQueueOutputs({
-      invoke: invoker.invoke,
-      encoding: config.queues.messageEncoding,
-      queueAt: ({ connection, queueName }) => this.account(connection).queue(queueName),
-      wake: (queueName) => queues.forEach((listener) => listener.wake(queueName)),
-      log: runtime.log,
-    });
+    const wake = (queueName: string): void => queues.forEach((listener) => listener.wake(queueName));
+    const types = {
+      blob: blobBinding,
+      queue: queueBinding(config.queues.messageEncoding, wake),
+      table: tableBinding,
+    };
+    const bindings = {
+      invoker,
+      types: new Map(Object.entries(types)),
+      account: (setting: string) => this.account(setting),
+      settings: process.env,
+      runtime,
+    };
+    const functions = registrations.map(({ metadata }) => metadata);
+    for (const warning of unservedBindings(bindings, functions)) runtime.log.warn(warning);
+    const invoke = withBindings(bindings);
     const shared = { options: config.queues, leaseSeconds: options.leaseSeconds, invoke, runtime, onFatal };
     const queues: QueueListener[] = triggers.queues.map(
       (trigger) => new QueueListener({ trigger, storage: this.account(trigger.connection), ...shared }),

@@ -64,6 +64,16 @@ describe.concurrent("start-up ends with one line", () => {
 });
 
 describe.concurrent("start-up", () => {
+  test("names once the durable settings that have no effect", async () => {
+    const extensions = { durableTask: { hubName: "Orders", defaultVersion: "2" } };
+    const cwd = folderWith({ "host.json": JSON.stringify({ version: "2.0", extensions }) });
+    const host = await startHost({ storage, cwd });
+    await host.stop();
+    expect(host.output.match(/no effect on Respool: .*/g)).toEqual([
+      "no effect on Respool: extensions.durableTask.hubName in host.json. RESPOOL_HUB names the hub.",
+    ]);
+  });
+
   test("reads the folder's files as editors save them, and the environment wins", async () => {
     const values = { AzureWebJobsStorage: storage.connectionString, A: "file", B: "file", C: 4 };
     const cwd = folderWith({

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { z } from "zod";
-import type { Environment } from "../../settings/connection.js";
+import { isSettingName, type Environment } from "../../settings/connection.js";
 import { cannotStart } from "../log.js";
 import { readJsonFile } from "../../settings/json-file.js";
 
@@ -24,6 +24,19 @@ export function readLocalSettings(path: string): Record<string, string> {
 export function hasConnection(name: string, settings: Environment): boolean {
   return Object.entries(settings).some(
     ([key, value]) => (key === name || key.startsWith(`${name}__`)) && Boolean(value?.trim()),
+  );
+}
+
+/** The setting that a binding's `connection` means. A name is first tried with the host's prefix. */
+export function connectionSetting(connection: string, settings: Environment): string {
+  const named = connection || "Storage";
+  const found = [`AzureWebJobs${named}`, named].find((name) => hasConnection(name, settings));
+  if (found !== undefined) return found;
+  // What is no setting's name may be a connection string.
+  throw new Error(
+    isSettingName(named)
+      ? `its connection setting ${named} is not set`
+      : "its connection is not a setting's name",
   );
 }
 

@@ -50,6 +50,20 @@ export interface OutputData {
   readonly double?: number;
 }
 
+/** What a trigger gives its function. One of these is set. */
+export interface TriggerValue {
+  readonly string?: string;
+  readonly json?: string;
+  readonly http?: {
+    readonly method: string;
+    readonly url: string;
+    readonly headers: Readonly<Record<string, string>>;
+    readonly params: Readonly<Record<string, string>>;
+    readonly query: Readonly<Record<string, string>>;
+    readonly body?: { readonly bytes: Uint8Array };
+  };
+}
+
 export interface InvocationResponse {
   readonly returnValue?: OutputData | null;
   readonly outputData: readonly { name: string; data: OutputData }[];

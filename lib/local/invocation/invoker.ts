@@ -1,26 +1,35 @@
+import type { InvocationContext } from "@azure/functions";
 import { randomUUID } from "node:crypto";
 import type { Log, Runtime } from "../../util/runtime.js";
-import { cannotStart, inDetail } from "../log.js";
+import { cannotStart } from "../log.js";
 import { installCore } from "./functions-core.js";
-import type { Core, HookName, InvocationResponse, Registration } from "./functions-core.js";
-
-export interface QueueAddress {
-  readonly queueName: string;
-  readonly connection: string;
-}
+import type {
+  Core,
+  HookName,
+  InvocationResponse,
+  OutputData,
+  Registration,
+  TriggerValue,
+} from "./functions-core.js";
 
 /** A registered function, with the key of its trigger among its bindings. */
 export interface AppFunction extends Registration {
   readonly triggerKey: string;
-  /** Its queue output bindings, by key. */
-  readonly outputs: ReadonlyMap<string, QueueAddress>;
+}
+
+export interface InvocationRequest {
+  /** The trigger's value, and each input's. */
+  readonly inputData: readonly { readonly name: string; readonly data?: TriggerValue | OutputData }[];
+  readonly triggerMetadata: Readonly<Record<string, OutputData>>;
+  /** Sees the context before any hook does. */
+  readonly prepare?: (context: InvocationContext) => void;
 }
 
 /** Gives nothing if the invocation failed; the failure is in the log. */
 export type Invoke = (
   target: AppFunction,
-  data: object,
-  triggerMetadata?: object,
+  value: TriggerValue,
+  triggerMetadata?: InvocationRequest["triggerMetadata"],
 ) => Promise<InvocationResponse | undefined>;
 
 /** Trace and debug are left out, as by the real host's default level. */
@@ -55,22 +64,13 @@ export class Invoker {
     await this.runAppHooks("appTerminate");
   }
 
-  readonly invoke: Invoke = async (target, data, triggerMetadata = {}) => {
-    try {
-      return await this.run(target, data, triggerMetadata);
-    } catch (error) {
-      this.runtime.log.error(`Function "${target.metadata.name}" failed: ${inDetail(error)}`);
-      return undefined;
-    }
-  };
-
-  private async run(target: AppFunction, data: object, triggerMetadata: object): Promise<InvocationResponse> {
+  async run(target: AppFunction, { prepare, ...request }: InvocationRequest): Promise<InvocationResponse> {
     if (!this.core.model) throw new Error("The app set no programming model.");
     const shared = { hookData: {}, appHookData: this.appHookData, invocationContext: undefined as unknown };
     const coreContext = {
       invocationId: randomUUID(),
       metadata: target.metadata,
-      request: { inputData: [{ name: target.triggerKey, data }], triggerMetadata, traceContext: {} },
+      request: { ...request, traceContext: {} },
       state: "preInvocationHooks",
       log: (level: string, category: string, message: string) => {
         const entry = { ...shared, level, category, message };
@@ -81,6 +81,7 @@ export class Invoker {
     const model = this.core.model.getInvocationModel(coreContext);
     const { context, inputs } = await model.getArguments();
     shared.invocationContext = context;
+    prepare?.(context as InvocationContext);
 
     // Hooks may replace the inputs, the callback, the result and the error, so each is read back.
     const before = { ...shared, inputs, functionCallback: target.callback };

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { ReceivedMessage } from "../../storage/ports.js";
 import type { QueueOptions } from "../config/host-json.js";
+import type { OutputData } from "../invocation/functions-core.js";
 
 const shortestPollMs = 100;
 
@@ -19,7 +20,7 @@ export function decodeBody(body: string, encoding: QueueOptions["messageEncoding
   return isUtf8(bytes) ? bytes.toString() : undefined;
 }
 
-export function triggerMetadata(message: ReceivedMessage, text: string): object {
+export function triggerMetadata(message: ReceivedMessage, text: string): Record<string, OutputData> {
   return {
     QueueTrigger: { string: text },
     Id: { string: message.id },

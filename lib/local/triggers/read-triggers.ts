@@ -5,8 +5,8 @@ import { parseRoute, type Route } from "../../routing/route-templates.js";
 import type { Environment } from "../../settings/connection.js";
 import type { Binding, Registration } from "../invocation/functions-core.js";
 import { cannotStart } from "../log.js";
-import { expandSettings, hasConnection, isDisabled } from "../config/app-settings.js";
-import type { AppFunction, QueueAddress } from "../invocation/invoker.js";
+import { connectionSetting, expandSettings, isDisabled } from "../config/app-settings.js";
+import type { AppFunction } from "../invocation/invoker.js";
 import { parseSchedule, type Schedule } from "../../settings/ncrontab.js";
 
 export interface HttpTrigger extends HttpFunction {
@@ -17,7 +17,9 @@ export interface HttpTrigger extends HttpFunction {
   readonly anonymous: boolean;
 }
 
-export interface QueueTrigger extends QueueAddress {
+export interface QueueTrigger {
+  readonly queueName: string;
+  readonly connection: string;
   readonly target: AppFunction;
 }
 
@@ -34,7 +36,7 @@ export interface Triggers {
   readonly timers: TimerTrigger[];
 }
 
-const servedTypes = ["httptrigger", "queuetrigger", "timertrigger", "http", "queue"];
+const servedTriggers = ["httptrigger", "queuetrigger", "timertrigger"];
 const durableTypes = /^((orchestration|activity|entity)Trigger|(durable|orchestration)Client)$/i;
 
 /** Refuses what the real host refuses, and what this one cannot serve. */
@@ -78,10 +80,7 @@ function addTrigger(into: Triggers, registration: Registration, prefix: string, 
   if (registration.metadata.retryOptions) throw new Error("the local host does not serve retry policies");
   const [triggerKey, binding] = bindings.find(([, { type }]) => /trigger$/i.test(type)) ?? [];
   if (triggerKey === undefined || !binding) throw new Error("it has no trigger");
-  const outputs = bindings
-    .filter(([, { type }]) => type.toLowerCase() === "queue")
-    .map(([key, output]) => [key, queueAddress(output, settings)] as const);
-  const target = { ...registration, triggerKey, outputs: new Map(outputs) };
+  const target = { ...registration, triggerKey };
   const type = binding.type.toLowerCase();
   if (type === "queuetrigger") into.queues.push({ target, ...queueAddress(binding, settings) });
   else if (type === "timertrigger") into.timers.push(timerTrigger(target, binding, settings));
@@ -94,10 +93,8 @@ function checkType(type: string): void {
       `only the official Durable extension serves its ${type} binding. Import "respool" in place of "durable-functions"`,
     );
   }
-  if (!servedTypes.includes(type.toLowerCase())) {
-    throw new Error(
-      `the local host serves HTTP, queue and timer triggers and queue outputs, and no ${type} binding`,
-    );
+  if (/trigger$/i.test(type) && !servedTriggers.includes(type.toLowerCase())) {
+    throw new Error(`the local host serves HTTP, queue and timer triggers, and no ${type} binding`);
   }
 }
 
@@ -134,15 +131,13 @@ function addRoute(
 
 const queueOptions = z.object({ queueName: z.string(), connection: z.string().nullish() });
 
-function queueAddress(binding: Binding, settings: Environment): QueueAddress {
+function queueAddress(binding: Binding, settings: Environment): Omit<QueueTrigger, "target"> {
   const options = queueOptions.parse(binding);
   const queueName = expandSettings(options.queueName, settings).toLowerCase();
   if (!/^(?=.{3,63}$)[a-z\d]+(-[a-z\d]+)*$/.test(queueName)) {
     throw new Error(`"${queueName}" is no queue name: 3 to 63 letters and digits, with single inner hyphens`);
   }
-  const named = expandSettings(options.connection ?? "", settings) || "Storage";
-  const connection = [`AzureWebJobs${named}`, named].find((name) => hasConnection(name, settings));
-  if (connection === undefined) throw new Error(`its connection setting ${named} is not set`);
+  const connection = connectionSetting(expandSettings(options.connection ?? "", settings), settings);
   return { queueName, connection };
 }
 

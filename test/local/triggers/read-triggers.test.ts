@@ -23,11 +23,10 @@ test.each([
   [/orchestrationTrigger.*"respool" in place of/, [fn("a", { type: "orchestrationTrigger" })]],
   [/durableClient.*"respool" in place of/, [fn("a", http(), { type: "durableClient" })]],
   [/no blobTrigger binding/, [fn("a", { type: "blobTrigger" })]],
-  [/no table binding/, [fn("a", http(), { type: "table" })]],
-  [/no queue name/, [fn("a", http(), { type: "queue", queueName: "{id}" })]],
   [/setting NOPE/, [fn("a", queue("%NOPE%"))]],
   [/no queue name/, [fn("a", queue("a--b"))]],
   [/connection setting Nope/, [fn("a", queue("abc", "Nope"))]],
+  [/its connection is not a setting's name\.$/, [fn("a", queue("abc", "AccountName=a;AccountKey=c2VjcmV0"))]],
   [/not NCRONTAB/, [fn("a", { type: "timerTrigger", schedule: "hourly" })]],
 ])("refuses: %s", (message, functions) => {
   expect(() => readTriggers(functions, "api", settings)).toThrow(message);
