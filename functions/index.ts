@@ -2,4 +2,5 @@
 import "./lifecycle.js";
 import "./http.js";
 import "./queues.js";
+import "./bindings.js";
 import "./timers.js";

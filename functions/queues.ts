@@ -2,20 +2,19 @@ import { app, type InvocationContext } from "@azure/functions";
 import type { App } from "../lib/app/app.js";
 import { currentApp, pings } from "../lib/app/current.js";
 import { isPing } from "../lib/app/pings.js";
+import type { Trigger } from "../lib/engine/engine.js";
 import { ownConnection, readSettings } from "../lib/settings/settings.js";
 import { hubNames, ownNames } from "../lib/hub/names.js";
 import { withPings } from "./pings.js";
 
-interface Delivery {
-  readonly queue: string;
-  readonly dequeueCount: number;
-  readonly invocation: InvocationContext;
+export function triggerOf(queue: string, invocation: InvocationContext): Required<Trigger> {
+  return { queue, dequeueCount: Number(invocation.triggerMetadata?.dequeueCount), invocation };
 }
 
 function listen(
   name: string,
   queue: string,
-  handle: (to: App, body: unknown, delivery: Delivery) => Promise<void>,
+  handle: (to: App, body: unknown, delivery: Trigger) => Promise<void>,
 ): void {
   app.storageQueue(name, {
     queueName: queue,
@@ -23,8 +22,7 @@ function listen(
     ...withPings(async (body: unknown, invocation) => {
       pings.heard(queue);
       if (isPing(body)) return;
-      const dequeueCount = Number(invocation.triggerMetadata?.dequeueCount);
-      await handle(await currentApp(), body, { queue, dequeueCount, invocation });
+      await handle(await currentApp(), body, triggerOf(queue, invocation));
     }),
   });
 }

@@ -51,11 +51,15 @@ export class Registrations {
   private readonly handles = new Map<string, { dispose(): void }>();
   private listener: ((added: HttpFunction) => void) | undefined;
 
-  /** It sees each registration from now on. */
-  constructor(private readonly core: FunctionsCore | undefined) {
+  /** It sees each registration from now on. One that `takeOver` accepts never reaches the language worker. */
+  constructor(
+    private readonly core: FunctionsCore | undefined,
+    takeOver?: (metadata: RegisteredMetadata, callback: unknown) => boolean,
+  ) {
     if (!core) return;
     const { registerFunction } = core;
     core.registerFunction = (metadata, callback) => {
+      if (takeOver?.(metadata, callback)) return { dispose: () => undefined };
       const handle = registerFunction(metadata, callback);
       this.handles.set(metadata.name, handle);
       this.add(metadata);

@@ -1,21 +1,14 @@
 import type { ActivityTrigger, EntityTrigger, OrchestrationTrigger } from "durable-functions";
-import { noEntities, unsupported } from "./unsupported.js";
-
-function noTrigger(kind: string): Error {
-  return unsupported(
-    `df.trigger.${kind}() is a binding that only the official Durable extension serves.`,
-    `Register the function with df.app.${kind}().`,
-  );
-}
+import { durableTrigger } from "../app/durable-triggers.js";
 
 export function activity(): ActivityTrigger {
-  throw noTrigger("activity");
+  return durableTrigger("activity");
 }
 
 export function orchestration(): OrchestrationTrigger {
-  throw noTrigger("orchestration");
+  return durableTrigger("orchestration");
 }
 
 export function entity(): EntityTrigger {
-  throw noEntities("df.trigger.entity()");
+  return durableTrigger("entity");
 }

@@ -6,6 +6,10 @@ import type { TaskHub } from "../hub/hub.js";
 import { inboxWakeUp } from "../hub/tables/inbox.js";
 import { UnreadableMessageError, type Message } from "../hub/queues/messages.js";
 import { ownNames } from "../hub/names.js";
+import { envelopeOf } from "./bindings/binding-messages.js";
+import { BoundActivities } from "./bindings/bound-activities.js";
+import { OutputWriter } from "./bindings/output-writer.js";
+import { drainBindingQueues } from "./bindings/queue-upkeep.js";
 import { Dispatcher } from "./dispatcher/dispatcher.js";
 import { ClaimWatch, officialClaim, settlePartitionCount } from "./ownership.js";
 import { ParkedMessages } from "./poison/parked-messages.js";
@@ -38,17 +42,22 @@ function isLasting(error: unknown): error is RespoolError {
 export class Engine {
   readonly parked: ParkedMessages;
   private readonly hub: TaskHub;
+  private readonly registry: Registry;
   private readonly handler: MessageHandler;
+  private readonly writer: OutputWriter;
   /** While an official worker is found on the hub, messages are parked, not run. */
   private readonly claims: ClaimWatch;
 
   constructor({ hub, registry, settings }: EngineOptions) {
     const replaysEnded = settings.allowReplayingTerminalInstances;
     const dispatcher = new Dispatcher({ hub, registry, replaysEnded }, settings.cacheMegabytes);
+    const tools = { runtime: hub.runtime, registry };
     this.hub = hub;
+    this.registry = registry;
     this.claims = new ClaimWatch(hub);
     this.parked = new ParkedMessages(hub);
-    this.handler = new MessageHandler(hub, dispatcher, { runtime: hub.runtime, registry });
+    this.writer = new OutputWriter(hub, registry);
+    this.handler = new MessageHandler(hub, dispatcher, tools, new BoundActivities(hub, tools, this.writer));
   }
 
   /** Creates what the hub lacks. Beside an official worker it creates nothing, and throws. */
@@ -81,16 +90,32 @@ export class Engine {
   }
 
   handleActivity(body: unknown, trigger: Trigger): Promise<void> {
-    return this.handle(body, trigger, async (message) => {
-      if (message.event.type !== "TaskScheduled")
-        throw new UnreadableMessageError("it is no activity, on the activity queue");
-      await this.handler.runActivities(message, message.event, trigger.dequeueCount, trigger.invocation);
-    });
+    return this.handle(body, trigger, (message) => this.runActivities(message, trigger));
+  }
+
+  /** For the function that an activity with bindings has to itself. The host has read its inputs. */
+  handleBoundActivity(body: unknown, trigger: Trigger): Promise<void> {
+    return this.handle(
+      body,
+      trigger,
+      (message) => this.runActivities(message, trigger, envelopeOf(body).signature),
+      () => {
+        const envelope = envelopeOf(body);
+        return envelope.step === "run" ? envelope.message : undefined;
+      },
+    );
+  }
+
+  /** For the function that writes an activity's outputs. It parks nothing, since to return is to say "written". */
+  async handleOutputs(body: unknown, { dequeueCount, invocation }: Required<Trigger>): Promise<void> {
+    const envelope = envelopeOf(body);
+    if (envelope.step !== "write") throw new UnreadableMessageError("it names no outputs");
+    await this.writer.write(envelope, dequeueCount, invocation.extraOutputs);
   }
 
   /** For the minute timer. It runs in any one process, so it may change nothing but storage. */
   async maintain(): Promise<void> {
-    const { hub } = this;
+    const { hub, registry, parked, writer } = this;
     const now = hub.runtime.now();
     const deadline = new Date(now.getTime() + maintenanceSeconds * 1000);
     const queues = [...(await hub.queueNames()), ...Object.values(ownNames(hub.name).queues)];
@@ -98,11 +123,18 @@ export class Engine {
       () => hub.queues.releaseDue(deadline),
       () => hub.inbox.wakeOverdue(deadline),
       () => hub.purgeMarks.recheckDue(deadline, (instanceId) => recheckPurged(hub, instanceId)),
-      ...queues.map((queue) => () => drainPoisonQueue(hub, this.parked, queue, deadline)),
+      ...queues.map((queue) => () => drainPoisonQueue(hub, parked, queue, deadline)),
+      () => drainBindingQueues({ hub, registry, parked, writer }, deadline),
       // Looking for old receipts reads their whole table.
       ...(now.getUTCMinutes() === 0 ? [() => hub.receipts.removeExpired(deadline)] : []),
     ];
     await forAll(jobs, (job) => job());
+  }
+
+  private async runActivities(message: Message, trigger: Trigger, signature?: string): Promise<void> {
+    if (message.event.type !== "TaskScheduled")
+      throw new UnreadableMessageError("it is no activity, on the activity queue");
+    await this.handler.runActivities(message, message.event, { ...trigger, signature });
   }
 
   /** A signal that comes by queue, as an official client's does, joins the inbox. Its message wakes the instance. */
@@ -118,11 +150,12 @@ export class Engine {
     body: unknown,
     { queue }: Trigger,
     act: (message: Message) => Promise<void>,
+    unwrap: () => unknown = () => body,
   ): Promise<void> {
     let instanceId: string | undefined;
     try {
       await this.claims.check();
-      const opened = await this.hub.queues.open(body);
+      const opened = await this.hub.queues.open(unwrap());
       if (!opened) return;
       instanceId = opened.message.instanceId;
       await act(opened.message);

@@ -5,6 +5,8 @@ import type { HistoryEvent, TaskScheduled } from "../history/events.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { Message, Notes } from "../hub/queues/messages.js";
 import { runActivity, type ActivityRun, type ActivityTools } from "./activities/activities.js";
+import type { ActivityBindings } from "./bindings/activity-bindings.js";
+import type { BoundActivities } from "./bindings/bound-activities.js";
 import type { DeliveryOutcome, Delivery } from "./dispatcher/deliveries.js";
 import type { Dispatcher } from "./dispatcher/dispatcher.js";
 import { failedEvent, plainFailure } from "../history/failures.js";
@@ -15,6 +17,15 @@ const inlineMilliseconds = 30_000;
 const suspectAfter = 2;
 const mostLostRuns = 5;
 const longestDeferralSeconds = 60;
+/** How long a result waits for its outputs before it goes on as a message: at first, and when that comes back. */
+const outputsMilliseconds = { first: 10_000, again: 3_000 };
+
+export interface ActivityTrigger {
+  readonly dequeueCount: number;
+  readonly invocation?: InvocationContext;
+  /** On an activity's own queue: the bindings that its message was made for. */
+  readonly signature?: string;
+}
 
 /** Takes one message to its end. It is recorded and its outbox sent, or it goes back on a queue. */
 export class MessageHandler {
@@ -24,6 +35,7 @@ export class MessageHandler {
     private readonly hub: TaskHub,
     private readonly dispatcher: Dispatcher,
     private readonly tools: ActivityTools,
+    private readonly bound: BoundActivities,
   ) {}
 
   /** Trouble with storage sends the message again for later, so it never uses up deliveries. */
@@ -43,14 +55,21 @@ export class MessageHandler {
   async runActivities(
     message: Message,
     task: TaskScheduled,
-    dequeueCount: number,
-    invocation?: InvocationContext,
+    { dequeueCount, invocation, signature }: ActivityTrigger,
   ): Promise<void> {
-    const { runtime } = this.hub;
-    if ((await this.deliver({ message })).kind !== "admitted") return;
-    const lostRuns = message.notes?.lostRuns ?? 0;
+    const { runtime, payloads } = this.hub;
+    const { lostRuns = 0, pendingResult } = message.notes ?? {};
+    const { kind } = await this.deliver({ message });
+    if (kind === "done" && pendingResult !== undefined) await payloads.remove([pendingResult]);
+    if (kind !== "admitted") return;
     const { instanceId, executionId = "" } = message;
     const run = { instanceId, executionId, task, invocation };
+    if (pendingResult !== undefined)
+      return this.awaitOutputs(message, run, pendingResult, outputsMilliseconds.again);
+    const bindings = this.bindingsOf(task);
+    if (bindings && signature === undefined) return this.forward(bindings, message, run);
+    // A deployment has changed the bindings, so the call starts again from the activity queue.
+    if (signature !== bindings?.signature) return this.defer(message);
     if (dequeueCount > 1) {
       // A suspect that was only waiting for its turn when the process ended is not to blame.
       const ran = lostRuns < suspectAfter || (await this.hub.receipts.has(instanceId, turnId(run, lostRuns)));
@@ -59,6 +78,7 @@ export class MessageHandler {
     }
 
     if (lostRuns > 0) return this.runSuspect(message, run, lostRuns);
+    if (bindings) return this.runOnce(message, run);
     const deadline = runtime.now().getTime() + inlineMilliseconds;
     for (let next: ActivityRun & { takeovers?: number } = run; ;) {
       const event = await runActivity(this.tools, next);
@@ -70,7 +90,44 @@ export class MessageHandler {
       });
       if (outcome.kind !== "inline") return;
       next = { ...run, ...outcome };
+      const needs = this.bindingsOf(next.task);
+      if (!needs) continue;
+      const call = { id: runtime.newId(), instanceId, executionId: next.executionId, event: next.task };
+      return this.forward(needs, call, next);
     }
+  }
+
+  private bindingsOf({ name }: TaskScheduled): ActivityBindings | undefined {
+    return this.tools.registry.bindingsFor({ activity: name });
+  }
+
+  /** A failure goes by queue: after a grant to run inline, `call` is on no queue to cover a crash after a commit. */
+  private async forward(bindings: ActivityBindings, call: Message, run: ActivityRun): Promise<void> {
+    const failure = await this.bound.forward(bindings, call, run.task);
+    if (failure) await this.hub.queues.send(resultOf(call, run, failure));
+  }
+
+  /** Runs the activity, and no other after it. */
+  private async runOnce(message: Message, run: ActivityRun): Promise<void> {
+    const bindings = this.bindingsOf(run.task);
+    const ran = await (bindings ? this.bound.run(bindings, run) : runActivity(this.tools, run));
+    if ("blob" in ran) await this.awaitOutputs(message, run, ran.blob, outputsMilliseconds.first);
+    else await this.deliver({ message: resultOf(message, run, ran) });
+  }
+
+  private async awaitOutputs(
+    message: Message,
+    run: ActivityRun,
+    blob: string,
+    patienceMs: number,
+  ): Promise<void> {
+    const outcome = await this.bound.writer.outcome(run.task.name, run.instanceId, blob, patienceMs);
+    const { notes } = message;
+    if (outcome.kind === "waiting")
+      return this.defer({ ...message, notes: { ...notes, pendingResult: blob } });
+    if (outcome.kind === "ended") await this.deliver({ message: resultOf(message, run, outcome.event) });
+    else await this.defer(message, { pendingResult: undefined, lostRuns: (notes?.lostRuns ?? 0) + 1 });
+    await this.hub.payloads.remove([blob]);
   }
 
   private async runSuspect(message: Message, run: ActivityRun, lostRuns: number): Promise<void> {
@@ -91,7 +148,7 @@ export class MessageHandler {
     if (alone) this.suspectIsRunning = true;
     try {
       if (alone) await this.hub.receipts.keep(run.instanceId, [turnId(run, lostRuns)]);
-      await this.deliver({ message: resultOf(message, run, await runActivity(this.tools, run)) });
+      await this.runOnce(message, run);
     } finally {
       // Only once the result is safe, or the next suspect could take it down.
       if (alone) this.suspectIsRunning = false;

@@ -1,6 +1,8 @@
 import type { InvocationContext } from "@azure/functions";
 import type { EntityHandler, ExceptionPropertiesProvider, OrchestrationHandler } from "durable-functions";
+import { activityQueues } from "../hub/names.js";
 import { invalid } from "../util/errors.js";
+import type { ActivityBindings } from "./bindings/activity-bindings.js";
 
 export type ActivityHandler = (input: never, context: InvocationContext) => unknown;
 
@@ -27,13 +29,24 @@ export class Registry {
   private readonly orchestrations = new Map<string, Registered<OrchestrationHandler>>();
   private readonly activities = new Map<string, Registered<ActivityHandler>>();
   private readonly entities = new Map<string, Registered<EntityHandler<unknown>>>();
+  private readonly bindings = new Map<string, ActivityBindings>();
+  private onBindings: ((added: ActivityBindings) => void) | undefined;
 
   addOrchestration(name: string, handler: OrchestrationHandler): void {
     add(this.orchestrations, name, handler);
   }
 
-  addActivity(name: string, handler: ActivityHandler): void {
+  addActivity(name: string, handler: ActivityHandler, bindings?: ActivityBindings): void {
     add(this.activities, name, handler);
+    if (!bindings) return;
+    const queueOf = (activity: string): string => activityQueues("", activity).run;
+    const twin = this.allBindings().find(({ activity }) => queueOf(activity) === queueOf(name));
+    if (twin) {
+      const message = `The names "${name}" and "${twin.activity}" have the same hash, and so the same queue.`;
+      throw invalid("duplicate-function", message, "Rename one of them.");
+    }
+    this.bindings.set(name.toLowerCase(), bindings);
+    this.onBindings?.(bindings);
   }
 
   addEntity(name: string, handler: EntityHandler<unknown>): void {
@@ -50,6 +63,22 @@ export class Registry {
 
   activity(name: string): Registered<ActivityHandler> | undefined {
     return this.activities.get(name.toLowerCase());
+  }
+
+  /** An activity's bindings, if it has any. With a signature, only if they are still those. */
+  bindingsFor(of: { readonly activity: string; readonly signature?: string }): ActivityBindings | undefined {
+    const bindings = this.bindings.get(of.activity.toLowerCase());
+    return of.signature === undefined || of.signature === bindings?.signature ? bindings : undefined;
+  }
+
+  allBindings(): ActivityBindings[] {
+    return [...this.bindings.values()];
+  }
+
+  /** Calls the listener for each activity with bindings, those still to come included. */
+  watchBindings(listener: (added: ActivityBindings) => void): void {
+    this.onBindings = listener;
+    for (const each of this.bindings.values()) listener(each);
   }
 
   orchestrationNames(): string[] {

@@ -7,6 +7,7 @@ import { ChildIndex } from "./tables/child-index.js";
 import { Receipts } from "./tables/receipts.js";
 import { PurgeMarks } from "./tables/purge-marks.js";
 import { HubQueues } from "./queues/hub-queues.js";
+import { BindingQueues } from "./binding-queues.js";
 import { hubNames, ownNames, type HubNames } from "./names.js";
 import { readPartitionCount } from "./queues/partitions.js";
 import { Payloads } from "./payloads.js";
@@ -44,12 +45,13 @@ export class TaskHub {
   readonly histories: Histories;
   readonly instances: Instances;
   readonly queues: HubQueues;
-  // Only our own hub has the tables behind the next five.
+  // Only our own hub has the tables behind the next six.
   readonly timers: Table;
   readonly inbox: Inbox;
   readonly children: ChildIndex;
   readonly receipts: Receipts;
   readonly purgeMarks: PurgeMarks;
+  readonly bindingQueues: BindingQueues;
   private readonly givenCount?: number;
   private count?: { readonly value: number; readonly until: number };
 
@@ -81,6 +83,7 @@ export class TaskHub {
     this.children = new ChildIndex(storage.table(tables.children));
     this.receipts = new Receipts(storage.table(tables.receipts), runtime);
     this.purgeMarks = new PurgeMarks(this.receipts, runtime);
+    this.bindingQueues = new BindingQueues(storage, storage.table(tables.bindings));
   }
 
   async partitionCount(): Promise<number> {

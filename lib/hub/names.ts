@@ -1,6 +1,7 @@
 import type { Condition } from "../storage/ports.js";
 import { equals } from "../storage/rows.js";
 import { invalid } from "../util/errors.js";
+import { derivedId } from "../util/runtime.js";
 
 /** The format of everything that Respool adds to a hub: columns, tables, blobs and message fields. */
 export const hubFormat = 2;
@@ -33,7 +34,15 @@ export function hubNames(hub: string): HubNames {
 export interface OwnNames {
   readonly tables: Readonly<
     Record<
-      "timers" | "inbox" | "children" | "receipts" | "poison" | "operations" | "scans" | "requests",
+      | "timers"
+      | "inbox"
+      | "children"
+      | "receipts"
+      | "poison"
+      | "operations"
+      | "scans"
+      | "requests"
+      | "bindings",
       string
     >
   >;
@@ -54,10 +63,24 @@ export function ownNames(hub: string): OwnNames {
       operations: `${hub}Operations`,
       scans: `${hub}Scans`,
       requests: `${hub}Requests`,
+      bindings: `${hub}Bindings`,
     },
     queues: { operations: `${lower}-operations`, scans: `${lower}-tablescan` },
     containers: { journal: `${lower}-journal`, scans: `${lower}-scans` },
   };
+}
+
+/**
+ * The queues of an activity with bindings. They end in a hash of its name, which is as long as still leaves room
+ * for the longest hub's name and "-poison".
+ */
+export function activityQueues(
+  hub: string,
+  activity: string,
+): { readonly run: string; readonly write: string } {
+  const hash = (parseInt(derivedId(activity.toLowerCase()).slice(0, 12), 16) % 36 ** 6).toString(36);
+  const named = (step: string): string => `${hub.toLowerCase()}-${step}-${hash.padStart(6, "0")}`;
+  return { run: named("run"), write: named("out") };
 }
 
 /** 32-bit FNV-1a of the id's UTF-8 bytes picks the control queue. */

@@ -27,7 +27,7 @@ test("it exports what durable-functions does, and a scan driver besides", () => 
   expect(df.default.app).toBe(df.app);
 });
 
-test("require and import give one package, and no durable binding reaches the host", () => {
+test("require and import give one package, and no durable binding of Respool's reaches the host", () => {
   const { same, bindings } = run(`
     const Module = require("node:module");
     const bindings = {};
@@ -43,19 +43,42 @@ test("require and import give one package, and no durable binding reaches the ho
     df.app.activity("charge", { handler, extraInputs: [df.input.durableClient()] });
     df.app.client.timer("nightly", { schedule: "0 0 0 * * *", handler });
     require("@azure/functions").app.http("start", { handler, extraInputs: [df.input.durableClient()] });
+    const { app, trigger } = require("@azure/functions");
+    const extraInputs = [df.input.durableClient(), { type: "sql", name: "rows" }];
+    app.generic("counter", { trigger: df.trigger.entity(), handler });
+    app.generic("theirs", { trigger: trigger.generic({ type: "activityTrigger" }), handler });
+    app.generic("look up", { trigger: df.trigger.activity(), handler, extraInputs });
+    assert.throws(
+      () => app.generic("raw", { trigger: df.trigger.orchestration(), handler: (history, context) => {} }),
+      /raw trigger value/,
+    );
     import("respool").then((imported) => console.log(JSON.stringify({ same: imported.app === df.app, bindings })));
   `);
   expect(same).toBe(true);
-  expect(bindings).toEqual({ nightly: ["timerTrigger"], start: ["httpTrigger", "http"] });
+  expect(bindings).toEqual({
+    nightly: ["timerTrigger"],
+    start: ["httpTrigger", "http"],
+    theirs: ["activityTrigger"],
+  });
 });
 
 test.for([
-  ["a durable trigger", () => df.trigger.orchestration(), "df.app.orchestration()"],
   ["an activity without its options", () => df.app.activity("bare", (() => 1) as never), "{ handler"],
   [
-    "a binding that would never be written",
-    () => df.app.activity("bound", { handler: () => 1, extraOutputs: [{ type: "queue", name: "out" }] }),
-    "queue binding",
+    "a binding on an orchestrator",
+    () => df.app.orchestration("bound", { handler: function* () {}, return: { type: "queue", name: "out" } }),
+    "Move the binding to an activity",
+  ],
+  [
+    "a binding on an entity",
+    () => df.app.entity("bound", { handler() {}, extraInputs: [{ type: "blob", name: "in" }] }),
+    "blob binding",
+  ],
+  [
+    "an expression that would hide the queue trigger's count",
+    () =>
+      df.app.activity("bound", { handler() {}, return: { type: "blob", name: "b", path: "{DequeueCount}" } }),
+    "{data.dequeueCount}",
   ],
 ] as const)("%s is refused at registration", ([, register, message]) => {
   expect(register).toThrow(message);

@@ -32,7 +32,7 @@ function contextFor(
     invocation?.[level === "trace" || level === "debug" || level === "error" ? level : logMethods[level]](
       ...args,
     );
-  return new azure.InvocationContext({
+  const context = new azure.InvocationContext({
     invocationId: invocation?.invocationId,
     functionName: task.name,
     traceContext: invocation?.traceContext,
@@ -45,10 +45,17 @@ function contextFor(
     },
     logHandler: invocation ? forward : logHandlerFor(tools.runtime.log),
   });
+  // Only an activity's own function has inputs.
+  if (invocation) context.extraInputs = invocation.extraInputs;
+  return context;
 }
 
-/** Runs the activity once. Whatever it does comes back as a result. */
-export async function runActivity(tools: ActivityTools, run: ActivityRun): Promise<Success | Failure> {
+/** Runs the activity once. Whatever it does comes back as a result, and so does what `onReturn` throws. */
+export async function runActivity(
+  tools: ActivityTools,
+  run: ActivityRun,
+  onReturn?: (context: InvocationContext, returned: unknown) => void,
+): Promise<Success | Failure> {
   const { taskId, name, input = "[]" } = run.task;
   const now = (): string => tools.runtime.now().toISOString();
   const handler =
@@ -61,10 +68,10 @@ export async function runActivity(tools: ActivityTools, run: ActivityRun): Promi
   }
   try {
     const [argument] = JSON.parse(input) as unknown[];
-    const result = jsonOf(
-      `The result of ${name}`,
-      await handler((argument ?? undefined) as never, contextFor(tools, run)),
-    );
+    const context = contextFor(tools, run);
+    const returned = await handler((argument ?? undefined) as never, context);
+    const result = jsonOf(`The result of ${name}`, returned);
+    onReturn?.(context, returned);
     return { type: "TaskCompleted", timestamp: now(), taskId, result };
   } catch (error) {
     return failedEvent("TaskFailed", taskId, failureOf(error, tools.registry.exceptionProperties), now());

@@ -22,22 +22,36 @@ async function receive(hub: TaskHub, queue: string): Promise<ReceivedMessage[]> 
   }
 }
 
-/** Parks what the queue trigger has given up on. Stops at the deadline; the next call goes on. */
+/** Deletes each message once it has been acted on. Stops at the deadline; the next call goes on. */
+export async function drainQueue(
+  hub: TaskHub,
+  queue: string,
+  deadline: Date,
+  act: (body: string) => Promise<void>,
+): Promise<void> {
+  while (hub.runtime.now() < deadline) {
+    const messages = await receive(hub, queue);
+    if (messages.length === 0) return;
+    await forAll(messages, async (message) => {
+      await act(message.body);
+      await hub.storage.queue(queue).delete(message);
+    });
+  }
+}
+
+/** Parks what the queue trigger has given up on, unless `settle` says that it has dealt with the message. */
 export async function drainPoisonQueue(
   hub: TaskHub,
   parked: ParkedMessages,
   queue: string,
   deadline: Date,
+  settle?: (body: string) => Promise<boolean>,
 ): Promise<void> {
   const poison = poisonQueueName(queue);
   if (poison === undefined) return;
-  while (hub.runtime.now() < deadline) {
-    const messages = await receive(hub, poison);
-    if (messages.length === 0) return;
-    await forAll(messages, async (message) => {
-      if (isOfficialPlainText(message.body)) await hub.storage.queue(queue).send(message.body);
-      else await parked.park(queue, message.body, "It is not base64, or it failed on every delivery.");
-      await hub.storage.queue(poison).delete(message);
-    });
-  }
+  await drainQueue(hub, poison, deadline, async (body) => {
+    if (await settle?.(body)) return;
+    if (isOfficialPlainText(body)) await hub.storage.queue(queue).send(body);
+    else await parked.park(queue, body, "It is not base64, or it failed on every delivery.");
+  });
 }

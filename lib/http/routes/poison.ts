@@ -13,7 +13,7 @@ const mostPartitions = 16;
 const queue = trimmedText().optional().describe("Only the messages of this queue.");
 
 /** A mistyped queue must not pass for one with nothing parked. The hub may once have had more partitions. */
-function queueOf({ hub }: Call, given: string | undefined): string | undefined {
+async function queueOf({ hub }: Call, given: string | undefined): Promise<string | undefined> {
   if (hub.kind !== "own") {
     throw invalid(
       "not-own-hub",
@@ -21,9 +21,10 @@ function queueOf({ hub }: Call, given: string | undefined): string | undefined {
       "Leave taskHub out.",
     );
   }
+  if (given === undefined) return undefined;
   const control = Array.from({ length: mostPartitions }, (_, partition) => hub.names.control(partition));
   const queues = [hub.names.activities, ...Object.values(ownNames(hub.name).queues), ...control];
-  return given === undefined ? undefined : parseChoice("queue", given, queues);
+  return parseChoice("queue", given, [...queues, ...(await hub.bindingQueues.names())]);
 }
 
 export const poisonRoutes = [
@@ -36,7 +37,7 @@ export const poisonRoutes = [
     query: { queue, ...pagingQuery },
     replies: { 200: pageSchema("messages", parkedSchema) },
     async handle(call) {
-      const query = { ...call.query, queue: queueOf(call, call.query.queue) };
+      const query = { ...call.query, queue: await queueOf(call, call.query.queue) };
       return ok(await call.services.engine.parked.list(query));
     },
   }),
@@ -50,7 +51,7 @@ export const poisonRoutes = [
     replies: { 200: resendSchema },
     async handle(call) {
       const { engine, runtime } = call.services;
-      const filter = { ...call.body, queue: queueOf(call, call.body.queue) };
+      const filter = { ...call.body, queue: await queueOf(call, call.body.queue) };
       const deadline = new Date(runtime.now().getTime() + resendSeconds * 1000);
       return ok(await call.once(() => engine.parked.resend(filter, deadline)));
     },

@@ -4,7 +4,7 @@ import { forAll } from "../../../util/concurrency.js";
 import { RespoolError } from "../../../util/errors.js";
 import type { Runtime } from "../../../util/runtime.js";
 import type { TaskHub } from "../../../hub/hub.js";
-import { partitionOf } from "../../../hub/names.js";
+import { activityQueues, partitionOf } from "../../../hub/names.js";
 import { readPartitions } from "../../../hub/queues/partitions.js";
 import { queueLength } from "../../../scan/lanes/scan-queue.js";
 import type { Queue, QueuedMessage } from "../../../storage/ports.js";
@@ -23,6 +23,8 @@ export interface QueueEvidence {
 export interface HubEvidence {
   readonly control: readonly QueueEvidence[];
   readonly activities?: QueueEvidence;
+  /** The queues of activities with bindings, and the name of the hub that they are named after. */
+  readonly bound?: { readonly hub: string; readonly queues: readonly QueueEvidence[] };
   /** Left out if the hub does not tell. Any control queue may then be an instance's. */
   readonly partitionCount?: number;
   readonly cutoff: number;
@@ -58,14 +60,21 @@ export async function readHubEvidence(hub: TaskHub, cutoff: number): Promise<Hub
   const partitions = hub.kind === "own" ? [] : await readPartitions(storage, hub.name, runtime.now());
   const partitionCount = await knownPartitionCount(hub);
   const control = Array.from({ length: partitionCount ?? mostPartitions }, (_, n) => names.control(n));
-  const queues = await forAll([...control, names.activities], async (name) => {
+  const bound = hub.kind === "own" ? await hub.bindingQueues.names() : [];
+  const queues = await forAll([...control, names.activities, ...bound], async (name) => {
     const queue = storage.queue(name);
     const approximateMessages = await queueLength(queue);
     const visible = approximateMessages > 0 ? await waitingIn(queue, runtime, cutoff) : [];
     const unowned = partitions.some((partition) => partition.queue === name && !partition.owned);
     return { name, approximateMessages, visible, unowned };
   });
-  return { control: queues.slice(0, -1), activities: queues.at(-1), partitionCount, cutoff };
+  return {
+    control: queues.slice(0, control.length),
+    activities: queues[control.length],
+    bound: { hub: hub.name, queues: queues.slice(control.length + 1) },
+    partitionCount,
+    cutoff,
+  };
 }
 
 const delayed = z.object({
@@ -115,8 +124,8 @@ function unownedPartition({ name, approximateMessages, visible, unowned }: Queue
   ];
 }
 
-export function hubFindings({ control, activities, cutoff }: HubEvidence): Finding[] {
-  return [...control, ...(activities ? [activities] : [])].flatMap((queue) => [
+export function hubFindings({ control, activities, bound, cutoff }: HubEvidence): Finding[] {
+  return [...control, ...(activities ? [activities] : []), ...(bound?.queues ?? [])].flatMap((queue) => [
     ...backlog(queue, cutoff),
     ...unownedPartition(queue),
   ]);
@@ -125,16 +134,20 @@ export function hubFindings({ control, activities, cutoff }: HubEvidence): Findi
 /** The hub's findings that account for a fault. An empty queue accounts for nothing, whoever owns it. */
 function explanationsOf({ mayWaitIn }: Fault, hub: HubEvidence): Finding[] {
   if (!mayWaitIn) return [];
-  const { control, activities, partitionCount, cutoff } = hub;
+  const { control, activities, bound, partitionCount, cutoff } = hub;
   const ids = mayWaitIn.controlQueuesOf;
   const partitions = new Set(
     partitionCount && ids !== "any" ? ids.map((id) => partitionOf(id, partitionCount)) : control.keys(),
   );
   const holding = (queue: QueueEvidence | undefined): queue is QueueEvidence =>
     queue !== undefined && queue.approximateMessages > 0;
+  const own = (mayWaitIn.activities ?? []).flatMap((name) =>
+    Object.values(activityQueues(bound?.hub ?? "", name)),
+  );
   return hubFindings({
     control: control.filter((queue, partition) => partitions.has(partition) && holding(queue)),
     activities: mayWaitIn.activityQueue && holding(activities) ? activities : undefined,
+    bound: bound && { ...bound, queues: bound.queues.filter(({ name }) => own.includes(name)) },
     cutoff,
   });
 }

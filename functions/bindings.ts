@@ -1,0 +1,32 @@
+// The functions that carry activities' bindings. They take no pings, which could not fill a binding's expressions.
+import { app } from "@azure/functions";
+import { currentApp } from "../lib/app/current.js";
+import { registry } from "../lib/app/registries.js";
+import { functionNames } from "../lib/engine/bindings/activity-bindings.js";
+import { activityQueues } from "../lib/hub/names.js";
+import { ownConnection as connection, readSettings } from "../lib/settings/settings.js";
+import { withPings } from "./pings.js";
+import { triggerOf } from "./queues.js";
+
+const { hub } = readSettings(process.env);
+
+registry.watchBindings(({ activity, inputs, outputs }) => {
+  const names = functionNames(activity);
+  const { run, write } = activityQueues(hub, activity);
+  app.storageQueue(names.run, {
+    queueName: run,
+    connection,
+    extraInputs: inputs.map(({ options }) => options),
+    ...withPings(async (body: unknown, invocation) =>
+      (await currentApp()).engine.handleBoundActivity(body, triggerOf(run, invocation)),
+    ),
+  });
+  if (outputs.length === 0) return;
+  app.storageQueue(names.write, {
+    queueName: write,
+    connection,
+    extraOutputs: outputs.map(({ options }) => options),
+    handler: async (body, invocation) =>
+      (await currentApp()).engine.handleOutputs(body, triggerOf(write, invocation)),
+  });
+});
