@@ -1,10 +1,12 @@
-// The functions that carry activities' bindings. They take no pings, which could not fill a binding's expressions.
+// The functions that carry activities' bindings. Their queues get no pings, which could not fill a binding's expressions.
 import { app } from "@azure/functions";
 import { currentApp } from "../lib/app/current.js";
 import { registry } from "../lib/app/registries.js";
 import { functionNames } from "../lib/engine/bindings/activity-bindings.js";
 import { activityQueues } from "../lib/hub/names.js";
 import { ownConnection as connection, readSettings } from "../lib/settings/settings.js";
+import { poisonQueueName } from "../lib/storage/poison-queue.js";
+import { invalid } from "../lib/util/errors.js";
 import { withPings } from "./pings.js";
 import { triggerOf } from "./queues.js";
 
@@ -13,6 +15,11 @@ const { hub } = readSettings(process.env);
 registry.watchBindings(({ activity, inputs, outputs }) => {
   const names = functionNames(activity);
   const { run, write } = activityQueues(hub, activity);
+  // A failed input shows only in the poison queue, so without one its orchestrator would wait for ever.
+  if (poisonQueueName(run) === undefined) {
+    const message = `"${activity}" has bindings, which need a RESPOOL_HUB of at most 45 characters.`;
+    throw invalid("invalid-setting", message, "Use a hub with a shorter name.");
+  }
   app.storageQueue(names.run, {
     queueName: run,
     connection,

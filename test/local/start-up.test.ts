@@ -40,6 +40,10 @@ describe.concurrent("start-up ends with one line", () => {
     ],
     [/app\.ts is TypeScript\. Compile it/, { app: join(folderWith({ "app.ts": "" }), "app.ts") }],
     [/^error: RESPOOL_PARTITIONS has "0"[^/]*$/, { app: undefined, env: { RESPOOL_PARTITIONS: "0" } }],
+    [
+      /has bindings, which need a RESPOOL_HUB of at most 45/,
+      { app: "test/scenarios/bindings/app.js", env: { RESPOOL_HUB: "L".repeat(46) } },
+    ],
     [/AzureWebJobsStorage/, { storage: "s3cret" }],
     [/^error: The hub is wrong\. Correct it\.$/, { env: { REFUSAL: "The hub is wrong." } }],
   ])("%s", (line, options) => expectRefusal(options, line));

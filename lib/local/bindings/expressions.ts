@@ -2,10 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { fieldsIn, fillExpressions, valueAt, type Expression } from "../../util/binding-expressions.js";
 import type { OutputData, TriggerValue } from "../invocation/functions-core.js";
-import { outputValue } from "./served-binding.js";
-
-/** Names and values. Of two entries with one name, the later counts. */
-export type BindingData = readonly (readonly [string, unknown])[];
+import { outputValue, type BindingData } from "./served-binding.js";
 
 export interface Invocation {
   readonly functionName: string;

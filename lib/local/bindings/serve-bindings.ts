@@ -9,8 +9,8 @@ import { connectionSetting, expandSettings } from "../config/app-settings.js";
 import type { Binding, FunctionMetadata, OutputData } from "../invocation/functions-core.js";
 import type { Invoke, Invoker } from "../invocation/invoker.js";
 import { inDetail, oneLine } from "../log.js";
-import { bindingDataOf, type BindingData } from "./expressions.js";
-import { outputValue, type BindingType, type BindingUse } from "./served-binding.js";
+import { bindingDataOf } from "./expressions.js";
+import { outputValue, type BindingData, type BindingType, type BindingUse } from "./served-binding.js";
 
 export interface BindingParts {
   readonly invoker: Pick<Invoker, "run">;

@@ -1,6 +1,8 @@
 import type { Storage } from "../../storage/ports.js";
 import type { Binding, OutputData } from "../invocation/functions-core.js";
-import type { BindingData } from "./expressions.js";
+
+/** Names and values. Of two entries with one name, the later counts. */
+export type BindingData = readonly (readonly [string, unknown])[];
 
 /** One binding in one invocation. */
 export interface BindingUse {
