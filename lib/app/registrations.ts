@@ -49,15 +49,18 @@ function functionTable({ registerFunction }: FunctionsCore): FunctionTable | und
 export class Registrations {
   private readonly functions = new Map<string, HttpFunction>();
   private readonly handles = new Map<string, { dispose(): void }>();
+  /** With the language worker's own call, since nothing else may read the probe's bindings first. */
+  private readonly core: FunctionsCore | undefined;
   private listener: ((added: HttpFunction) => void) | undefined;
 
   /** It sees each registration from now on. One that `takeOver` accepts never reaches the language worker. */
   constructor(
-    private readonly core: FunctionsCore | undefined,
+    core: FunctionsCore | undefined,
     takeOver?: (metadata: RegisteredMetadata, callback: unknown) => boolean,
   ) {
     if (!core) return;
     const { registerFunction } = core;
+    this.core = { registerFunction };
     core.registerFunction = (metadata, callback) => {
       if (takeOver?.(metadata, callback)) return { dispose: () => undefined };
       const handle = registerFunction(metadata, callback);
