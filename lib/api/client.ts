@@ -2,6 +2,7 @@
 import { parseExact, stringifyExact } from "../util/json.js";
 import { continuationHeader, idInQuery, respoolHeader } from "./conventions.js";
 import type { Problem } from "./replies/common.js";
+import type { ListedEntity } from "./replies/entities.js";
 import type { InstanceStatus, ShownEvent } from "./replies/instances.js";
 import type { Operation } from "./replies/operations.js";
 import type { ParkedMessage } from "./replies/poison.js";
@@ -66,6 +67,7 @@ export interface ForeignResponse {
 /** The items of each paged list, by the field that holds them. */
 export interface Lists {
   readonly instances: InstanceStatus;
+  readonly entities: ListedEntity;
   readonly events: ShownEvent;
   readonly operations: Operation;
   readonly scans: ScanStatus;

@@ -3,10 +3,13 @@
 /** Stands in the path for an id that is given as `?instanceId=`, where every id can travel. */
 export const idInQuery = "-";
 
+/** Stands in the path for an entity's empty key, as in the official API. */
+export const emptyKey = "$";
+
 /** By this a client tells Respool's response from that of the app's own function on the same route. */
 export const respoolHeader = "x-respool";
 
-/** The official list of instances has its continuation token here, and not in its body. */
+/** The official lists have their continuation token here, and not in their body. */
 export const continuationHeader = "x-ms-continuation-token";
 
 /** These history rows say nothing of what the orchestrator did, so clients hide them. */

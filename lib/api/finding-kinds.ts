@@ -11,6 +11,7 @@ export const findingKinds = [
   "missing-blob",
   "orphan-history",
   "orphan-blobs",
+  "orphan-lock",
   "queue-backlog",
   "partition-unowned",
 ] as const;

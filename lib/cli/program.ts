@@ -2,6 +2,7 @@ import { Command, CommanderError } from "commander";
 import { createRequire } from "node:module";
 import type { CommandSpec } from "./command.js";
 import { checkCommand } from "./commands/check.js";
+import { entityCommands } from "./commands/entities.js";
 import { instanceCommands } from "./commands/instances.js";
 import { managementCommands } from "./commands/management.js";
 import { operationCommands } from "./commands/operations.js";
@@ -21,6 +22,7 @@ const groups: Readonly<Record<string, readonly CommandSpec[]>> = {
   "Repair:": [rewindCommand, ...repairCommands, sweepCommand, ...operationCommands, ...poisonCommands],
   "Scan:": scanCommands,
   "Manage:": [...managementCommands, purgeCommand],
+  "Entities:": entityCommands,
 };
 
 const connectionOptions = {

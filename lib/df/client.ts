@@ -4,6 +4,7 @@ import type { HttpRequest, HttpResponse, InvocationContext } from "@azure/functi
 import type {
   DurableClient,
   DurableOrchestrationStatus,
+  EntityId,
   GetStatusOptions,
   HttpManagementPayload,
   OrchestrationFilter,
@@ -13,24 +14,28 @@ import type {
   TaskHubOptions,
   WaitForCompletionOptions,
 } from "durable-functions";
+import { EntityStateResponse } from "durable-functions";
 import { jobHasEnded } from "../api/conventions.js";
 import { currentApp } from "../app/current.js";
 import { registry } from "../app/registries.js";
 import { RespoolError } from "../util/errors.js";
 import { plainOf, stringifyExact } from "../util/json.js";
 import { readSettings } from "../settings/settings.js";
+import { readEntity } from "../instances/entities/read.js";
+import { signalEntity, unknownEntityName } from "../instances/entities/signal.js";
 import { listInstances } from "../instances/list/list.js";
 import type { PurgeResult } from "../instances/purge/purge.js";
 import { restartInstance } from "../instances/restart.js";
 import { sendSignal, type SignalRequest } from "../instances/signals.js";
 import { startInstance } from "../instances/start.js";
 import { getStatus } from "../instances/status/status.js";
+import { entityIdOf } from "../history/entities/address.js";
+import { entityExists } from "../history/entities/state.js";
 import { hasEnded } from "../history/events.js";
 import { managementLinks, withQuery } from "../http/links.js";
 import type { TaskHub } from "../hub/hub.js";
 import { apiBase, ownOrigin } from "./address.js";
 import { clientStatus, instanceFilter } from "./statuses.js";
-import { noEntities } from "./unsupported.js";
 
 const scanPollMilliseconds = 1000;
 
@@ -190,12 +195,22 @@ class Client implements DurableClient {
     await (await currentApp()).operations.rewind(hub, instanceId, { reason });
   }
 
-  readEntityState(): Promise<never> {
-    return Promise.reject(noEntities("readEntityState"));
+  async readEntityState<State>(
+    entity: EntityId,
+    options?: TaskHubOptions,
+  ): Promise<EntityStateResponse<State>> {
+    const found = await readEntity(await hubOf(options), entityIdOf(entity));
+    const exists = found !== undefined && entityExists(found.state);
+    return new EntityStateResponse(
+      exists,
+      exists ? (JSON.parse(found.state.state ?? "null") as State) : undefined,
+    );
   }
 
-  signalEntity(): Promise<never> {
-    return Promise.reject(noEntities("signalEntity"));
+  async signalEntity(entity: EntityId, op = "", content?: unknown, options?: TaskHubOptions): Promise<void> {
+    const [hub, entityId] = [await hubOf(options), entityIdOf(entity)];
+    if (hub.kind === "own" && !registry.entity(entity.name)) throw unknownEntityName(entity.name);
+    await signalEntity(hub, entityId, { op, input: JSON.stringify(content) });
   }
 
   createHttpManagementPayload(instanceId: string): HttpManagementPayload {

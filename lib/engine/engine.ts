@@ -4,7 +4,7 @@ import { RespoolError } from "../util/errors.js";
 import { isSignal } from "../history/events.js";
 import type { TaskHub } from "../hub/hub.js";
 import { inboxWakeUp } from "../hub/tables/inbox.js";
-import { UnreadableMessageError, type Message } from "../hub/queues/messages.js";
+import { isResponse, UnreadableMessageError, type Message } from "../hub/queues/messages.js";
 import { ownNames } from "../hub/names.js";
 import { envelopeOf } from "./bindings/binding-messages.js";
 import { BoundActivities } from "./bindings/bound-activities.js";
@@ -140,7 +140,7 @@ export class Engine {
   /** A signal that comes by queue, as an official client's does, joins the inbox. Its message wakes the instance. */
   private async viaInbox(message: Message): Promise<Message> {
     const { id, instanceId, event } = message;
-    if (!isSignal(event)) return message;
+    if (!isSignal(event) || isResponse(message)) return message;
     await this.hub.inbox.insert({ id, instanceId, event });
     return inboxWakeUp(id, instanceId, this.hub.runtime.now(), event.type === "ExecutionTerminated");
   }

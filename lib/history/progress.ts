@@ -1,3 +1,4 @@
+import { EntityTraffic } from "./entities/traffic.js";
 import { answers, isEnding, isResult, isSignal, isTask } from "./events.js";
 import type {
   Ending,
@@ -26,6 +27,7 @@ export class Progress {
   lastTimestamp?: string;
   /** Activities, children and timers with no result yet, by task id. */
   readonly open = new Map<number, OpenTask>();
+  readonly entities = new EntityTraffic();
   readonly signalIds = new Set<string>();
   readonly sourceIds = new Set<string>();
   lastEpisode: { readonly sourceIds: readonly string[]; readonly closed: boolean } = {
@@ -53,6 +55,7 @@ export class Progress {
     const index = this.length++;
     if (isSignal(event) && event.signalId !== undefined) this.signalIds.add(event.signalId);
     if (event.type !== "GenericEvent") this.lastTimestamp = event.timestamp;
+    this.entities.add(index, event);
 
     if (isTask(event)) {
       this.open.set(event.taskId, { index, event, sourceIds: this.lastEpisode.sourceIds });

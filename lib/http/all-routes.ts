@@ -4,6 +4,7 @@ import { ok, route, type Route } from "./route.js";
 import { bulkRewindRoutes } from "./routes/bulk-rewinds.js";
 import { consoleRoute } from "./routes/console.js";
 import { diagnosisRoutes } from "./routes/diagnosis.js";
+import { entityRoutes } from "./routes/entities.js";
 import { healthRoute } from "./routes/health.js";
 import { operationRoutes } from "./routes/operations.js";
 import { poisonRoutes } from "./routes/poison.js";
@@ -20,6 +21,7 @@ export const routes: readonly Route[] = [
   ...statusRoutes,
   ...signalRoutes,
   ...purgeRoutes,
+  ...entityRoutes,
   ...operationRoutes,
   replayRoute,
   ...diagnosisRoutes,

@@ -62,6 +62,8 @@ export interface RouteSpec<Query extends Shape, Body> {
   readonly payloadFields?: readonly string[];
   /** Says what the body is, if it is any JSON value of the user's. */
   readonly payload?: string;
+  /** A `payload` that is not labelled as JSON is text, as on the official route for entities. */
+  readonly takesText?: true;
   /** Headers that the handler reads, with what each means. */
   readonly headers?: Readonly<Record<string, string>>;
   /** By status: the JSON body's schema, a media type for other text, or null. Errors need no entry. */

@@ -6,7 +6,7 @@ import { invalid, RespoolError } from "../util/errors.js";
 import { derivedId } from "../util/runtime.js";
 import { httpLimits } from "./limits.js";
 import { baseOf } from "./links.js";
-import { fieldsOf, readJson } from "./request/body.js";
+import { fieldsOf, readJson, readText } from "./request/body.js";
 import { exactText, fields, parseFields, trimmedText, type Shape } from "./request/fields.js";
 import { errorReply, internalErrorReply, responseOf } from "./responses.js";
 import type { Call, Route } from "./route.js";
@@ -85,7 +85,9 @@ async function readCall(
 
   const isPayload = route.payload !== undefined;
   const bytes = new Uint8Array(await request.arrayBuffer());
-  const json = readJson(bytes, headers, isPayload ? httpLimits.payloadBytes : httpLimits.bodyBytes);
+  const isText = route.takesText && !/^application\/json\b/i.test(headers.get("content-type") ?? "");
+  const mostBytes = isPayload ? httpLimits.payloadBytes : httpLimits.bodyBytes;
+  const json = (isText ? readText : readJson)(bytes, headers, mostBytes);
   const payload = isPayload ? json?.text : undefined;
   // A route without a body refuses one too: a `dryRun` sent to it must not be ignored.
   const body = isPayload

@@ -3,6 +3,8 @@ import type { Storage, Table } from "../storage/ports.js";
 import { Histories } from "./tables/histories.js";
 import { Instances } from "./tables/instances.js";
 import { Inbox } from "./tables/inbox.js";
+import { EntityInbox } from "./tables/entity-inbox.js";
+import { RequestReceipts } from "./tables/request-receipts.js";
 import { ChildIndex } from "./tables/child-index.js";
 import { Receipts } from "./tables/receipts.js";
 import { PurgeMarks } from "./tables/purge-marks.js";
@@ -45,11 +47,13 @@ export class TaskHub {
   readonly histories: Histories;
   readonly instances: Instances;
   readonly queues: HubQueues;
-  // Only our own hub has the tables behind the next six.
+  // Only our own hub has the tables behind the rest.
   readonly timers: Table;
   readonly inbox: Inbox;
+  readonly entityInbox: EntityInbox;
   readonly children: ChildIndex;
   readonly receipts: Receipts;
+  readonly requestReceipts: RequestReceipts;
   readonly purgeMarks: PurgeMarks;
   readonly bindingQueues: BindingQueues;
   private readonly givenCount?: number;
@@ -80,8 +84,10 @@ export class TaskHub {
       timers: this.kind === "own" ? this.timers : undefined,
     });
     this.inbox = new Inbox(storage.table(tables.inbox), this.queues, this.payloads, runtime);
+    this.entityInbox = new EntityInbox(this.inbox, runtime);
     this.children = new ChildIndex(storage.table(tables.children));
     this.receipts = new Receipts(storage.table(tables.receipts), runtime);
+    this.requestReceipts = new RequestReceipts(this.receipts);
     this.purgeMarks = new PurgeMarks(this.receipts, runtime);
     this.bindingQueues = new BindingQueues(storage, storage.table(tables.bindings));
   }

@@ -2,14 +2,14 @@ import type { Missed } from "../api/replies/instances.js";
 import { forAll } from "../util/concurrency.js";
 import { conflict, RespoolError } from "../util/errors.js";
 import { derivedId } from "../util/runtime.js";
-import { hasEnded, type RuntimeStatus, type SignalEvent } from "../history/events.js";
+import { hasEnded, isEntityId, type RuntimeStatus, type SignalEvent } from "../history/events.js";
 import { Progress } from "../history/progress.js";
 import type { InstanceState } from "../history/projection.js";
 import type { TaskHub } from "../hub/hub.js";
 import { checkPayloadSize } from "../hub/payloads.js";
 import { Descendants, liveDescendants, missed } from "./descendants/descendants.js";
 import { publishStatus } from "./status/publish.js";
-import { unknownInstance } from "./unknown-instance.js";
+import { isEntity, unknownInstance } from "./unknown-instance.js";
 
 /** Queues count in seconds, and the start must have run by then. */
 const afterStartMilliseconds = 3000;
@@ -121,6 +121,8 @@ export async function sendSignal(
   options: { readonly replayEnded?: boolean } = {},
 ): Promise<Missed> {
   const { type, recursive } = request;
+  if (hub.kind === "own" && isEntityId(instanceId))
+    throw isEntity(instanceId, "Signal it through its own route.");
   checkPayloadSize(type === "EventRaised" ? "The event" : "The reason", request.input ?? request.reason);
   const row = await hub.instances.get(instanceId);
   // Our engine corrects a stale status when the message reaches it. Older official runtimes never do.

@@ -9,3 +9,12 @@ export function unknownInstance(hub: TaskHub, instanceId: string): RespoolError 
     "Check the id, whose letter case counts, and the hub. Name an attached hub with --hub or ?taskHub=.",
   );
 }
+
+export function isEntity(instanceId: string, remedy: string): RespoolError {
+  return new RespoolError(
+    "conflict",
+    "is-entity",
+    `"${instanceId}" is an entity, and no orchestration.`,
+    remedy,
+  );
+}

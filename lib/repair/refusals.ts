@@ -59,19 +59,11 @@ export function ancestorSettled(instanceId: string, ancestorId: string, status: 
   );
 }
 
-export function entityInUse(instanceId: string, use: string): RespoolError {
+export function lockIsGone(instanceId: string, entityId: string): RespoolError {
   return conflict(
-    "entity-in-use",
-    `Instance "${instanceId}" ${use}. An entity's replies and locks cannot be moved to a new execution.`,
-    "Choose a point outside the call or the lock. A lock that was never released rules out any rewind.",
-  );
-}
-
-export function isEntity(instanceId: string): RespoolError {
-  return conflict(
-    "is-entity",
-    `"${instanceId}" is an entity, which keeps its state and no history to go back in.`,
-    "Signal the entity to change its state.",
+    "lock-is-gone",
+    `Instance "${instanceId}" would come back inside its lock on "${entityId}", which others may have had since.`,
+    "Rewind it instead: a rewind goes back to before the lock, and takes it again.",
   );
 }
 

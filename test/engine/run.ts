@@ -23,7 +23,12 @@ export class Run {
   readonly first;
 
   constructor(handler: OrchestrationHandler, input?: unknown) {
-    this.replay = Replay.of(registryOf(handler), "flow", "e1", () => undefined)!;
+    this.replay = Replay.of(
+      registryOf(handler),
+      "flow",
+      { InstanceId: "i1", ExecutionId: "e1" },
+      () => undefined,
+    )!;
     const instance = { InstanceId: "one", ExecutionId: "e1" };
     this.first = this.give({
       type: "ExecutionStarted",

@@ -246,6 +246,16 @@ describe.concurrent("routes", () => {
     await api.reaches("bulk-1", "Failed");
   });
 
+  test("an entity is signalled, read, listed and deleted", async () => {
+    const listed = async () => await ok(api.get("entities/note", { fetchState: true }));
+    expect((await api.post("entities/Note/a", { n: 1 }, { op: "set" })).status).toBe(202);
+    await waitFor(async () => (await listed()).length > 0);
+    expect(await listed()).toMatchObject([{ entityId: { name: "note", key: "a" }, state: { n: 1 } }]);
+    expect(await ok(api.get("entities/note/a"))).toEqual({ n: 1 });
+    expect((await api.delete("entities/note/a", { force: true })).status).toBe(202);
+    await waitFor(async () => (await api.get("entities/note/a")).status === 404);
+  });
+
   test("a message that is garbage is parked, listed and sent again", async () => {
     await connectStorage("Main", { Main: azurite.connectionString })
       .queue("respool-workitems")

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { runtimeStatuses } from "../../history/events.js";
 import { findingKinds } from "../finding-kinds.js";
 import { openObject, type TypeOf } from "./common.js";
 
@@ -19,16 +20,32 @@ const waitSchema = openObject({
   name: z.string().optional(),
   taskId: z.int().optional(),
   instanceId: z.string().optional().describe("Of the child or the entity."),
+  lockedBy: z.string().optional().describe("The instance whose lock on that entity it waits behind."),
   since: z.string().optional(),
   dueTime: z.string().optional(),
 });
 export type Wait = TypeOf<typeof waitSchema>;
+
+const lockSchema = openObject({
+  entityId: z.string(),
+  lockedBy: z.string(),
+  holderStatus: z.enum(runtimeStatuses).optional().describe("Left out if the holder does not exist."),
+  waiting: z
+    .array(openObject({ instanceId: z.string().optional(), name: z.string() }))
+    .describe("The first requests that wait, by sender and operation. A client's has no instanceId."),
+  queueSize: z.int(),
+});
+export type Lock = TypeOf<typeof lockSchema>;
 
 export const diagnosisSchema = z.strictObject({
   instanceId: z.string(),
   findings: z.array(findingSchema),
   waitingFor: z.array(waitSchema),
   moreWaits: z.int().optional().describe("How many more waits there are than waitingFor lists."),
+  locks: z
+    .array(lockSchema)
+    .optional()
+    .describe("The lock on this entity, or those that this instance waits behind."),
 });
 export type Diagnosis = TypeOf<typeof diagnosisSchema>;
 
@@ -40,6 +57,7 @@ const fixSchema = z.union([
     taskIds: z.array(z.int()),
   }),
   openObject({ action: z.literal("delete-blobs"), blobs: z.array(z.string()) }),
+  openObject({ action: z.literal("release-lock"), entityId: z.string() }),
 ]);
 export type Fix = TypeOf<typeof fixSchema>;
 

@@ -17,10 +17,10 @@ const pointSchema = openObject({
 export type Point = TypeOf<typeof pointSchema>;
 
 const rerunSchema = openObject({
-  type: z.enum(["activity", "child", "timer"]),
-  name: z.string(),
+  type: z.enum(["activity", "child", "timer", "entity"]),
+  name: z.string().describe("For an entity, the operation, or else lock or release."),
   taskId: z.int(),
-  instanceId: z.string().optional().describe("Of a child that keeps its instance."),
+  instanceId: z.string().optional().describe("Of an entity, or of a child that keeps its instance."),
   dueAt: z.string().optional().describe("Of a timer that keeps its row."),
 });
 export type Rerun = TypeOf<typeof rerunSchema>;
@@ -42,6 +42,9 @@ const warningSchema = openObject({
   code: z.enum([
     "side-effects",
     "work-in-flight",
+    "entity-calls-repeat",
+    "lock-taken-again",
+    "lock-released",
     "events-dropped",
     "point-moved",
     "point-guessed",

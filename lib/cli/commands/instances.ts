@@ -10,7 +10,7 @@ import { exitCodeOf, followInstance, readInstance } from "../follow.js";
 import { filterOf, filterOptions } from "../input/filter.js";
 import { graceOption, limitOption, watchOption } from "../input/shared-options.js";
 import { readUpTo } from "../lists.js";
-import { showFindings } from "../output/findings.js";
+import { showFindings, showLocks } from "../output/findings.js";
 import { eventDetail, showInstance, showInstances } from "../output/instances.js";
 import { abbreviate, formatTime } from "../output/text.js";
 
@@ -94,13 +94,13 @@ export const instanceCommands: CommandSpec[] = [
   },
   {
     usage: "diagnose <id>",
-    summary: "say what an instance waits for, and what is wrong with it",
+    summary: "say what an instance or entity waits for, and what is wrong with it",
     options: graceOption,
     async run(context, id) {
       const { client, flags, terminal } = context;
       const query = { graceSeconds: flags.integer("--grace-seconds", 0) };
       const diagnosis = await client.onInstance<Diagnosis>("GET", id, "/diagnosis", { query });
-      const { findings, waitingFor, moreWaits } = diagnosis;
+      const { findings, waitingFor, moreWaits, locks = [] } = diagnosis;
       terminal.result(diagnosis, () => {
         terminal.table(
           ["WAITS FOR", "NAME", "SINCE", "DUE", "INSTANCE"],
@@ -113,10 +113,12 @@ export const instanceCommands: CommandSpec[] = [
           ]),
         );
         if (moreWaits) terminal.line(`and ${moreWaits} more`);
+        showLocks(terminal, locks);
         showFindings(terminal, findings);
         if (findings.length === 0) terminal.line(`No finding.${query.graceSeconds === 0 ? "" : notJudged}`);
       });
-      if (findings.length === 0 && waitingFor.length === 0) await sayHowItEnded(context, id);
+      if (findings.length === 0 && waitingFor.length === 0 && !id.startsWith("@"))
+        await sayHowItEnded(context, id);
       return findings.length > 0 ? exitCodes.problemsFound : exitCodes.success;
     },
   },

@@ -3,6 +3,7 @@ import type { HistoryEvent } from "../../history/events.js";
 import type { History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { onlyAppended, type Sentinel } from "../../hub/tables/sentinel.js";
+import { EntitySender } from "../episodes/entity-sender.js";
 import { StatusWriter } from "../episodes/status-writer.js";
 import type { Replay } from "../replay/replay.js";
 
@@ -33,6 +34,11 @@ export class CachedInstance {
   confirmed = false;
   bytes = bytesPerInstance;
   readonly statusWriter: StatusWriter;
+  readonly entitySender: EntitySender;
+  /** Of an entity: the execution whose outbox this process has sent. */
+  handedOn?: string;
+  /** Of an entity: when a wake-up comes again that this process has put off. */
+  putOffUntil?: Date;
   /** Whether storage has been read or written. Until then a missing `sentinel` proves nothing. */
   isLoaded = false;
 
@@ -41,6 +47,7 @@ export class CachedInstance {
     readonly instanceId: string,
   ) {
     this.statusWriter = new StatusWriter(hub);
+    this.entitySender = new EntitySender(hub);
   }
 
   get executionId(): string {
@@ -69,6 +76,14 @@ export class CachedInstance {
       this.adopt(current && (await histories.read(instanceId)));
     }
     return true;
+  }
+
+  /** The same for an entity, whose rows are all replaced by each batch. */
+  async reload(): Promise<boolean> {
+    const history = await this.hub.histories.read(this.instanceId);
+    const changed = history?.sentinel.etag !== this.sentinel?.etag;
+    if (changed || history?.events.length !== this.events.length) this.adopt(history);
+    return changed;
   }
 
   committed(sentinel: Sentinel, events: readonly HistoryEvent[]): void {

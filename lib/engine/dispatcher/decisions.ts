@@ -1,6 +1,7 @@
 import { answers, dueTimeOf, isResult, sameCaller, startIdOf } from "../../history/events.js";
 import type { ExecutionStarted, HistoryEvent, ResultEvent } from "../../history/events.js";
 import type { OpenTask, Progress } from "../../history/progress.js";
+import { isResponse } from "../../hub/queues/messages.js";
 import { isHeld, type Sentinel } from "../../hub/tables/sentinel.js";
 import type { Delivery } from "./deliveries.js";
 import type { InboxBatch } from "./inbox-batch.js";
@@ -88,9 +89,14 @@ function judgeResult(delivery: Delivery, event: ResultEvent, view: InstanceView)
 }
 
 function judge(delivery: Delivery, view: InstanceView, found: LookupResult): Decision {
-  const { event, executionId, notes } = delivery.message;
+  const { message } = delivery;
+  const { event, executionId, notes } = message;
   if (notes?.inbox) return judgeInboxWakeUp(delivery, view, found);
   if (isResult(event)) return judgeResult(delivery, event, view);
+  if (isResponse(message)) {
+    const isNew = isCurrent(delivery, view) && !view.progress.entities.answered.has(message.event.name);
+    return isNew ? { kind: "record", event } : drop;
+  }
   switch (event.type) {
     case "ExecutionStarted":
       return judgeStart(delivery, event, view, found);
@@ -111,13 +117,14 @@ function judge(delivery: Delivery, view: InstanceView, found: LookupResult): Dec
 /** One decision for each delivery, in their order. */
 export function decide(deliveries: readonly Delivery[], view: InstanceView, found: LookupResult): Decision[] {
   if (isHeld(view.sentinel)) return deliveries.map(() => ({ kind: "later" }));
-  const answered = new Set<number | undefined>();
+  const answered = new Set<number | string | undefined>();
   return deliveries.map((delivery) => {
     const decision = judge(delivery, view, found);
     const event = decision.kind === "record" ? decision.event : undefined;
     const taskId = event && isResult(event) ? event.taskId : undefined;
-    const repeats = taskId !== undefined && answered.has(taskId);
-    answered.add(taskId);
+    const request = event?.type === "EventRaised" ? event.name : taskId;
+    const repeats = request !== undefined && answered.has(request);
+    answered.add(request);
     if (decision.kind !== "drop" && !repeats) return decision;
     // A source message sends its episode's outbox again, whatever execution it names.
     return !found.begin && view.progress.sourceIds.has(delivery.message.id) ? { kind: "resend" } : drop;

@@ -1,4 +1,6 @@
 import { LRUCache } from "lru-cache";
+import { isEntityId } from "../../history/events.js";
+import { EntityRound } from "../entities/entity-round.js";
 import type { DeliveryOutcome, Delivery } from "./deliveries.js";
 import { Round, type RoundOptions } from "./round.js";
 import { CachedInstance } from "./cached-instance.js";
@@ -23,6 +25,7 @@ function nextRound(waiting: Waiting[]): Waiting[] {
 export class Dispatcher {
   private readonly waiting = new Map<string, Waiting[]>();
   private readonly cache: LRUCache<string, CachedInstance>;
+  private processId?: string;
 
   constructor(
     private readonly options: RoundOptions,
@@ -60,7 +63,11 @@ export class Dispatcher {
     const cached = this.cache.get(instanceId) ?? new CachedInstance(this.options.hub, instanceId);
     this.cache.delete(instanceId);
     try {
-      const { outcomes, afterCommit } = await new Round(this.options, cached, nextDeliveries).run();
+      const { options } = this;
+      const next = isEntityId(instanceId)
+        ? new EntityRound(options, cached, nextDeliveries(), (this.processId ??= options.hub.runtime.newId()))
+        : new Round(options, cached, nextDeliveries);
+      const { outcomes, afterCommit } = await next.run();
       if (cached.progress.ending) cached.replay = undefined;
       this.cache.set(instanceId, cached);
       // The next round need not wait for this one's sends.

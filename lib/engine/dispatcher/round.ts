@@ -123,11 +123,16 @@ export class Round {
       outbox.push(wakeUp(hub.runtime.newId(), cached.instanceId, cached.executionId, hub.runtime.now()));
     const dropped = deliveries.filter((_, index) => decisions[index]?.kind === "drop");
     outbox.push(...dropped.flatMap((each) => lateCommitWakeUps(each, cached.progress, hub.runtime.now())));
+    const closes = cached.progress.ending !== undefined;
+    const sendToEntities =
+      committed || resent.size > 0 ? cached.entitySender.prepare(cached.progress, { closes }) : undefined;
     const after = this.projected();
     const unused = this.checkpoints.unused();
     return {
       outcomes: decisions.map((decision, index) => this.outcomeOf(decision, inline.get(index))),
       afterCommit: async () => {
+        // First, so that whoever sees the new status and then signals an entity comes after these.
+        await sendToEntities?.();
         if (after && committed && (resent.size > 0 || needsProjection(before, after)))
           await cached.statusWriter.write(after);
         else if (after && !committed && (resent.size > 0 || progress.ending))

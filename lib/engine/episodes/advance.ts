@@ -37,7 +37,7 @@ async function catchUp(
   const replay = (cached.replay ??= Replay.of(
     registry,
     name,
-    executionId,
+    { InstanceId: cached.instanceId, ExecutionId: executionId },
     logHandlerFor(hub.runtime.log),
     cached.events,
   ));
@@ -59,6 +59,10 @@ async function runAndCommit(
     ? undefined
     : (sentinel?.checkpoint ?? (await hub.instances.get(cached.instanceId)))?.customStatus;
   const inputs = [...(begin ? [begin, ...carryover] : await checkpoints.readBacklog()), ...request.inputs];
+  const arriving = new Set(
+    request.inputs.flatMap((event) => (event.type === "EventRaised" ? event.name : [])),
+  );
+  await cached.entitySender.prepare(cached.progress, { closes: begin !== undefined, arriving })();
   const replaced = begin ? blobsOf(cached.events) : [];
   if (begin) cached.clear();
 

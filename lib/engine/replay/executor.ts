@@ -13,8 +13,10 @@ import type {
   ExecutionStarted,
   FailureDetails,
   ResultEvent,
+  TaskEvent,
 } from "../../history/events.js";
 import { taskRequestOf, inputOf, jsonOf, type TaskRequest } from "./task-requests.js";
+import { callResultIn, EntityCalls } from "./entity-calls.js";
 import { EventBuffer } from "./combinations/event-buffer.js";
 import { failureOf, plainFailure } from "../../history/failures.js";
 import { nextPoll, type HttpCallResponse } from "../activities/http-calls.js";
@@ -39,14 +41,11 @@ export type Outcome = Pick<Ending, "status" | "result" | "failure" | "causeTaskI
 
 export interface ExecutorOptions {
   readonly handler: OrchestrationHandler;
+  readonly instanceId: string;
   readonly executionId: string;
   readonly exceptionProperties?: ExceptionPropertiesProvider;
   readonly logHandler: LogHandler;
   readonly onRequest: (request: TaskRequest) => void;
-}
-
-function refuseEntities(): never {
-  throw new Error("Respool does not run entities or locks. Keep this orchestrator on the official runtime.");
 }
 
 /** The task that the code holds: the retry, long timer or polled HTTP call that this one is a step of, or itself. */
@@ -58,6 +57,7 @@ function callOf(task: PackageTask): PackageTask {
 export class Executor extends TaskOrchestrationExecutor {
   outcome?: Outcome;
   readonly events = new EventBuffer();
+  readonly entities: EntityCalls;
   /** How often the code has been resumed. */
   turns = 0;
   private rules: TaskRules = new PackageRules(this.events, this.startCall.bind(this));
@@ -65,7 +65,10 @@ export class Executor extends TaskOrchestrationExecutor {
   private combinations = 0;
   private inCode = false;
   private readonly tasks = new Map<number, PackageTask>();
-  private readonly retries = new WeakMap<PackageTask, { readonly first: TaskRequest; failedAt?: number }>();
+  private readonly retries = new WeakMap<
+    PackageTask,
+    { readonly first: TaskRequest<TaskEvent>; failedAt?: number }
+  >();
   /** A poll that has its id, by the timer that it waits behind. */
   private readonly heldPolls = new WeakMap<PackageTask, TaskRequest>();
   private readonly taskErrors = new WeakMap<object, { taskId: number; failure: FailureDetails }>();
@@ -75,6 +78,7 @@ export class Executor extends TaskOrchestrationExecutor {
 
   constructor(private readonly options: ExecutorOptions) {
     super();
+    this.entities = new EntityCalls(options.instanceId, options.executionId);
   }
 
   get nextTaskId(): number {
@@ -106,9 +110,8 @@ export class Executor extends TaskOrchestrationExecutor {
     const { handler, logHandler } = this.options;
     this.step(() => {
       const input = parse(start.input) ?? undefined;
-      const refusals = { callEntity: refuseEntities, signalEntity: refuseEntities, lock: refuseEntities };
       const context = newContext(start, input, new Date(this.clock), this);
-      this.context = Object.assign(context, refusals, this.taskMakers(context as unknown as TaskMakers));
+      this.context = Object.assign(context, this.taskMakers(context as unknown as TaskMakers));
       const invocation = new azure.InvocationContext({ functionName: start.name, logHandler });
       const code = guarded(handler, Object.assign(invocation, { df: this.context }));
       this.generator = {
@@ -119,20 +122,14 @@ export class Executor extends TaskOrchestrationExecutor {
   }
 
   raise(event: EventRaised): void {
+    const taskId = this.entities.taskIdOf(event);
+    if (taskId !== undefined) return this.finish(taskId, (task) => this.setResponse(task, event, taskId));
     this.events.keep(event, ++this.arrivals);
     if (!this.outcome) this.step(() => this.rules.raised(event.name));
   }
 
   settle(result: ResultEvent): void {
-    const task = this.tasks.get(result.taskId);
-    this.tasks.delete(result.taskId);
-    if (!task || (this.outcome && !this.outlivesCode(task))) return;
-    const call = callOf(task);
-    if (this.rules.isVoid(call)) return;
-    this.step(() => {
-      this.setResult(task, result);
-      if (call.hasResult) this.rules.finished(call, ++this.arrivals);
-    });
+    this.finish(result.taskId, (task) => this.setResult(task, result));
   }
 
   /** Whether this timer stands before an attempt that the ending must wait for. */
@@ -184,6 +181,17 @@ export class Executor extends TaskOrchestrationExecutor {
     if (action.actionType === ActionType.ContinueAsNew) this.nextInput ??= inputOf("The next input", action);
   }
 
+  protected override recordFireAndForgetAction(action: Action): void {
+    if (this.nextInput !== undefined) return;
+    const { entities, sequenceNumber } = this;
+    const isSignal = action.actionType === ActionType.SignalEntity;
+    const requests = isSignal
+      ? [entities.operation(action, sequenceNumber, true)]
+      : entities.releases(sequenceNumber);
+    this.sequenceNumber += requests.length;
+    requests.forEach((request) => this.options.onRequest(request));
+  }
+
   // Waits and combinations are the rules' concern.
   protected override trackOpenTask(task: PackageTask): void {
     if (task.hasResult || task.combines || eventNameOf(task) !== undefined) return;
@@ -232,6 +240,29 @@ export class Executor extends TaskOrchestrationExecutor {
     return { value: this.rules.yielded(next.value) };
   }
 
+  private finish(taskId: number, setValue: (task: PackageTask) => void): void {
+    const task = this.tasks.get(taskId);
+    this.tasks.delete(taskId);
+    if (!task || (this.outcome && !this.outlivesCode(task))) return;
+    const call = callOf(task);
+    if (this.rules.isVoid(call)) return;
+    this.step(() => {
+      setValue(task);
+      if (call.hasResult) this.rules.finished(call, ++this.arrivals);
+    });
+  }
+
+  private setResponse(task: PackageTask, response: EventRaised, taskId: number): void {
+    const { lockSet, instanceId, operation } = task.action;
+    if (lockSet) return task.setValue(false, task.lockResult, this);
+    this.context._onEntityCallResolved(instanceId);
+    const { value, failed, failure } = callResultIn(response);
+    if (!failed) return task.setValue(false, value, this);
+    const error = failure ? taskFailedError(failure, operation, taskId) : new Error(String(value));
+    this.taskErrors.set(error, { taskId, failure: failure ?? plainFailure("Error", error.message) });
+    task.setValue(true, error, this);
+  }
+
   private setResult(task: PackageTask, result: ResultEvent): void {
     if (isFailure(result)) {
       const failure = result.failure ?? plainFailure("Error", result.reason ?? "");
@@ -256,7 +287,10 @@ export class Executor extends TaskOrchestrationExecutor {
   }
 
   private request(task: PackageTask, taskId: number): void {
-    const { parent } = task;
+    const { parent, action } = task;
+    if (action.lockSet) return this.options.onRequest(this.entities.lockRequest(action, taskId));
+    if (action.actionType === ActionType.CallEntity)
+      return this.options.onRequest(this.entities.operation(action, taskId, false));
     if (parent instanceof RetryableTask) return this.options.onRequest(this.retryRequest(parent, taskId));
     const request = taskRequestOf(task.action, taskId, this.options.executionId);
     const timer =

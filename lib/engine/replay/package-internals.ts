@@ -3,12 +3,15 @@
  * version in package.json; the executor's tests fail if they change.
  */
 import { createRequire } from "node:module";
+import type { InvocationContext } from "@azure/functions";
 import type {
   DurableOrchestrationContext,
+  EntityHandler,
   RegisteredActivity,
   RegisteredOrchestration,
   RetryOptions,
 } from "durable-functions";
+import type { EntityAddress } from "../../history/entities/address.js";
 import type { ExecutionStarted, FailureDetails } from "../../history/events.js";
 import { usualPollSeconds, type HttpCall } from "../activities/http-calls.js";
 
@@ -21,6 +24,9 @@ export interface Action {
   readonly version?: string;
   readonly fireAt?: Date;
   readonly httpRequest?: HttpCall;
+  readonly operation?: string;
+  /** Sorted, and each once. */
+  readonly lockSet?: readonly EntityAddress[];
 }
 
 export interface Combination {
@@ -54,6 +60,8 @@ export interface PackageTask extends TaskNotes {
   readonly isFaulted: boolean;
   readonly isCanceled?: boolean;
   readonly result?: unknown;
+  /** What the code gets when this lock is granted. */
+  readonly lockResult?: unknown;
   /** An attempt or a pause of a retry needs the executor. */
   setValue(isError: boolean, value: unknown, executor?: BaseExecutor): void;
 }
@@ -74,6 +82,25 @@ export interface TaskMakers {
 
 export interface Context extends DurableOrchestrationContext {
   currentUtcDateTime: Date;
+  /** Within a lock, it allows the next call of that entity. */
+  _onEntityCallResolved(entityId: string | undefined): void;
+}
+
+interface EntityBatch {
+  readonly self: EntityAddress;
+  readonly exists: boolean;
+  readonly state?: string;
+  readonly batch: readonly { readonly name: string; readonly input?: string }[];
+}
+
+interface EntityBatchResult {
+  readonly entityExists: boolean;
+  readonly entityState?: string;
+  readonly results: readonly { readonly result?: string }[];
+}
+
+interface EntityRunner {
+  listen(): (batch: EntityBatch, context: InvocationContext) => Promise<EntityBatchResult>;
 }
 
 export declare class BaseExecutor {
@@ -90,6 +117,8 @@ export declare class BaseExecutor {
   protected tryResumingUserCode(): void;
   protected trackOpenTask(task: PackageTask): void;
   protected addToActions(action: Action): void;
+  /** For a signal of an entity, or the release of a lock. */
+  protected recordFireAndForgetAction(action: Action): void;
 }
 
 type Class<T> = new (...args: unknown[]) => T;
@@ -98,8 +127,16 @@ interface Modules {
   "orchestrations/TaskOrchestrationExecutor": { TaskOrchestrationExecutor: typeof BaseExecutor };
   "orchestrations/DurableOrchestrationContext": { DurableOrchestrationContext: Class<Context> };
   "actions/ActionType": {
-    ActionType: Record<"CallSubOrchestrator" | "CallSubOrchestratorWithRetry" | "ContinueAsNew", number>;
+    ActionType: Record<
+      | "CallSubOrchestrator"
+      | "CallSubOrchestratorWithRetry"
+      | "ContinueAsNew"
+      | "CallEntity"
+      | "SignalEntity",
+      number
+    >;
   };
+  "entities/Entity": { Entity: new (handler: EntityHandler<unknown>) => EntityRunner };
   "error/TaskFailedError": {
     taskFailedErrorFromWireDto: (failure: FailureDetails, name: string | undefined, taskId: number) => Error;
   };
@@ -124,6 +161,7 @@ function load<Name extends keyof Modules>(name: Name): Modules[Name] {
 export const { RetryableTask, CallHttpWithPollingTask } = load("task/index");
 const { DFTask } = load("task/index");
 export const { TaskOrchestrationExecutor } = load("orchestrations/TaskOrchestrationExecutor");
+export const { Entity: PackageEntity } = load("entities/Entity");
 export const { ActionType } = load("actions/ActionType");
 export const { taskFailedErrorFromWireDto: taskFailedError } = load("error/TaskFailedError");
 const { DurableOrchestrationContext: OrchestrationContext } = load(
@@ -140,7 +178,7 @@ export function newContext(
   executor: BaseExecutor,
 ): Context {
   const history = [{ EventType: 0, Version: start.version }];
-  const replaySchemaV3 = 2;
+  const replaySchemaV4 = 3;
   const timing = ["P3D", "P6D", usualPollSeconds * 1000];
   return new OrchestrationContext(
     history,
@@ -149,7 +187,7 @@ export function newContext(
     false,
     start.parent?.OrchestrationInstance.InstanceId,
     ...timing,
-    replaySchemaV3,
+    replaySchemaV4,
     input,
     executor,
   );

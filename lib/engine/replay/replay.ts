@@ -1,6 +1,14 @@
 import type { LogHandler } from "@azure/functions";
 import { isEnding, isResult, isTask, lastPackageEpisode } from "../../history/events.js";
-import type { Ending, EventRaised, ExecutionStarted, HistoryEvent, TaskEvent } from "../../history/events.js";
+import type {
+  Ending,
+  EventRaised,
+  EventSent,
+  ExecutionStarted,
+  HistoryEvent,
+  InstanceAddress,
+  TaskEvent,
+} from "../../history/events.js";
 import { describeTask, isSameTask, type TaskRequest } from "./task-requests.js";
 import { Executor, type ExecutorOptions } from "./executor.js";
 import type { Registry } from "../registry.js";
@@ -35,7 +43,7 @@ export class Replay {
   static of(
     registry: Registry,
     name: string,
-    executionId: string,
+    { InstanceId: instanceId, ExecutionId: executionId }: InstanceAddress,
     logHandler: LogHandler,
     recorded: readonly HistoryEvent[] = [],
   ): Replay | undefined {
@@ -43,7 +51,10 @@ export class Replay {
     const { exceptionProperties } = registry;
     return (
       handler &&
-      new Replay({ handler, executionId, exceptionProperties, logHandler }, lastPackageEpisode(recorded))
+      new Replay(
+        { handler, instanceId, executionId, exceptionProperties, logHandler },
+        lastPackageEpisode(recorded),
+      )
     );
   }
 
@@ -53,10 +64,13 @@ export class Replay {
     if (this.mismatch !== undefined) return;
     this.executor.replaying = replaying;
     if (isTask(event)) return this.checkTask(index, event);
+    if (event.type === "EventSent") return this.checkSent(index, event);
     if (isEnding(event)) return this.checkEnding(index, event);
     switch (event.type) {
       case "OrchestratorStarted":
         this.executor.advanceClock(new Date(event.timestamp));
+        this.executor.entities.time = event.timestamp;
+        this.executor.entities.isOfficial = !event.ownRules;
         this.ownRulesDue ||= event.ownRules === true && index > this.lastPackageEpisode;
         if (this.ownRulesDue && !this.whileSuspended) this.executor.adoptOwnRules();
         return;
@@ -88,10 +102,17 @@ export class Replay {
     this.executor.settle(event);
   }
 
-  private checkTask(index: number, task: TaskEvent): void {
+  private checkTask(index: number, task: TaskEvent | EventSent): void {
     const request = this.unrecorded.get(task.taskId);
     if (request && isSameTask(request, task)) this.unrecorded.delete(task.taskId);
     else this.report(index, `${describeTask(task)} as task ${task.taskId}`, this.describeCode(request));
+  }
+
+  private checkSent(index: number, sent: EventSent): void {
+    const { entities, outcome } = this.executor;
+    entities.recorded(sent);
+    // The official runtime adds the releases of a lock that the code still held at its end.
+    if (!outcome || sent.name !== "release" || this.unrecorded.has(sent.taskId)) this.checkTask(index, sent);
   }
 
   private checkEnding(index: number, { status }: Ending): void {
@@ -120,7 +141,7 @@ export interface Replayed {
   /** As JSON. */
   readonly customStatus?: string;
   /** Asked for by the code, and not in the history. */
-  readonly unrecorded: readonly TaskEvent[];
+  readonly unrecorded: readonly (TaskEvent | EventSent)[];
   readonly awaitedEvents: readonly string[];
   /** Whether the code has run to its end. */
   readonly finished: boolean;
@@ -131,8 +152,7 @@ export interface Replayed {
 /** Runs the code against loaded events, and sends and writes nothing. Nothing comes back if this app lacks the code. */
 export function replayHistory(registry: Registry, events: readonly HistoryEvent[]): Replayed | undefined {
   const start = events.find((event): event is ExecutionStarted => event.type === "ExecutionStarted");
-  const replay =
-    start && Replay.of(registry, start.name, start.instance.ExecutionId, () => undefined, events);
+  const replay = start && Replay.of(registry, start.name, start.instance, () => undefined, events);
   if (!replay) return undefined;
   // The engine runs no code in an episode that terminates, and nothing after an ending counts.
   const end = events.findIndex((event) => event.type === "ExecutionTerminated" || isEnding(event));

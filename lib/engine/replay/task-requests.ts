@@ -1,4 +1,6 @@
-import type { TaskEvent } from "../../history/events.js";
+import { addressOf } from "../../history/entities/address.js";
+import { requestIn } from "../../history/entities/messages.js";
+import type { EventSent, TaskEvent } from "../../history/events.js";
 import { checkNewInstanceId } from "../../hub/names.js";
 import { checkPayloadSize } from "../../hub/payloads.js";
 import { httpActivityName } from "../activities/http-calls.js";
@@ -6,8 +8,8 @@ import { ActionType, type Action } from "./package-internals.js";
 
 type Unstamped<E> = E extends unknown ? Omit<E, "timestamp"> : never;
 
-/** A task that the code has asked for: its row, but for the time of recording. */
-export type TaskRequest = Unstamped<TaskEvent>;
+/** What the code has asked for: its row, but for the time of recording. */
+export type TaskRequest<E = TaskEvent | EventSent> = Unstamped<E>;
 
 /** Throws if the value is circular or too large. */
 export function jsonOf(what: string, value: unknown): string {
@@ -20,7 +22,7 @@ export function inputOf(what: string, { input }: Action): string {
   return jsonOf(what, typeof input === "string" ? JSON.parse(input) : input);
 }
 
-export function taskRequestOf(action: Action, taskId: number, executionId: string): TaskRequest {
+export function taskRequestOf(action: Action, taskId: number, executionId: string): TaskRequest<TaskEvent> {
   const { fireAt, httpRequest, functionName: name = httpActivityName, actionType } = action;
   if (fireAt) return { type: "TimerCreated", taskId, fireAt: storableTime(fireAt) };
   const what = `The input of ${name}`;
@@ -50,9 +52,18 @@ function storableTime(time: Date): string {
   return new Date(Math.max(0, time.getTime())).toISOString();
 }
 
+function describeSent(sent: TaskRequest<EventSent>): string {
+  const request = requestIn(sent);
+  if (!request) return sent.name === "release" ? "the release of a lock" : `the event "${sent.name}"`;
+  if (request.lockset) return "a lock";
+  const entity = addressOf(sent.instanceId).name;
+  return `the ${request.signal ? "signal" : "call"} "${request.op ?? ""}" of the entity "${entity}"`;
+}
+
 export function describeTask(task: TaskRequest | undefined): string {
   if (!task) return "nothing";
   if (task.type === "TimerCreated") return "a timer";
+  if (task.type === "EventSent") return describeSent(task);
   return `${task.type === "TaskScheduled" ? "the activity" : "the child"} "${task.name}"`;
 }
 

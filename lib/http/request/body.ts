@@ -58,8 +58,7 @@ function parse(text: string): unknown {
   }
 }
 
-/** Reads JSON whatever the media type says, since `curl -d` calls everything a form. A blank body is none. */
-export function readJson(bytes: Uint8Array, headers: Headers, mostBytes: number): JsonBody | undefined {
+function textOf(bytes: Uint8Array, headers: Headers, mostBytes: number): string {
   if (bytes.length > mostBytes) {
     throw new RespoolError(
       "too-large",
@@ -72,7 +71,18 @@ export function readJson(bytes: Uint8Array, headers: Headers, mostBytes: number)
   if (bytes.length === 0 && headers.has("transfer-encoding")) {
     throw invalid("length-required", "The body came in chunks, and was lost.", "Send a Content-Length.");
   }
-  const text = decode(bytes, encodingOf(bytes, headers.get("content-type") ?? "")).trim();
+  return decode(bytes, encodingOf(bytes, headers.get("content-type") ?? ""));
+}
+
+/** The body as one JSON string. An empty body is none. */
+export function readText(bytes: Uint8Array, headers: Headers, mostBytes: number): JsonBody | undefined {
+  const value = textOf(bytes, headers, mostBytes);
+  return value === "" ? undefined : { text: JSON.stringify(value), value };
+}
+
+/** Reads JSON whatever the media type says, since `curl -d` calls everything a form. A blank body is none. */
+export function readJson(bytes: Uint8Array, headers: Headers, mostBytes: number): JsonBody | undefined {
+  const text = textOf(bytes, headers, mostBytes).trim();
   if (text === "") return undefined;
   if (nestsDeeperThan(httpLimits.nesting, text)) {
     throw invalid(

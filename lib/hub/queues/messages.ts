@@ -2,7 +2,9 @@ import { z } from "zod";
 import { RespoolError } from "../../util/errors.js";
 import { checkFormat } from "../../util/format-version.js";
 import { stringifyExact } from "../../util/json.js";
-import { isSignal, type EventType, type HistoryEvent, type InstanceAddress } from "../../history/events.js";
+import { guidOf, releaseIn, requestIn } from "../../history/entities/messages.js";
+import { isEntityId, isSignal } from "../../history/events.js";
+import type { EventRaised, EventType, HistoryEvent, InstanceAddress } from "../../history/events.js";
 import { layouts, type Column, type Fields } from "../tables/columns.js";
 import { hubFormat } from "../names.js";
 
@@ -31,7 +33,16 @@ export interface Message {
   /** Left out for "whichever is current". */
   readonly executionId?: string;
   readonly event: HistoryEvent;
+  /** The entity that sent it, if one did. */
+  readonly sender?: string;
   readonly notes?: Notes;
+}
+
+/** An entity's response is an event in form, but like any result it is for one execution and needs no order. */
+export function isResponse(message: Message): message is Message & { readonly event: EventRaised } {
+  return (
+    message.event.type === "EventRaised" && message.sender !== undefined && !isEntityId(message.instanceId)
+  );
 }
 
 export class UnreadableMessageError extends RespoolError {
@@ -63,10 +74,10 @@ function envelope(message: Message, body: Fields, sequence: number): string {
     event.type === "TaskScheduled" ? { InstanceId: instanceId, ExecutionId: executionId } : undefined;
   return stringifyExact({
     $type: "DurableTask.AzureStorage.MessageData",
-    ActivityId: message.id.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"),
+    ActivityId: guidOf(message.id),
     ...body,
     SequenceNumber: sequence,
-    Sender: sender ?? own ?? { InstanceId: "", ExecutionId: "" },
+    Sender: sender ?? own ?? { InstanceId: message.sender ?? "", ExecutionId: "" },
     Respool: { format: hubFormat, ...message.notes },
   });
 }
@@ -109,6 +120,7 @@ const messageSchema = z.object({
     Event: z.looseObject({ EventType: z.int(), Timestamp: timeSchema }),
     OrchestrationInstance: z.object({ InstanceId: z.string().min(1), ExecutionId: z.string().nullish() }),
   }),
+  Sender: z.object({ InstanceId: z.string().nullish() }).nullish(),
   Respool: notesSchema.extend({ format: z.int() }).optional(),
 });
 
@@ -151,6 +163,12 @@ function parseEvent(json: z.infer<typeof messageSchema>["TaskMessage"]["Event"])
   return event as unknown as HistoryEvent;
 }
 
+function checkForEntity(event: HistoryEvent): void {
+  if (event.type !== "EventRaised" || !/^(op|release$)/.test(event.name)) return;
+  if (!requestIn(event) && !releaseIn(event))
+    throw new UnreadableMessageError("it is no request of an entity");
+}
+
 /** Reads a message of ours or of the official runtime. Throws `UnreadableMessageError`. */
 export function parseMessage(json: unknown): Message {
   const parsed = messageSchema.safeParse(json);
@@ -158,16 +176,23 @@ export function parseMessage(json: unknown): Message {
     const path = parsed.error.issues[0]?.path.join(".") ?? "";
     throw new UnreadableMessageError(path === "" ? "it is not a JSON object" : `it has no valid ${path}`);
   }
-  const { ActivityId, TaskMessage, Respool } = parsed.data;
+  const { ActivityId, TaskMessage, Sender, Respool } = parsed.data;
   const { format, ...notes } = Respool ?? { format: undefined };
   checkFormat("This message", format, hubFormat);
   const id = ActivityId.replaceAll("-", "").toLowerCase();
   const event = parseEvent(TaskMessage.Event);
-  return {
+  const { InstanceId: instanceId, ExecutionId } = TaskMessage.OrchestrationInstance;
+  if (isEntityId(instanceId)) checkForEntity(event);
+  const sender = Sender?.InstanceId ?? "";
+  const message = {
     id,
-    instanceId: TaskMessage.OrchestrationInstance.InstanceId,
-    executionId: TaskMessage.OrchestrationInstance.ExecutionId ?? undefined,
-    event: isSignal(event) ? { signalId: id, ...event } : event,
+    instanceId,
+    executionId: ExecutionId ?? undefined,
+    event,
+    ...(isEntityId(sender) && { sender }),
     notes,
   };
+  return isSignal(event) && !isResponse(message)
+    ? { ...message, event: { signalId: id, ...event } }
+    : message;
 }

@@ -13,6 +13,8 @@ export interface Checkpoint {
   readonly backlog?: string;
   /** While an operation or a purge is rewriting the rows: its id, or `purgeHold`. Nothing may run them. */
   readonly heldBy?: string;
+  /** On an entity: the process that is running its operations. */
+  readonly lease?: { readonly by: string; readonly until: string };
 }
 
 export const purgeHold = "purge";
@@ -75,6 +77,8 @@ export function sentinelRow(instanceId: string, state: SentinelState, commitId: 
     RespoolCustomStatusFile: typeof status === "object" ? status.blob : undefined,
     RespoolBacklog: checkpoint?.backlog,
     RespoolHeldBy: checkpoint?.heldBy,
+    RespoolLeasedBy: checkpoint?.lease?.by,
+    RespoolLeasedUntil: checkpoint?.lease && dateCell(checkpoint.lease.until),
   });
   return { partitionKey: keyOf(instanceId), rowKey: sentinelKey, cells };
 }
@@ -90,7 +94,9 @@ function checkpointIn(cells: Cells): Checkpoint | undefined {
     textIn(cells, "RespoolCustomStatusFile"),
     textIn(cells, "RespoolCustomStatus"),
   );
-  return { length, customStatus, backlog: textIn(cells, "RespoolBacklog"), heldBy };
+  const [by, until] = [textIn(cells, "RespoolLeasedBy"), timeIn(cells, "RespoolLeasedUntil")];
+  const lease = by === undefined || until === undefined ? undefined : { by, until };
+  return { length, customStatus, backlog: textIn(cells, "RespoolBacklog"), heldBy, lease };
 }
 
 export function sentinelOf({ cells, etag, timestamp }: StoredRow): Sentinel {

@@ -41,7 +41,7 @@ async function namedRows(hub: TaskHub, ids: readonly string[], { after }: Cursor
   };
 }
 
-async function queriedRows(
+export async function queriedRows(
   hub: TaskHub,
   filter: InstanceFilter,
   cursor: Cursor,
@@ -84,28 +84,49 @@ export interface ListRequest {
 /** Only the absence of a token means the end. */
 export type InstancePage = Page<"instances", InstanceStatus>;
 
+/** Where a listing's rows come from, and what each becomes. */
+export interface Listing<Item> {
+  next(cursor: Cursor, top: number): Promise<RowPage>;
+  describe(row: InstanceRow): Promise<{ item: Item; characters: number }>;
+}
+
 /** Reads on through empty stretches of the table, so a page is short only at the end or at a limit. */
-export async function listInstances(hub: TaskHub, request: ListRequest = {}): Promise<InstancePage> {
-  const { filter = {}, top = 100, showInput = true, continuationToken } = request;
-  const deadline = hub.runtime.now().getTime() + pageMilliseconds;
-  const instances: InstanceStatus[] = [];
+export async function readPage<Item>(
+  { runtime }: TaskHub,
+  { top = 100, continuationToken }: Pick<ListRequest, "top" | "continuationToken">,
+  listing: Listing<Item>,
+): Promise<{ items: Item[]; continuationToken?: string }> {
+  const deadline = runtime.now().getTime() + pageMilliseconds;
+  const items: Item[] = [];
   let characters = 0;
   let cursor: Cursor | undefined = continuationToken ? cursorOf(continuationToken, cursorSchema) : {};
   // The first read is no larger than needed. If it falls short, matches are sparse, and full pages pay.
   let rowsWanted = Math.min(top, limits.rowsInPage);
   do {
-    const { rows, next }: RowPage = await nextMatches(hub, filter, cursor, rowsWanted);
+    const { rows, next }: RowPage = await listing.next(cursor, rowsWanted);
     for (const row of rows) {
-      const described = await describeRow(hub, row, showInput);
-      instances.push(described.status);
+      const described = await listing.describe(row);
+      items.push(described.item);
       characters += described.characters;
-      const full = instances.length >= top || characters >= pageCharacters;
+      const full = items.length >= top || characters >= pageCharacters;
       if (full && (next || row !== rows.at(-1))) {
-        return { instances, continuationToken: encodeContinuation({ after: keyOf(row.instanceId) }) };
+        return { items, continuationToken: encodeContinuation({ after: keyOf(row.instanceId) }) };
       }
     }
     cursor = next;
     rowsWanted = limits.rowsInPage;
-  } while (cursor && hub.runtime.now().getTime() < deadline);
-  return { instances, continuationToken: cursor && encodeContinuation(cursor) };
+  } while (cursor && runtime.now().getTime() < deadline);
+  return { items, continuationToken: cursor && encodeContinuation(cursor) };
+}
+
+export async function listInstances(hub: TaskHub, request: ListRequest = {}): Promise<InstancePage> {
+  const { filter = {}, showInput = true } = request;
+  const { items, continuationToken } = await readPage(hub, request, {
+    next: (cursor, top) => nextMatches(hub, filter, cursor, top),
+    async describe(row) {
+      const { status, characters } = await describeRow(hub, row, showInput);
+      return { item: status, characters };
+    },
+  });
+  return { instances: items, continuationToken };
 }

@@ -10,6 +10,7 @@ import { isHeldByPurge, purgeHold, type Sentinel } from "../../hub/tables/sentin
 import { WriteConflictError } from "../../storage/errors.js";
 import { eachRow, equals } from "../../storage/rows.js";
 import { reportMessage } from "../../hub/queues/outgoing-messages.js";
+import { releaseAfterHold, sendBeforeHold } from "./entity-locks.js";
 import type { StoredInstance } from "./keep-reasons.js";
 import { loadForShow } from "../status/history-page.js";
 
@@ -127,6 +128,7 @@ export async function takeHold(
     await receipts.keep(instanceId, [...retirementIds(startId), ...progress.signalIds]);
     await reportToParent(hub, progress);
   }
+  if (progress) await sendBeforeHold(hub, progress);
 
   // The official runtime knows no hold. A new execution id is what makes it load nothing.
   const sentinel = await hub.histories.commit(instanceId, [], before, {
@@ -142,6 +144,7 @@ export async function takeHold(
     // A Pending row's start is still in a queue, and must not bring the instance back.
     if (row && row.startId !== startId) await receipts?.keep(instanceId, retirementIds(row.startId));
     if (receipts && row) await dropScheduledStart(hub, row);
+    if (before) await releaseAfterHold(hub, instanceId, progress);
     return { sentinel, row };
   } catch (error) {
     // An operation has the instance, or the row may now be that of a new start, which a filter never chose.

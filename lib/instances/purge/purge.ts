@@ -2,10 +2,11 @@ import type { PurgeCount } from "../../api/replies/instances.js";
 import type { ScanStatus } from "../../api/replies/scans.js";
 import { forAll } from "../../util/concurrency.js";
 import { RespoolError } from "../../util/errors.js";
-import { hasEnded, runtimeStatuses } from "../../history/events.js";
+import { hasEnded, isEntityId, runtimeStatuses } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { SystemScanRequest } from "../../scan/types.js";
 import { missed } from "../descendants/descendants.js";
+import { isEntity } from "../unknown-instance.js";
 import type { InstanceFilter } from "../list/filter.js";
 import { nextMatches, type Cursor, type RowPage } from "../list/list.js";
 import { instancesAtOnce, purgeScanRequest } from "./purge-driver.js";
@@ -68,6 +69,9 @@ export class Purges {
     instanceId: string,
     { recursive = false }: PurgeOptions = {},
   ): Promise<PurgeResult> {
+    // Its rows also say what it has yet to send, and which requests it has already taken.
+    if (hub.kind === "own" && isEntityId(instanceId))
+      throw isEntity(instanceId, "Delete it with DELETE entities/{name}/{key}?force=true.");
     const run = new PurgeRun({ ...this.options, hub, recursive, overdue: this.clock(hub) });
     if ((await run.purge(instanceId)) !== "unfinished") return resultOf(run);
     const scan = await this.options.startScan(

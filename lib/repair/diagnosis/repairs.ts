@@ -1,9 +1,7 @@
 import type { Diagnosis, RepairPlan } from "../../api/replies/diagnosis.js";
 import type { Operation } from "../../api/replies/operations.js";
-import { conflict } from "../../util/errors.js";
 import { unknownInstance } from "../../instances/unknown-instance.js";
 import type { Registry } from "../../engine/registry.js";
-import { isEntityId } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { Origin } from "../operations/operation.js";
 import type { Operations } from "../operations/operations.js";
@@ -14,7 +12,7 @@ import { readEvidence } from "./evidence/read-evidence.js";
 import { explainByHub, readHubEvidence } from "./findings/hub-health.js";
 import { planRepair, type RepairRule } from "./fixes/plan-repair.js";
 import { repairData } from "./fixes/repair-step.js";
-import { waitingFor } from "./waiting.js";
+import { locksIn, waitingFor } from "./waiting.js";
 
 /** Someone who asks about one instance wants to know of a wrong status now, not after the grace. */
 const statusGraceMs = 2000;
@@ -68,6 +66,7 @@ export class Repairs {
       findings: [...own, ...distinct.values()],
       waitingFor: waits.slice(0, mostWaits),
       moreWaits: waits.length > mostWaits ? waits.length - mostWaits : undefined,
+      locks: evidence.locks.length > 0 ? locksIn(evidence) : undefined,
     };
   }
 
@@ -94,10 +93,6 @@ export class Repairs {
   }
 
   private async examine(hub: TaskHub, instanceId: string, request: DiagnosisRequest): Promise<Examination> {
-    if (isEntityId(instanceId)) {
-      const message = `"${instanceId}" is an entity, and only orchestrations are diagnosed.`;
-      throw conflict("entity", message, "Diagnose the orchestration that waits for it.");
-    }
     const { runtime } = hub;
     const { registry } = this.options;
     const graceMs = (request.graceSeconds ?? this.options.graceSeconds) * 1000;
@@ -105,7 +100,7 @@ export class Repairs {
     const read = async (): Promise<Evidence> => {
       const now = runtime.now().getTime();
       const cutoffs = { cutoff: now - graceMs, statusCutoff: now - statusWaitMs };
-      return readEvidence(hub, instanceId, { ...cutoffs, registry, alwaysReplay: true });
+      return readEvidence(hub, instanceId, { ...cutoffs, registry, alwaysReplay: true, withLocks: true });
     };
 
     let evidence = await read();

@@ -1,9 +1,9 @@
-import { z } from "zod";
-import type { Wait } from "../../api/replies/diagnosis.js";
-import { dueTimeOf, type HistoryEvent } from "../../history/events.js";
+import type { Lock, Wait } from "../../api/replies/diagnosis.js";
+import { entityIdOf } from "../../history/entities/address.js";
+import { dueTimeOf, isEntityId } from "../../history/events.js";
 import type { OpenTask } from "../../history/progress.js";
 import { awaitsStart } from "../../history/projection.js";
-import { entityRequestIn, isForEntity } from "../planning/entities.js";
+import { operationOf } from "../planning/entities.js";
 import { awaitedTasks, type Evidence } from "./evidence/evidence.js";
 
 export function waitOf({ event }: OpenTask): Wait {
@@ -18,36 +18,44 @@ export function waitOf({ event }: OpenTask): Wait {
   }
 }
 
-/** The reply to a call or a lock request is an event named by the request's id. A signal gets none. */
-const entityRequest = z.object({ id: z.string(), op: z.string().nullish(), signal: z.boolean().nullish() });
+const mostWaiters = 100;
 
-function entityWaits(events: readonly HistoryEvent[]): Map<string, Wait> {
-  const waits = new Map<string, Wait>();
-  for (const event of events) {
-    if (event.type === "EventRaised") waits.delete(event.name.toLowerCase());
-    if (!isForEntity(event) || event.name !== "op") continue;
-    const request = entityRequestIn(event, entityRequest);
-    if (!request || request.signal) continue;
-    const { instanceId, taskId, timestamp: since } = event;
-    const name = request.op ?? "lock";
-    waits.set(request.id.toLowerCase(), { type: "entity", name, instanceId, taskId, since });
-  }
-  return waits;
+/** A lock request waits at the first of its entities that another instance has locked. */
+function entityWaits({ progress, locks }: Evidence): Wait[] {
+  return Array.from(progress.entities.awaited.values(), ({ event, request }) => {
+    const entityIds = request?.lockset?.map(entityIdOf) ?? [event.instanceId];
+    const { entityId = event.instanceId, lockedBy } =
+      locks.find((lock) => entityIds.includes(lock.entityId)) ?? {};
+    const { taskId, timestamp: since } = event;
+    return { type: "entity", name: operationOf(request), instanceId: entityId, lockedBy, taskId, since };
+  });
+}
+
+/** Who holds each lock, and who waits for it. */
+export function locksIn({ locks }: Evidence): Lock[] {
+  return locks.map(({ entityId, lockedBy, holder, queue }) => ({
+    entityId,
+    lockedBy,
+    holderStatus: holder.status,
+    waiting: queue
+      .slice(0, mostWaiters)
+      .map((request) => ({ instanceId: request.parent, name: operationOf(request) })),
+    queueSize: queue.length,
+  }));
 }
 
 /** History does not record a wait for an event, so its name is known only where the code could be replayed. */
-export function waitingFor({ row, projected, history, progress, replay }: Evidence): Wait[] {
-  if (history?.sentinel.checkpoint?.heldBy !== undefined) return [];
+export function waitingFor(evidence: Evidence): Wait[] {
+  const { instanceId, row, projected, history, progress, replay } = evidence;
+  if (isEntityId(instanceId) || history?.sentinel.checkpoint?.heldBy !== undefined) return [];
   if (row && awaitsStart(row, projected)) {
     return [{ type: "start", name: row.name, since: row.createdTime, dueTime: row.scheduledStartTime }];
   }
   if (!history || !progress.isLive) return [];
-  const entities = entityWaits(history.events);
-  const events = (replay?.awaitedEvents ?? []).filter((name) => !entities.has(name.toLowerCase()));
   const waits: Wait[] = [
     ...(progress.suspension ? [{ type: "resume", since: progress.suspension.timestamp } as const] : []),
-    ...events.map((name) => ({ type: "event", name }) as const),
-    ...entities.values(),
+    ...(replay?.awaitedEvents ?? []).map((name) => ({ type: "event", name }) as const),
+    ...entityWaits(evidence),
     ...awaitedTasks(progress).map(waitOf),
   ];
   // With nothing else open, an event is all that can move it.

@@ -101,6 +101,7 @@ export class Stages {
     };
     // While the histories are hidden, so that no discarded child can start another over one of them.
     await forAll(work.stops, (child) => stopper.stop(child).catch(noteConflict), instancesAtOnce);
+    await forAll(this.switchers(record), (switcher) => switcher.releaseLocks(), instancesAtOnce);
     await forAll(this.switchers(record), (switcher) => switcher.rewrite(), instancesAtOnce);
     // Before any wake-up: an ordinary episode of the official runtime never writes the status.
     await forAll(this.switchers(record), (switcher) => switcher.publish(), instancesAtOnce);

@@ -2,6 +2,12 @@ import { forAll } from "../../util/concurrency.js";
 import { RespoolError } from "../../util/errors.js";
 import { derivedId } from "../../util/runtime.js";
 import { publishStatus } from "../../instances/status/publish.js";
+import {
+  messagesOf,
+  releasesOfHeldLocks,
+  rowsInDoubt,
+  sendToEntities,
+} from "../../instances/entities/unsent.js";
 import { childExecutionId } from "../../hub/queues/outgoing-messages.js";
 import { isTask, sameCaller, type HistoryEvent } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
@@ -64,9 +70,11 @@ export class ChildStopper {
     await editChild(hub, instanceId, operationId, async (sentinel) => {
       const history = sentinel && (await hub.histories.readFrom(instanceId, sentinel, 0));
       if (sentinel && !history) throw new WriteConflictError(hub.histories.table.name);
-      const { start, isLive } = Progress.of(history?.events ?? []);
-      if (!history || !sameCaller(start?.parent, child.parent)) return ifAbsent(history);
-      if (isLive) await this.terminate(history);
+      const progress = Progress.of(history?.events ?? []);
+      if (!history || !sameCaller(progress.start?.parent, child.parent)) return ifAbsent(history);
+      await sendToEntities(hub, await messagesOf(hub, rowsInDoubt(progress, hub.runtime.now())));
+      if (progress.isLive) await this.terminate(history);
+      await sendToEntities(hub, releasesOfHeldLocks(progress));
       await publishStatus(hub, instanceId);
       await this.stopDescendants(instanceId);
     });

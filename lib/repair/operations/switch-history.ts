@@ -1,4 +1,5 @@
 import { publishStatus } from "../../instances/status/publish.js";
+import { sendToEntities } from "../../instances/entities/unsent.js";
 import { eventRow } from "../../hub/tables/event-rows.js";
 import { packCommits } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
@@ -8,6 +9,7 @@ import type { Cells, Row, TransactionWrite } from "../../storage/ports.js";
 import { unlessLost } from "../../storage/errors.js";
 import type { HistorySwitch } from "../planning/change.js";
 import { midCheckpoint } from "../refusals.js";
+import { moveHorizons } from "./entity-horizons.js";
 
 /** Another process is making the same writes. Left alone for a moment, it will get further. */
 const giveWayMilliseconds = 500;
@@ -26,8 +28,10 @@ export class HistorySwitcher {
   /** Writes that must come before the history changes, and do no harm if it never does. */
   async prepare(): Promise<void> {
     const { hub } = this;
-    const { instanceId, before, sentinel, droppedSignals } = this.change;
+    const { instanceId, before, sentinel, droppedSignals, entities } = this.change;
+    await sendToEntities(hub, entities?.unsent ?? []);
     if (hub.kind === "own") return hub.receipts.keep(instanceId, droppedSignals);
+    await moveHorizons(hub, entities?.horizons ?? {});
     // The official runtime drops a redelivered start only if this row names another execution.
     await this.relabel(before.sentinel.executionId, sentinel.executionId);
   }
@@ -77,6 +81,15 @@ export class HistorySwitcher {
       if (published?.midCheckpoint) throw midCheckpoint(instanceId);
       if (published) return;
     }
+  }
+
+  /** An official entity knows only who holds its lock, so once the new execution has run, a repeat could free its own. */
+  async releaseLocks(): Promise<void> {
+    const { hub } = this;
+    const { instanceId, entities } = this.change;
+    if (!entities?.releases.length) return;
+    if (hub.kind === "own" || (await hub.histories.sentinel(instanceId))?.checkpoint)
+      await sendToEntities(hub, entities.releases);
   }
 
   /** Gives the history back as it was. One not yet taken gets a new ETag, so that a late `take` fails. */

@@ -1,5 +1,12 @@
 import type { Rerun } from "../../api/replies/rewinds.js";
-import { isTask, type GenericEvent, type HistoryEvent, type TaskEvent } from "../../history/events.js";
+import {
+  isTask,
+  type EventSent,
+  type GenericEvent,
+  type HistoryEvent,
+  type TaskEvent,
+} from "../../history/events.js";
+import { entityRerun } from "./entities.js";
 import { nameOf } from "./tasks.js";
 
 const longestName = 200;
@@ -9,7 +16,8 @@ const kinds = {
   TimerCreated: "timer",
 } as const;
 
-export function rerunOf(task: TaskEvent): Rerun {
+export function rerunOf(task: TaskEvent | EventSent): Rerun {
+  if (task.type === "EventSent") return entityRerun(task);
   return { type: kinds[task.type], name: nameOf(task), taskId: task.taskId };
 }
 
@@ -20,16 +28,17 @@ export function blank(event: HistoryEvent): GenericEvent {
 }
 
 /** With its row gone, replay finds the task unrecorded and issues it again, with its real input. */
-export function blankToReissue(task: TaskEvent): GenericEvent {
-  const data = `Issued again: ${kinds[task.type]} ${task.taskId} ${nameOf(task).slice(0, longestName)}`;
+export function blankToReissue(task: TaskEvent | EventSent): GenericEvent {
+  const { type, taskId, name } = rerunOf(task);
+  const data = `Issued again: ${type} ${taskId} ${name.slice(0, longestName)}`;
   return { type: "GenericEvent", timestamp: task.timestamp, data };
 }
 
 export function reissuedAt(event: HistoryEvent): Rerun | undefined {
   if (event.type !== "GenericEvent") return undefined;
   const [, type, taskId, name = ""] =
-    /^Issued again: (activity|child) (\d+) (.*)$/s.exec(event.data ?? "") ?? [];
-  return type === "activity" || type === "child" ? { type, name, taskId: Number(taskId) } : undefined;
+    /^Issued again: (activity|child|entity) (\d+) (.*)$/s.exec(event.data ?? "") ?? [];
+  return type === undefined ? undefined : { type: type as Rerun["type"], name, taskId: Number(taskId) };
 }
 
 /** Whether the code called a task or sent an event here, even if a rewind has since blanked the row. */

@@ -3,22 +3,25 @@ import type { SendersOption } from "../../api/rewind-options.js";
 import { forAll } from "../../util/concurrency.js";
 import { taskMessage, wakeUp } from "../../hub/queues/outgoing-messages.js";
 import { dueTimeOf } from "../../history/events.js";
-import type {
-  ChildCreated,
-  ExecutionStarted,
-  HistoryEvent,
-  ParentInstance,
-  TaskEvent,
-} from "../../history/events.js";
+import type { ChildCreated, ExecutionStarted, ParentInstance, TaskEvent } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
 import { inboxWakeUp } from "../../hub/tables/inbox.js";
+import { messagesOf, releasesOfHeldLocks, rowsInDoubt } from "../../instances/entities/unsent.js";
 import { limits } from "../../storage/limits.js";
 import * as refuse from "../refusals.js";
 import { childLinkOf, switchOf } from "./change.js";
-import type { ChildBackup, ChildLink, FamilyChange, HistorySwitch, Relink, Rewrite } from "./change.js";
+import type {
+  ChildBackup,
+  ChildLink,
+  EntitySteps,
+  FamilyChange,
+  HistorySwitch,
+  Relink,
+  Rewrite,
+} from "./change.js";
 import { backupsBelow } from "./child-backups.js";
-import { entityUse, isForEntity } from "./entities.js";
+import { lastRequestTimes } from "./entities.js";
 import { checkNothingInFlight, deliveryMilliseconds } from "./in-flight.js";
 import { lateEventsOf, signalsWait, type LateEvent } from "./late-events.js";
 import { childOf, instancesAtOnce, loadInstance, type Instance } from "./family.js";
@@ -121,22 +124,6 @@ export class ChangeBuilder {
     if (progress.status === "Running") this.active ??= { instanceId: id, started: true };
   }
 
-  /** Refuses if the kept rows wait for an entity, or if a lock is held there or now. */
-  async checkEntities(instance: Instance, kept: readonly HistoryEvent[]): Promise<void> {
-    const useOf = async (events: readonly HistoryEvent[]): Promise<ReturnType<typeof entityUse>> => {
-      const exchanged = events.filter((event) => isForEntity(event) || event.type === "EventRaised");
-      return entityUse(
-        await forAll(exchanged, async (e) => (isForEntity(e) ? this.hub.payloads.load(e) : e)),
-      );
-    };
-    if (!kept.some(isForEntity) && !instance.history.events.some(isForEntity)) return;
-    const { call, lock } = await useOf(kept);
-    const lockNow = (await useOf(instance.history.events)).lock;
-    if (lockNow !== undefined) throw refuse.entityInUse(instance.id, `still holds a lock on "${lockNow}"`);
-    if (lock !== undefined) throw refuse.entityInUse(instance.id, `holds a lock on "${lock}" at that point`);
-    if (call !== undefined) throw refuse.entityInUse(instance.id, `waits for "${call}" at that point`);
-  }
-
   /** The wake-up and task messages for the new execution. `tasks` keep their rows, and must be loaded. */
   resumeMessages(start: ExecutionStarted, tasks: readonly TaskEvent[]): OutgoingMessage[] {
     const { hub, now } = this;
@@ -164,9 +151,11 @@ export class ChangeBuilder {
     if (hub.kind === "attached" && !sendersStopped) await checkNothingInFlight(hub, replaced);
     const late = await forAll(rewrites, ({ instance }) => lateEventsOf(hub, instance), instancesAtOnce);
     const waiting = await forAll(rewrites, ({ instance }) => signalsWait(hub, instance), instancesAtOnce);
-    const switches = rewrites.map((rewrite, n) =>
-      this.switchFor(rewrite, late[n] ?? [], waiting[n] ?? false),
-    );
+    const entities = await forAll(rewrites, (rewrite) => this.entitySteps(rewrite), instancesAtOnce);
+    const switches = rewrites.map((rewrite, n) => ({
+      ...this.switchFor(rewrite, late[n] ?? [], waiting[n] ?? false),
+      entities: entities[n],
+    }));
     const instances = this.instances.toSorted(
       (a, b) => +(b.instanceId === firstId) - +(a.instanceId === firstId),
     );
@@ -177,6 +166,21 @@ export class ChangeBuilder {
       stops,
       copies,
     };
+  }
+
+  /** No new history is inside a lock, so every lock of the old one is released. */
+  private async entitySteps({ instance, events, messages }: Rewrite): Promise<EntitySteps | undefined> {
+    const { hub, now } = this;
+    const { id, progress, entityCalls } = instance;
+    const horizons = hub.kind === "attached" && messages.length > 0 ? lastRequestTimes(events) : {};
+    if (entityCalls.length === 0 && Object.keys(horizons).length === 0) return undefined;
+    const releases = releasesOfHeldLocks(progress);
+    // Our engine has released the locks of an instance that has ended, and the official runtime has not.
+    if (releases.length > 0 && (progress.isLive || hub.kind === "attached")) {
+      const locked = listed(releases.map(({ instanceId }) => instanceId));
+      this.warn(id, "lock-released", `Its lock is released, so others can use these entities: ${locked}.`);
+    }
+    return { unsent: await messagesOf(hub, rowsInDoubt(progress, now)), releases, horizons };
   }
 
   private switchFor(rewrite: Rewrite, late: readonly LateEvent[], waiting: boolean): HistorySwitch {

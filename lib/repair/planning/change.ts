@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RewindPlan } from "../../api/replies/rewinds.js";
+import type { EntityMessage } from "../../history/entities/messages.js";
 import { isSignal, startIdOf } from "../../history/events.js";
 import type { ChildCreated, ExecutionStarted, HistoryEvent, ParentInstance } from "../../history/events.js";
 import { nextRevision, type StoredText } from "../../history/projection.js";
@@ -20,6 +21,15 @@ export interface OriginalHistory {
   readonly blobs: readonly string[];
 }
 
+/** What entities must hear when an execution is replaced. */
+export interface EntitySteps {
+  /** The old execution's last messages, which a crash may have kept from being sent. */
+  readonly unsent: readonly EntityMessage[];
+  readonly releases: readonly EntityMessage[];
+  /** On an attached hub, by entity: see `moveHorizons`. */
+  readonly horizons: Readonly<Record<string, string>>;
+}
+
 /** One history and what it becomes. It is plain JSON, and enough to finish the change or to take it back. */
 export interface HistorySwitch {
   readonly instanceId: string;
@@ -33,6 +43,7 @@ export interface HistorySwitch {
   readonly droppedSignals: readonly string[];
   /** The signal ids of events in the inbox that the new history is not to get. */
   readonly droppedLateEvents?: readonly string[];
+  readonly entities?: EntitySteps;
   /** The messages to send once the history is in place. The name is stored in journals. */
   readonly letters: readonly { readonly message: Message; readonly dueAt?: string }[];
 }

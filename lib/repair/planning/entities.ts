@@ -1,42 +1,76 @@
-import { z } from "zod";
-import { isEntityId, type EventSent, type HistoryEvent } from "../../history/events.js";
+import type { Rerun } from "../../api/replies/rewinds.js";
+import { forAll } from "../../util/concurrency.js";
+import { isForEntity, requestIn, responseIn, type EntityRequest } from "../../history/entities/messages.js";
+import { ticksOf, timeOfTicks } from "../../history/entities/ticks.js";
+import type { EventRaised, EventSent, FailureDetails, HistoryEvent } from "../../history/events.js";
+import { plainFailure } from "../../history/failures.js";
+import { MissingBlobError, type Payloads } from "../../hub/payloads.js";
 
-const requestSchema = z.object({
-  id: z.string().optional(),
-  signal: z.boolean().optional(),
-  lockset: z.array(z.unknown()).nullish(),
-});
-
-export function isForEntity(event: HistoryEvent): event is EventSent {
-  return event.type === "EventSent" && isEntityId(event.instanceId);
+/** A call, a signal or a lock request, with the rows of the request and its response. */
+export interface EntityCall {
+  readonly index: number;
+  /** Loaded. */
+  readonly event: EventSent;
+  readonly request: EntityRequest;
+  response?: { readonly index: number; readonly failure?: FailureDetails };
 }
 
-/** The request that was sent to an entity, if it fits the schema. */
-export function entityRequestIn<T>({ input }: EventSent, schema: z.ZodType<T>): T | undefined {
-  try {
-    return schema.parse(JSON.parse(input ?? ""));
-  } catch {
-    return undefined;
+export function isRelease(event: HistoryEvent | undefined): boolean {
+  return event !== undefined && isForEntity(event) && event.name === "release";
+}
+
+export function operationOf(request: EntityRequest | undefined): string {
+  return request?.lockset ? "lock" : (request?.op ?? "");
+}
+
+export function entityRerun(event: EventSent): Rerun {
+  const name = isRelease(event) ? "release" : operationOf(requestIn(event));
+  return { type: "entity", name, taskId: event.taskId, instanceId: event.instanceId };
+}
+
+function failureIn(response: EventRaised): FailureDetails | undefined {
+  const { exceptionType, failureDetails, result = "" } = responseIn(response);
+  return failureDetails ?? (exceptionType === undefined ? undefined : plainFailure(exceptionType, result));
+}
+
+/** In the order of their rows. A row whose blob is missing is taken as it is. */
+export async function entityCallsOf(
+  payloads: Payloads,
+  events: readonly HistoryEvent[],
+): Promise<EntityCall[]> {
+  const loaded = <E extends HistoryEvent>(event: E): Promise<E> =>
+    payloads.load(event).catch((error: unknown) => {
+      if (error instanceof MissingBlobError) return event;
+      throw error;
+    });
+  const sent = events.flatMap((event, index) => (isForEntity(event) ? { index, event } : []));
+  const calls = new Map<string, EntityCall>();
+  for (const { index, event } of await forAll(sent, async (row) => ({
+    ...row,
+    event: await loaded(row.event),
+  }))) {
+    const request = requestIn(event);
+    if (request) calls.set(request.id.toLowerCase(), { index, event, request });
   }
-}
-
-/** An entity answers with an event named after the request's id. */
-export function replyNames(events: readonly HistoryEvent[]): Set<string> {
-  const requests = events.filter(isForEntity).map((event) => entityRequestIn(event, requestSchema));
-  return new Set(requests.flatMap((request) => request?.id?.toLowerCase() ?? []));
-}
-
-/** The entities that these rows wait for or lock. Replies and locks name the old execution, and cannot move. */
-export function entityUse(events: readonly HistoryEvent[]): { call?: string; lock?: string } {
-  const calls = new Map<string, string>();
-  let lock: string | undefined;
-  for (const event of events) {
-    if (event.type === "EventRaised") calls.delete(event.name.toLowerCase());
-    if (!isForEntity(event)) continue;
-    const { id = "", signal, lockset } = entityRequestIn(event, requestSchema) ?? {};
-    if (event.name === "release") lock = undefined;
-    else if (lockset) lock = event.instanceId;
-    else if (!signal) calls.set(id.toLowerCase(), event.instanceId);
+  for (const [index, event] of events.entries()) {
+    const call = event.type === "EventRaised" && calls.get(event.name.toLowerCase());
+    if (call) call.response ??= { index, failure: failureIn(await loaded(event)) };
   }
-  return { call: [...calls.values()][0], lock };
+  return [...calls.values()];
+}
+
+/** The calls that wait for a response. A lock request is never issued again: the point moves to before it. */
+export function isAwaitedCall({ request }: EntityCall): boolean {
+  return !request.signal && !request.lockset;
+}
+
+/** For each entity, a time just after the last request that these rows have sent to it. */
+export function lastRequestTimes(events: readonly HistoryEvent[]): Record<string, string> {
+  const latest = new Map<string, bigint>();
+  for (const event of events.filter(isForEntity).filter((each) => !isRelease(each))) {
+    // A row is written after the time that its request carries, which here may be in a blob.
+    const ticks = ticksOf(requestIn(event)?.Timestamp ?? event.timestamp);
+    if (ticks > (latest.get(event.instanceId) ?? 0n)) latest.set(event.instanceId, ticks);
+  }
+  return Object.fromEntries(Array.from(latest, ([entityId, ticks]) => [entityId, timeOfTicks(ticks + 1n)]));
 }

@@ -1,4 +1,4 @@
-import { unknownInstance } from "../../instances/unknown-instance.js";
+import { isEntity, unknownInstance } from "../../instances/unknown-instance.js";
 import { isEntityId } from "../../history/events.js";
 import type { ChildCreated, ExecutionStarted, ParentInstance } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
@@ -7,6 +7,7 @@ import type { History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { purgeHold, type Sentinel } from "../../hub/tables/sentinel.js";
+import { entityCallsOf, type EntityCall } from "./entities.js";
 import * as refuse from "../refusals.js";
 import { isAwaitedChild, tasksOf, type HistoryTask, type Tasks } from "./tasks.js";
 
@@ -18,6 +19,7 @@ export interface Instance {
   readonly start: ExecutionStarted;
   readonly progress: Progress;
   readonly tasks: Tasks;
+  readonly entityCalls: readonly EntityCall[];
 }
 
 export type ParentTasks = Pick<Instance, "id" | "start" | "tasks">;
@@ -43,7 +45,8 @@ export async function loadInstance(hub: TaskHub, id: string): Promise<Instance |
   const progress = Progress.of(history.events);
   const linked = hub.kind === "own" || history.events.some((event) => "retryOf" in event);
   const tasks = tasksOf(history.events, linked ? "linked" : "guessed");
-  return progress.start && { id, history, row, start: progress.start, progress, tasks };
+  const entityCalls = await entityCallsOf(hub.payloads, history.events);
+  return progress.start && { id, history, row, start: progress.start, progress, tasks, entityCalls };
 }
 
 /** A new start under its id is on its way, and will replace this history. */
@@ -52,7 +55,7 @@ export function isBeingReplaced({ row, progress, history }: Instance): boolean {
 }
 
 export async function requireInstance(hub: TaskHub, id: string): Promise<Instance> {
-  if (isEntityId(id)) throw refuse.isEntity(id);
+  if (isEntityId(id)) throw isEntity(id, "It has no history to go back in. Signal it to change its state.");
   const instance = await loadInstance(hub, id);
   if (instance && !isBeingReplaced(instance)) return instance;
   const row = instance?.row ?? (await hub.instances.get(id));

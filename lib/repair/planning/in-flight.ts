@@ -48,7 +48,14 @@ async function checkAnswered(hub: TaskHub, instance: Instance): Promise<void> {
   const { id, tasks } = instance;
   const open = [...tasks.values()].filter(({ result }) => !result);
   const answers = await forAll(open, (task) => answerTo(hub, instance, task), instancesAtOnce);
-  const [last] = answers.filter((answer) => answer !== undefined).sort((a, b) => b.by - a.by);
+  // A request can wait behind a lock for as long as an activity can run.
+  const responses = Array.from(instance.progress.entities.awaited.values(), ({ event }) => ({
+    what: `the entity "${event.instanceId}"`,
+    by: Date.parse(event.timestamp) + activityMilliseconds,
+  }));
+  const [last] = [...answers, ...responses]
+    .filter((answer) => answer !== undefined)
+    .sort((a, b) => b.by - a.by);
   if (!last) return;
   const control = await hub.queues.controlQueueOf(id);
   const why = `may still get a message from ${last.what}`;

@@ -1,9 +1,11 @@
 import { invalid, type RespoolError } from "../../util/errors.js";
 import { isEnding, type HistoryEvent } from "../../history/events.js";
+import { Progress } from "../../history/progress.js";
 import type { RewindTarget } from "../../api/rewind-options.js";
 import { isAction } from "../planning/blank-rows.js";
+import { isRelease } from "../planning/entities.js";
 import { isTimer, nameOf, type Tasks } from "../planning/tasks.js";
-import { causeOf } from "./failure-cause.js";
+import { causeOf, type Past } from "./failure-cause.js";
 
 export interface ChosenPoint {
   /** Rows before this one are kept. */
@@ -15,6 +17,8 @@ export interface ChosenPoint {
   readonly unexplained?: boolean;
   /** The requested row, if the point could not be there. */
   readonly movedFrom?: number;
+  /** The requested row is inside a critical section, so the point is before its lock. */
+  readonly beforeLock?: boolean;
 }
 
 const mostNamesShown = 20;
@@ -45,17 +49,13 @@ function callIndex(tasks: Tasks, name: string, occurrence: number | undefined): 
   throw noSuchPoint(`The history has no call of "${name}". It calls: ${names.join(", ") || "nothing"}.`);
 }
 
-function requestedPoint(
-  events: readonly HistoryEvent[],
-  tasks: Tasks,
-  to: RewindTarget,
-  failsAgain?: boolean,
-): ChosenPoint {
+function requestedPoint(past: Past, to: RewindTarget, failsAgain?: boolean): ChosenPoint {
+  const { events, tasks } = past;
   if (to === "start") return { index: 0, named: false };
   if (to === "end") return { index: endOf(events), named: false };
   if (to === "failure") {
     const ending = events.find(isEnding);
-    const cause = ending && causeOf(events, tasks, ending, failsAgain);
+    const cause = ending && causeOf(past, ending, failsAgain);
     const unexplained = ending?.status === "Failed" && failsAgain !== false;
     return cause ? { ...cause, named: true } : { index: endOf(events), named: false, unexplained };
   }
@@ -71,17 +71,33 @@ function requestedPoint(
   throw noSuchPoint(`The history has nothing at or after ${to.time.toISOString()}.`);
 }
 
-export function choosePoint(
-  events: readonly HistoryEvent[],
-  tasks: Tasks,
-  to: RewindTarget,
-  failsAgain?: boolean,
-): ChosenPoint {
-  const requested = requestedPoint(events, tasks, to, failsAgain);
+/**
+ * Calls made together saw one clock, so they stay or go together. But a release that came before the point stays,
+ * or else a whole critical section that is over would run again.
+ */
+function firstOfItsCalls(events: readonly HistoryEvent[], row: number): number {
+  let index = row;
+  if (!isAction(events[index])) return index;
+  while (isAction(events[index - 1]) && (isRelease(events[row]) || !isRelease(events[index - 1]))) index--;
+  return index;
+}
+
+export function choosePoint(past: Past, to: RewindTarget, failsAgain?: boolean): ChosenPoint {
+  const { events } = past;
+  const requested = requestedPoint(past, to, failsAgain);
   const first = events.findIndex((event) => event.type === "ExecutionStarted") + 1;
-  let index = Math.min(Math.max(requested.index, first), endOf(events));
-  // Calls made together saw one clock, so they stay or go together.
-  if (isAction(events[index])) while (isAction(events[index - 1])) index--;
+  const index = firstOfItsCalls(events, Math.min(Math.max(requested.index, first), endOf(events)));
+  const [lock] = Progress.of(events.slice(0, index)).entities.locks.values();
+  if (lock) {
+    const { guessed, unexplained } = requested;
+    return {
+      index: firstOfItsCalls(events, lock.index),
+      named: false,
+      guessed,
+      unexplained,
+      beforeLock: true,
+    };
+  }
   if (index === requested.index) return requested;
   return { index, named: false, movedFrom: requested.named ? requested.index : undefined };
 }

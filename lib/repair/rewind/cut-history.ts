@@ -1,16 +1,16 @@
+import { isForEntity } from "../../history/entities/messages.js";
 import { dueTimeOf, isResult, isSuccess, isTask } from "../../history/events.js";
 import type { ChildCreated, HistoryEvent, Success, TimerCreated } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import type { RewindOptions } from "../../api/rewind-options.js";
 import type { Rerun } from "../../api/replies/rewinds.js";
 import { blank, blankToReissue, isAction, reissuedAt, rerunOf } from "../planning/blank-rows.js";
-import { replyNames } from "../planning/entities.js";
-import { isAwaitedChild, isTimer, type HistoryTask, type Tasks } from "../planning/tasks.js";
+import { isAwaitedCall, isRelease, type EntityCall } from "../planning/entities.js";
+import { isAwaitedChild, isTimer, type HistoryTask } from "../planning/tasks.js";
 import type { ChosenPoint } from "./choose-point.js";
+import type { Past } from "./failure-cause.js";
 
-export interface CutRequest {
-  readonly events: readonly HistoryEvent[];
-  readonly tasks: Tasks;
+export interface CutRequest extends Past {
   readonly point: ChosenPoint;
   readonly options: RewindOptions;
   /** Rows that have lost a blob. None after the point is kept. */
@@ -35,6 +35,7 @@ export interface Cut {
   /** Open at the point and left without a result. */
   readonly timers: readonly TimerCreated[];
   readonly children: readonly HistoryTask<ChildCreated>[];
+  readonly entityCalls: readonly EntityCall[];
 }
 
 /** The successes that stay, by row, each as the answer to the attempt that was open at the point. */
@@ -59,20 +60,35 @@ function keptSuccesses({ tasks, point, options, damaged }: CutRequest): Map<numb
   return kept;
 }
 
+/** The rows of the responses that stay. An entity's call is kept or issued again as an activity is. */
+function keptResponses({ entityCalls, point, options, damaged }: CutRequest): Set<number> {
+  const stays = ({ index, failure }: NonNullable<EntityCall["response"]>): boolean =>
+    options.keepResults !== false &&
+    !failure &&
+    !damaged.has(index) &&
+    !(point.named && index === point.index);
+  const open = entityCalls.filter((call) => call.index < point.index && isAwaitedCall(call));
+  return new Set(open.flatMap(({ response }) => (response && stays(response) ? response.index : [])));
+}
+
 /** The rows after the point that stay, with what each becomes. */
 function keptRows(request: CutRequest): { kept: Map<number, HistoryEvent>; keepsLateEvents: boolean } {
   const { events, tasks, point, options, damaged } = request;
   const kept = new Map<number, HistoryEvent>(keptSuccesses(request));
-  const replies = replyNames(events);
+  const responses = keptResponses(request);
+  const requestIds = new Set(request.entityCalls.map((call) => call.request.id.toLowerCase()));
   let suspended = Progress.of(events.slice(0, point.index)).status === "Suspended";
   // An event that followed a discarded call or result may be about it: an approval of the old quote.
   let diverged = false;
   for (const [index, event] of events.entries()) {
+    if (index >= point.index && responses.has(index)) kept.set(index, event);
     if (index < point.index || kept.has(index)) continue;
+    const isResponse = event.type === "EventRaised" && requestIds.has(event.name.toLowerCase());
     const named = point.named && index === point.index;
-    diverged ||= isAction(event) || (isSuccess(event) && tasks.get(event.taskId)?.result?.index === index);
+    diverged ||=
+      isAction(event) || isResponse || (isSuccess(event) && tasks.get(event.taskId)?.result?.index === index);
     if (damaged.has(index)) continue;
-    if (event.type === "EventRaised" && !replies.has(event.name.toLowerCase())) {
+    if (event.type === "EventRaised" && !isResponse) {
       if (options.keepEvents ?? !(diverged || named)) kept.set(index, event);
     } else if (event.type === "ExecutionResumed" && suspended && !named) {
       kept.set(index, event);
@@ -126,8 +142,14 @@ export function cutHistory(request: CutRequest): Cut {
     else if (isAwaitedChild(task)) children.push(task);
     else if (task.event.type === "TaskScheduled") events[task.index] = blankToReissue(task.event);
   }
+  const entityCalls = request.entityCalls.filter((call) => {
+    const row = call.response?.index ?? Infinity;
+    return call.index < point.index && isAwaitedCall(call) && row >= point.index && !kept.has(row);
+  });
+  for (const { index, event } of entityCalls) events[index] = blankToReissue(event);
   return {
     events,
+    entityCalls,
     discarded,
     kept: [...kept.keys()].sort((a, b) => a - b),
     timers,
@@ -143,9 +165,11 @@ export function foreseenCalls(before: readonly HistoryEvent[], cut: Cut): Rerun[
     const after = cut.events[index] ?? event;
     const gone = after.type !== event.type;
     if (gone && (isResult(event) || event.type === "EventRaised")) break;
-    const call = reissuedAt(event) ?? (gone && isTask(event) ? rerunOf(event) : undefined);
+    const isCall = isTask(event) || (isForEntity(event) && !isRelease(event));
+    const call = reissuedAt(event) ?? (gone && isCall ? rerunOf(event) : undefined);
     if (call) calls.set(call.taskId, call);
   }
-  for (const event of cut.events) if (isTask(event) || isResult(event)) calls.delete(event.taskId);
+  for (const event of cut.events)
+    if (isTask(event) || isResult(event) || isForEntity(event)) calls.delete(event.taskId);
   return [...calls.values()];
 }

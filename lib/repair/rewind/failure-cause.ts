@@ -1,6 +1,15 @@
 import { isFailure, isSuccess } from "../../history/events.js";
 import type { Ending, Failure, FailureDetails, HistoryEvent } from "../../history/events.js";
+import { failedEvent } from "../../history/failures.js";
+import type { EntityCall } from "../planning/entities.js";
 import { hasNoLength, isTimer, type HistoryTask, type Tasks } from "../planning/tasks.js";
+
+/** A history, with its calls worked out. */
+export interface Past {
+  readonly events: readonly HistoryEvent[];
+  readonly tasks: Tasks;
+  readonly entityCalls: readonly EntityCall[];
+}
 
 /** The row that made an instance fail. Choosing it is a heuristic: safety never depends on it. */
 export interface Cause {
@@ -8,6 +17,8 @@ export interface Cause {
   /** The ending does not name this failure, which was chosen only for being the last. */
   readonly guessed?: boolean;
 }
+
+type Row = Pick<HistoryTask, "index">;
 
 /** A call none of whose attempts succeeded. */
 interface FailedCall {
@@ -18,13 +29,19 @@ interface FailedCall {
 }
 
 /** In the order of their last failures. */
-function failedCalls(tasks: Tasks): FailedCall[] {
+function failedCalls({ tasks, entityCalls }: Past): FailedCall[] {
   const calls = new Map<number, FailedCall>();
   for (const { callId, result } of tasks.values()) {
     if (result && isSuccess(result.event)) calls.delete(callId);
     if (!result || !isFailure(result.event)) continue;
     const firstIndex = calls.get(callId)?.firstIndex ?? result.index;
     calls.set(callId, { callId, firstIndex, lastIndex: result.index, last: result.event });
+  }
+  for (const { event, response } of entityCalls) {
+    if (!response?.failure) continue;
+    const { taskId: callId, timestamp } = event;
+    const last = failedEvent("TaskFailed", callId, response.failure, timestamp);
+    calls.set(callId, { callId, firstIndex: response.index, lastIndex: response.index, last });
   }
   return [...calls.values()].sort((a, b) => a.lastIndex - b.lastIndex);
 }
@@ -48,11 +65,7 @@ function hasNoDetails({ type, failure, details, blobs }: Failure): boolean {
 }
 
 /** The first failure of `call`, or of a sibling that failed with no new call made since. */
-function earliestBeside(
-  call: FailedCall,
-  calls: readonly FailedCall[],
-  fresh: readonly HistoryTask[],
-): number {
+function earliestBeside(call: FailedCall, calls: readonly FailedCall[], fresh: readonly Row[]): number {
   const movedOn = fresh.findLast((task) => task.index < call.lastIndex)?.index ?? -1;
   return calls.reduce(
     (first, other) => (other.lastIndex > movedOn ? Math.min(first, other.firstIndex) : first),
@@ -70,7 +83,7 @@ function finalTimerFiring(tasks: Tasks): number | undefined {
   return firing > lastCalled ? firing : undefined;
 }
 
-function episodesOf(events: readonly HistoryEvent[], tasks: readonly HistoryTask[]): number {
+function episodesOf(events: readonly HistoryEvent[], tasks: readonly Row[]): number {
   const [first, last] = [tasks[0], tasks.at(-1)];
   if (!first || !last) return 0;
   return (
@@ -79,18 +92,15 @@ function episodesOf(events: readonly HistoryEvent[], tasks: readonly HistoryTask
 }
 
 /** `failsAgain`: whether today's code, given all but the ending, fails as well. Unknown without the code. */
-export function causeOf(
-  events: readonly HistoryEvent[],
-  tasks: Tasks,
-  ending: Ending,
-  failsAgain?: boolean,
-): Cause | undefined {
+export function causeOf(past: Past, ending: Ending, failsAgain?: boolean): Cause | undefined {
+  const { events, tasks, entityCalls } = past;
   const text = [ending.result, ending.failure?.ErrorType, ...messagesIn(ending.failure)].join("\n");
   if (ending.status === "Terminated") return undefined;
-  const calls = ending.status === "Failed" ? failedCalls(tasks) : [];
-  const fresh = [...tasks.values()].filter((task) => task.callId === task.event.taskId);
+  const calls = ending.status === "Failed" ? failedCalls(past) : [];
+  const firstAttempts = [...tasks.values()].filter((task) => task.callId === task.event.taskId);
+  const fresh = [...firstAttempts, ...entityCalls].sort((a, b) => a.index - b.index);
 
-  const named = ending.causeTaskId === undefined ? undefined : tasks.get(ending.causeTaskId)?.callId;
+  const named = tasks.get(ending.causeTaskId ?? NaN)?.callId ?? ending.causeTaskId;
   const proven =
     calls.find((call) => call.callId === named) ?? calls.findLast((call) => isQuoted(call.last, text));
   if (proven) return { index: earliestBeside(proven, calls, fresh) };

@@ -49,7 +49,7 @@ class FamilyRewind {
     if (instance.progress.isLive && !request.force)
       throw refuse.stillRunning(instanceId, instance.progress.status);
     // Refuses a point that does not exist before any refusal that concerns the family.
-    choosePoint(instance.history.events, instance.tasks, to);
+    choosePoint({ ...instance, events: instance.history.events }, to);
 
     const top = await this.addAncestors({ instance, to });
     builder.claim(top.instance.id);
@@ -96,16 +96,9 @@ class FamilyRewind {
     this.checkVersion(instance);
     const damaged = await this.damagedRows(history.events);
     const failsAgain = to === "failure" && damaged.size === 0 ? await this.failsAgain(instance) : undefined;
-    const point = choosePoint(history.events, tasks, to, failsAgain);
-    await builder.checkEntities(instance, history.events.slice(0, point.index));
-    const request = {
-      events: history.events,
-      tasks,
-      point,
-      options: this.request,
-      damaged,
-      now: builder.now,
-    };
+    const past = { events: history.events, tasks, entityCalls: instance.entityCalls };
+    const point = choosePoint(past, to, failsAgain);
+    const request = { ...past, point, options: this.request, damaged, now: builder.now };
     const cut = cutHistory({ ...request, ownRules: hub.kind === "own" });
     const { events } = cut;
     const executionId = hub.runtime.newId();
@@ -148,7 +141,7 @@ class FamilyRewind {
   private async failsAgain({ start, history, progress: { ending } }: Instance): Promise<boolean | undefined> {
     if (ending?.status !== "Failed" || ending.causeTaskId !== undefined) return undefined;
     const rows = history.events.slice(0, endOf(history.events));
-    const replay = Replay.of(this.registry, start.name, start.instance.ExecutionId, () => undefined, rows);
+    const replay = Replay.of(this.registry, start.name, start.instance, () => undefined, rows);
     if (!replay) return undefined;
     for (const event of await this.hub.payloads.loadAll(rows)) replay.feed(event, true);
     return replay.mismatch === undefined ? replay.executor.outcome?.status === "Failed" : undefined;

@@ -1,6 +1,14 @@
 import type { WarningCode } from "../../api/replies/rewinds.js";
-import { dueTimeOf, isFailure, isSuccess, type HistoryEvent, type TaskEvent } from "../../history/events.js";
+import {
+  dueTimeOf,
+  isEntityId,
+  isFailure,
+  isSuccess,
+  type HistoryEvent,
+  type TaskEvent,
+} from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
+import { operationOf } from "../planning/entities.js";
 import { isAwaitedChild, isTimer, nameOf, type Tasks } from "../planning/tasks.js";
 import { listed, summarize } from "../planning/summaries.js";
 import type { Cut, CutRequest } from "./cut-history.js";
@@ -16,7 +24,9 @@ function* workWarnings({ events, tasks, point }: CutRequest, cut: Cut): Warnings
     const reportsAgain = event.type === "SubOrchestrationInstanceCreated" && index < point.index;
     return result && isSuccess(result.event) && discarded.has(result.index) && !reportsAgain;
   });
-  const sent = cut.discarded.flatMap((index) => (events[index]?.type === "EventSent" ? events[index] : []));
+  const sent = cut.discarded
+    .flatMap((index) => (events[index]?.type === "EventSent" ? events[index] : []))
+    .filter(({ instanceId }) => !isEntityId(instanceId));
   const inFlight = work.filter((task) => task.event.type === "TaskScheduled" && !task.result);
   const guessedRetries = done.filter((task) => {
     const first = tasks.get(task.callId);
@@ -47,6 +57,22 @@ function* workWarnings({ events, tasks, point }: CutRequest, cut: Cut): Warnings
   }
 }
 
+function* entityWarnings({ entityCalls, point }: CutRequest, cut: Cut): Warnings {
+  const after = entityCalls.filter(({ index }) => index >= point.index);
+  const repeated = [...cut.entityCalls, ...after.filter(({ request }) => !request.lockset)];
+  const names = listed(
+    repeated.map(({ event, request }) => `${operationOf(request)} of ${event.instanceId}`),
+  );
+  if (repeated.length > 0) {
+    const message = `Already sent to entities: ${names}. The rewind does not take back their state, and these run again if the code gets there.`;
+    yield ["entity-calls-repeat", message];
+  }
+  if (point.beforeLock) {
+    const message = `The point was inside a critical section, and has moved back to row ${point.index}, so that the lock is taken again first.`;
+    yield ["lock-taken-again", message];
+  }
+}
+
 /** Suggests other points: the last failure, and the last success, whose result the code may have rejected. */
 function candidates(events: readonly HistoryEvent[], tasks: Tasks): string {
   const rows = [events.findLastIndex(isFailure), events.findLastIndex(isSuccess)];
@@ -60,7 +86,10 @@ function candidates(events: readonly HistoryEvent[], tasks: Tasks): string {
 /** What an operator should know about one instance's cut. */
 export function* warningsFor(request: CutRequest, cut: Cut): Warnings {
   const { events, tasks, point, damaged, now } = request;
-  const dropped = summarize(events, tasks, cut.discarded).filter((row) => row.type === "EventRaised");
+  const requestIds = new Set(request.entityCalls.map((call) => call.request.id.toLowerCase()));
+  const dropped = summarize(events, tasks, cut.discarded).filter(
+    ({ type, name = "" }) => type === "EventRaised" && !requestIds.has(name.toLowerCase()),
+  );
   const overdue = cut.timers.filter((timer) => timer.retryOf === undefined && dueTimeOf(timer) <= now);
   const suspended = Progress.of(cut.events).status === "Suspended";
   const possible: Partial<Record<WarningCode, string | false>> = {
@@ -89,5 +118,6 @@ export function* warningsFor(request: CutRequest, cut: Cut): Warnings {
       "The instance was suspended after the point, so it runs again without being resumed.",
   };
   yield* workWarnings(request, cut);
+  yield* entityWarnings(request, cut);
   for (const [code, message] of Object.entries(possible)) if (message) yield [code as WarningCode, message];
 }

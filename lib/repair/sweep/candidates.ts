@@ -1,5 +1,6 @@
 /** Picks, from one page of a table or of the blobs, the instances that are worth reading in full. */
 import { conditionsOf, type InstanceFilter } from "../../instances/list/filter.js";
+import { entityStatusIn } from "../../history/entities/state.js";
 import { hasEnded, isEntityId } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
@@ -20,7 +21,12 @@ export const statusColumns = [
 ];
 
 export function instancesSource({ instances }: TaskHub, filter: InstanceFilter): TableSource {
-  const select = filter.errorContains === undefined ? statusColumns : [...statusColumns, "Output"];
+  // An entity's custom status says whether it is locked.
+  const select = [
+    ...statusColumns,
+    "CustomStatus",
+    ...(filter.errorContains === undefined ? [] : ["Output"]),
+  ];
   return { table: instances.table, where: conditionsOf(filter), select };
 }
 
@@ -31,6 +37,7 @@ export const historyColumns = ["ExecutionId", "OrchestrationStatus", "RespoolHel
  * busy may still have lost a task, as soon as it is older than the grace.
  */
 export function isCandidate(row: InstanceRow, filter: InstanceFilter, cutoff: number): boolean {
+  if (isEntityId(row.instanceId)) return entityStatusIn(row.customStatus).lockedBy !== undefined;
   const quiet = isPastGrace({ cutoff }, row.writtenAt);
   if (hasEnded(row.runtimeStatus)) return quiet && filter.runtimeStatus !== undefined;
   if (row.runtimeStatus === "Pending") return quiet && isPastGrace({ cutoff }, row.scheduledStartTime);

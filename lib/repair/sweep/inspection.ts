@@ -9,6 +9,7 @@ import type { SystemStep } from "../../scan/drivers/driver.js";
 import { pollSeconds } from "../bulk/polling.js";
 import { examine } from "../diagnosis/findings/examine.js";
 import type { ExplainedFault } from "../diagnosis/findings/finding.js";
+import type { Evidence } from "../diagnosis/evidence/evidence.js";
 import { readEvidence } from "../diagnosis/evidence/read-evidence.js";
 import { explainByHub, hubFindings, readHubEvidence } from "../diagnosis/findings/hub-health.js";
 import type { HubEvidence } from "../diagnosis/findings/hub-health.js";
@@ -48,8 +49,8 @@ export class Inspection {
   /** `only` keeps an instance that two passes can reach from being reported twice. */
   async inspect(instanceId: string, only: (finding: Finding) => boolean = () => true): Promise<void> {
     const { step } = this;
-    const examination = isEntityId(instanceId) ? undefined : await this.examine(instanceId);
-    if (!examination || !(await this.passesFilter(examination))) return;
+    const examination = await this.examine(instanceId);
+    if (!examination || !(await this.passesFilter(examination.evidence))) return;
     step.count("examined");
     const wanted = examination.faults.filter(
       ({ finding }) => step.parameters.kinds.includes(finding.kind) && only(finding),
@@ -116,9 +117,10 @@ export class Inspection {
     }
   }
 
-  private async passesFilter({ evidence: { instanceId, row } }: Examination): Promise<boolean> {
+  /** Only its id can choose an entity, or an instance with no row. */
+  async passesFilter({ instanceId, row }: Pick<Evidence, "instanceId" | "row">): Promise<boolean> {
     const { filter } = this.step.parameters;
-    if (row) return selects(this.hub, filter, row);
+    if (row && !isEntityId(instanceId)) return selects(this.hub, filter, row);
     return rowFieldsOf(filter).length === 0 && instanceId.startsWith(filter.instanceIdPrefix ?? "");
   }
 

@@ -2,7 +2,7 @@ import type { ScanStatus } from "../../api/replies/scans.js";
 import { forAll } from "../../util/concurrency.js";
 import { isTransient, unreachable } from "../../util/errors.js";
 import type { Log } from "../../util/runtime.js";
-import { keyPrefixOf, selects } from "../../instances/list/filter.js";
+import { keyPrefixOf } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { instanceIdOf } from "../../hub/names.js";
@@ -32,15 +32,20 @@ export interface SweepDriverOptions extends RepairServices {
 }
 
 async function candidateInstances(
-  { hub, cutoff }: Inspection,
+  inspection: Inspection,
   rows: readonly StoredRow[],
   step: SweepStep,
 ): Promise<string[]> {
+  const { hub, cutoff } = inspection;
   const { filter } = step.parameters;
   const candidates = rows
     .map((row) => hub.instances.decode(row))
     .filter((row) => isCandidate(row, filter, cutoff));
-  const chosen = await forAll(candidates, (row) => selects(hub, filter, row), instancesAtOnce);
+  const chosen = await forAll(
+    candidates,
+    (row) => inspection.passesFilter({ instanceId: row.instanceId, row }),
+    instancesAtOnce,
+  );
   return candidates.filter((_, n) => chosen[n]).map((row) => row.instanceId);
 }
 

@@ -13,10 +13,12 @@ import type { TaskHub } from "../../hub/hub.js";
 import { blankToReissue, rerunOf } from "../planning/blank-rows.js";
 import { movedTo, restarted, type FamilyChange } from "../planning/change.js";
 import { ChangeBuilder } from "../planning/change-builder.js";
+import { entityCallsOf, isAwaitedCall } from "../planning/entities.js";
 import { childOf, instancesAtOnce, type Instance, type ParentTasks } from "../planning/family.js";
 import { isAwaitedChild, isChild, isIn, openChildren, tasksOf } from "../planning/tasks.js";
 import type { HistoryTask, Tasks } from "../planning/tasks.js";
 import { listed, summarize } from "../planning/summaries.js";
+import * as refuse from "../refusals.js";
 import type { Restore } from "./histories-to-restore.js";
 import { isExplicit } from "../planning/child-backups.js";
 
@@ -130,8 +132,9 @@ class FamilyUndo {
     const { hub, builder } = this;
     const { instance, executionId, customStatus } = restore;
     const { id, history } = instance;
-    const { start: original = instance.start, isLive } = Progress.of(restore.events);
-    await builder.checkEntities(instance, isLive ? restore.events : []);
+    const { start: original = instance.start, isLive, entities } = Progress.of(restore.events);
+    const [lock] = isLive ? entities.locks.values() : [];
+    if (lock) throw refuse.lockIsGone(id, lock.event.instanceId);
     const caller = this.newParentOf(restore) ?? (restore.startedAnew ? original : instance.start).parent;
     const start = restarted(original, executionId, caller);
     const events = restore.events.map((event) => (event === original ? start : event));
@@ -154,6 +157,9 @@ class FamilyUndo {
       if (hasInput || event.type === "TimerCreated") resent.push(event);
       else events[index] = blankToReissue(event);
     }
+    const calls = isLive ? await entityCallsOf(hub.payloads, restore.events) : [];
+    const unanswered = calls.filter((call) => isAwaitedCall(call) && !call.response);
+    for (const { event, index } of unanswered) events[index] = blankToReissue(event);
     const messages = isLive ? builder.resumeMessages(start, resent) : [];
     const description = `The ${events.length} rows that it had before the operation`;
     builder.add(
@@ -162,7 +168,7 @@ class FamilyUndo {
         name: start.name,
         point: { index: events.length, description },
         discarded: summarize(history.events, instance.tasks, newRows(restore)),
-        rerun: toReissue.map(({ event }) => rerunOf(event)),
+        rerun: [...toReissue, ...unanswered].map(({ event }) => rerunOf(event)),
       },
     );
   }

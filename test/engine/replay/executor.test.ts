@@ -178,11 +178,11 @@ describe("faults in the code fail the instance with the cause", () => {
       /yielded data of type number/,
     ],
     [
-      "calls an entity",
+      "calls an entity that cannot be stored",
       function* ({ df }) {
-        yield df.callEntity(new EntityId("a", "b"), "get");
+        yield df.callEntity(new EntityId("a", "b\n"), "get");
       },
-      /entities or locks/,
+      /control character/,
     ],
     [
       "passes a cycle",

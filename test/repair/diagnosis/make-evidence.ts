@@ -48,6 +48,7 @@ export function evidenceOf(
     missingBlobs: [],
     children: [],
     strayBlobs: [],
+    locks: [],
     ...rest,
   };
 }

@@ -10,7 +10,7 @@ function point(
   to: RewindTarget = "failure",
   retries: "linked" | "guessed" = "linked",
 ) {
-  return label(events[choosePoint(events, tasksOf(events, retries), to).index]);
+  return label(events[choosePoint({ events, tasks: tasksOf(events, retries), entityCalls: [] }, to).index]);
 }
 
 const down = "Activity function 'B' failed: B is down";

@@ -2,23 +2,9 @@ import { expect, test } from "vitest";
 import type { HistoryEvent } from "../../../lib/history/events.js";
 import { cutHistory, foreseenCalls } from "../../../lib/repair/rewind/cut-history.js";
 import { warningsFor } from "../../../lib/repair/rewind/warnings.js";
-import { entityUse } from "../../../lib/repair/planning/entities.js";
 import { choosePoint } from "../../../lib/repair/rewind/choose-point.js";
 import { tasksOf } from "../../../lib/repair/planning/tasks.js";
-import {
-  at,
-  call,
-  done,
-  end,
-  fail,
-  fire,
-  history,
-  label,
-  mark,
-  raise,
-  timer,
-  toEntity,
-} from "./histories.js";
+import { at, call, done, end, fail, fire, history, label, mark, raise, timer } from "./histories.js";
 import type { RewindOptions } from "../../../lib/api/rewind-options.js";
 
 const day = 86_400;
@@ -30,10 +16,10 @@ function cut(
   options: RewindOptions & { damaged?: number[]; guessed?: true } = {},
 ) {
   const tasks = tasksOf(events, options.guessed ? "guessed" : "linked");
-  const point = choosePoint(events, tasks, { index: events.findIndex((event) => label(event) === before) });
+  const past = { events, tasks, entityCalls: [] };
+  const point = choosePoint(past, { index: events.findIndex((event) => label(event) === before) });
   const request = {
-    events,
-    tasks,
+    ...past,
     point,
     options,
     damaged: new Set(options.damaged),
@@ -141,19 +127,4 @@ test("a suspension after the point goes, and one before it keeps its resume", ()
     warnings: ["side-effects", "suspension-lifted"],
   });
   expect(cut(history([], [suspend], [resume]), "ExecutionResumed").warnings).toEqual(["stays-suspended"]);
-});
-
-test("an entity's reply is never kept, and an open call or a lock is seen", () => {
-  const events = history(
-    [toEntity(0, "op", { signal: true, id: "s" }), toEntity(1, "op", { id: "lock-1", lockset: [{}] })],
-    [raise("lock-1"), toEntity(2, "op", { id: "call-1" })],
-    [raise("CALL-1"), toEntity(3, "release", { id: "lock-1" })],
-  );
-  expect(cut(events, "EventSent 0", { keepEvents: true }).left).toEqual([]);
-  expect([3, 8, 11, 12].map((length) => entityUse(events.slice(0, length)))).toEqual([
-    {},
-    { call: "@counter@a", lock: "@counter@a" },
-    { lock: "@counter@a" },
-    {},
-  ]);
 });

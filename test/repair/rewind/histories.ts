@@ -28,13 +28,6 @@ export const end = (status: string, result = "", more = {}) => ({
   result,
   ...more,
 });
-export const toEntity = (taskId: number, name: string, request: object) => ({
-  type: "EventSent",
-  taskId,
-  instanceId: "@counter@a",
-  name,
-  input: JSON.stringify(request),
-});
 
 /** Episodes ten seconds apart, each between its markers. The first begins with the start. */
 export function history(first: Row[], ...later: Row[][]): HistoryEvent[] {

@@ -28,7 +28,7 @@ describe("a sweep makes only the passes that its kinds need", () => {
 
 describe("history is read in full", () => {
   const row = (fields: Partial<InstanceRow>) =>
-    ({ executionId: "x", writtenAt: longAgo, ...fields }) as InstanceRow;
+    ({ instanceId: "a", executionId: "x", writtenAt: longAgo, ...fields }) as InstanceRow;
 
   test("for a live instance that is older than the grace, or an ended one that the filter asks for", () => {
     expect(isCandidate(row({ runtimeStatus: "Running" }), {}, cutoff)).toBe(true);

@@ -96,7 +96,7 @@ export function localClientTests(rig: Rig) {
     ["raiseEvent", ["nobody", "item", 1], "no instance"],
     ["raiseEvent", ["a", "item", 1, { taskHubName: "Other" }], "No hub"],
     ["raiseEvent", ["a", "item", 1, { connectionName: "Other" }], "not Other"],
-    ["signalEntity", [{ name: "a", key: "b" }], "entities"],
+    ["signalEntity", [{ name: "a", key: "b" }], 'no entity "a"'],
     ["purgeInstanceHistoryBy", [{}], "createdTimeFrom"],
     ["purgeInstanceHistoryBy", [{ createdTimeFrom: 0, status: ["Failed"] }], "no status"],
     ["purgeInstanceHistoryBy", [{ createdTimeFrom: 0, createdTimeTo: "soon" }], "valid Date"],

@@ -155,10 +155,10 @@ export function modelTests(scene: Scene) {
     expect(await scene.api.replay(id)).toMatchObject({ replayed: true, changed: false });
   });
 
-  test("an entity call fails the instance, and says why", async () => {
+  test("a call of an entity that the app lacks fails, and says why", async () => {
     expect(await scene.api.run("usesEntity")).toMatchObject({
       runtimeStatus: "Failed",
-      output: expect.stringContaining("entities"),
+      output: expect.stringContaining("EntityNotFoundError"),
     });
   });
 

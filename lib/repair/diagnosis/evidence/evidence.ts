@@ -1,5 +1,12 @@
 import type { Replayed } from "../../../engine/replay/replay.js";
-import type { ChildCreated, Ending, EventType, ExecutionStarted } from "../../../history/events.js";
+import type { EntityRequest } from "../../../history/entities/messages.js";
+import type {
+  ChildCreated,
+  Ending,
+  EventType,
+  ExecutionStarted,
+  RuntimeStatus,
+} from "../../../history/events.js";
 import type { OpenTask, Progress } from "../../../history/progress.js";
 import type { InstanceState } from "../../../history/projection.js";
 import type { History } from "../../../hub/tables/histories.js";
@@ -38,6 +45,23 @@ export interface StrayBlob {
   readonly recent?: boolean;
 }
 
+/** A locked entity, and what is known of its holder. */
+export interface EntityLock {
+  readonly entityId: string;
+  readonly lockedBy: string;
+  /** Of the lock request. Only our engine keeps it. */
+  readonly lockId?: string;
+  readonly queue: readonly EntityRequest[];
+  readonly writtenAt: string;
+  readonly holder: {
+    readonly status?: RuntimeStatus;
+    /** Its history has the lock, or cannot be judged just now. */
+    readonly mayHold: boolean;
+    /** When it can last have given up a lock. */
+    readonly since?: string;
+  };
+}
+
 /** What was written after a cutoff counts as work in flight, and not as a fault. */
 export interface Cutoffs {
   readonly cutoff: number;
@@ -67,6 +91,8 @@ export interface Evidence extends Cutoffs {
   };
   /** Blobs under this id. Listed only where there is no row and no history. */
   readonly strayBlobs: readonly StrayBlob[];
+  /** The lock on this entity, or the locks that this orchestration waits behind. */
+  readonly locks: readonly EntityLock[];
 }
 
 /** Whether every one of these times is older than the grace period. */

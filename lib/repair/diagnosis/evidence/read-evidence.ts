@@ -2,6 +2,7 @@ import { forAll } from "../../../util/concurrency.js";
 import { projectionOf, rowAgrees } from "../../../instances/status/publish.js";
 import type { Registry } from "../../../engine/registry.js";
 import { replayHistory } from "../../../engine/replay/replay.js";
+import { isEntityId } from "../../../history/events.js";
 import { Progress } from "../../../history/progress.js";
 import type { InstanceState } from "../../../history/projection.js";
 import { sharesBlobFolder } from "../../../hub/blob-folders.js";
@@ -17,7 +18,8 @@ import { eachBlob, eachRow, equals } from "../../../storage/rows.js";
 import { isChild } from "../../planning/tasks.js";
 import { ownerOfBlob } from "../findings/orphans.js";
 import { awaitedTasks, isPastGrace, writtenAt } from "./evidence.js";
-import type { Cutoffs, Evidence, MissingBlob, OpenChild, StrayBlob } from "./evidence.js";
+import type { Cutoffs, EntityLock, Evidence, MissingBlob, OpenChild, StrayBlob } from "./evidence.js";
+import { readAwaitedLocks, readLock } from "./read-locks.js";
 import { notRunning } from "./running-children.js";
 
 /** Read for one instance at a time, oldest first. The rest are read once these have been repaired. */
@@ -31,6 +33,8 @@ export interface EvidenceOptions extends Cutoffs {
   readonly registry: Registry;
   /** Runs the code even where it could only name the awaited events. */
   readonly alwaysReplay?: boolean;
+  /** Reads the entities that an orchestration waits for. A sweep comes to those by itself. */
+  readonly withLocks?: boolean;
 }
 
 async function readHistory(
@@ -174,6 +178,17 @@ function needsCode({ kind }: TaskHub, { sentinel, events }: History, progress: P
   return sentinel.edition !== undefined || !lastEpisode?.ownRules;
 }
 
+async function locksOf(
+  hub: TaskHub,
+  instanceId: string,
+  progress: Progress,
+  { withLocks }: EvidenceOptions,
+): Promise<EntityLock[]> {
+  if (!isEntityId(instanceId)) return withLocks ? readAwaitedLocks(hub, instanceId, progress) : [];
+  const lock = await readLock(hub, instanceId);
+  return lock ? [lock] : [];
+}
+
 /** Reads one instance, and changes nothing. */
 export async function readEvidence(
   hub: TaskHub,
@@ -184,7 +199,19 @@ export async function readEvidence(
   const row = await hub.instances.get(instanceId);
   const { history, brokenHistory } = await readHistory(hub, instanceId);
   const progress = Progress.of(history?.events ?? []);
-  const read = { instanceId, hubKind: hub.kind, cutoff, statusCutoff, row, history, brokenHistory, progress };
+  const locks = await locksOf(hub, instanceId, progress, options);
+  const read = {
+    instanceId,
+    hubKind: hub.kind,
+    cutoff,
+    statusCutoff,
+    row,
+    history,
+    brokenHistory,
+    progress,
+    locks,
+  };
+  if (isEntityId(instanceId)) return { ...read, missingBlobs: [], children: [], strayBlobs: [] };
   if (!history) {
     const strayBlobs = row || brokenHistory ? [] : await strayBlobsOf(hub, instanceId);
     return { ...read, missingBlobs: [], children: [], strayBlobs };

@@ -3,6 +3,8 @@ import { forAll } from "../../../util/concurrency.js";
 import { unreachable } from "../../../util/errors.js";
 import { correctionOf, putProjection } from "../../../instances/status/publish.js";
 import { taskMessage, wakeUp } from "../../../hub/queues/outgoing-messages.js";
+import { anyLock, releaseMessage } from "../../../history/entities/messages.js";
+import { sendToEntities } from "../../../instances/entities/unsent.js";
 import { purgeRemains } from "../../../instances/purge/purge-instance.js";
 import type { RemoveJournals } from "../../../instances/purge/hold.js";
 import type { ExecutionStarted } from "../../../history/events.js";
@@ -86,6 +88,11 @@ async function reschedule(hub: TaskHub, evidence: Evidence, taskIds: readonly nu
   await wake(hub, evidence);
 }
 
+async function releaseLock(hub: TaskHub, { locks }: Evidence, entityId: string): Promise<void> {
+  const { lockedBy, lockId = anyLock } = needed(locks.find((lock) => lock.entityId === entityId));
+  await sendToEntities(hub, [releaseMessage(entityId, { parent: lockedBy, id: lockId })]);
+}
+
 async function finishPurge(hub: TaskHub, evidence: Evidence, removeJournals: RemoveJournals): Promise<void> {
   const { instanceId, row, history, brokenHistory } = evidence;
   const expected = {
@@ -118,6 +125,8 @@ export async function applyFix(
       return wake(hub, evidence);
     case "delete-blobs":
       return hub.payloads.remove(fix.blobs);
+    case "release-lock":
+      return releaseLock(hub, evidence, fix.entityId);
     case "finish-purge":
       return finishPurge(hub, evidence, removeJournals);
     default:

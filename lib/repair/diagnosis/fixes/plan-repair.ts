@@ -47,7 +47,12 @@ function common<T>(these: readonly T[], those: readonly T[]): T[] {
 
 /** The part of a journalled repair that a second diagnosis still calls for. */
 export function stillNeeded(planned: PlannedRepair, now: RepairPlan): PlannedRepair | undefined {
-  const current = now.repairs.find(({ kind, action }) => kind === planned.kind && action === planned.action);
+  const entityOf = (repair: PlannedRepair): string =>
+    repair.action === "release-lock" ? repair.entityId : "";
+  const current = now.repairs.find(
+    (each) =>
+      each.kind === planned.kind && each.action === planned.action && entityOf(each) === entityOf(planned),
+  );
   if (current && "taskIds" in current && "taskIds" in planned) {
     const taskIds = common(planned.taskIds, current.taskIds);
     return taskIds.length > 0 ? { ...current, taskIds } : undefined;

@@ -48,7 +48,9 @@ export function repairStep(registry: Registry, removeJournals: RemoveJournals): 
     checkFormat("This repair", data.format, format);
     const { cutoff, statusCutoff } = data;
     const alwaysReplay = data.repairs.some(({ action }) => action === "wake");
-    const evidence = await readEvidence(hub, instanceId, { registry, cutoff, statusCutoff, alwaysReplay });
+    const withLocks = data.repairs.some(({ action }) => action === "release-lock");
+    const options = { registry, cutoff, statusCutoff, alwaysReplay, withLocks };
+    const evidence = await readEvidence(hub, instanceId, options);
     const { history, progress } = evidence;
     const sameExecution = history?.sentinel.executionId === data.executionId;
     const faults = await explainByHub(examine(evidence), () => readHubEvidence(hub, cutoff));

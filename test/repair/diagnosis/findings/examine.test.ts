@@ -281,16 +281,17 @@ describe("waitingFor", () => {
   });
 
   test("names a call to an entity until it is answered, and never flags it", () => {
+    const id = "6fb3c1de-0a52-5c0e-9d41-7a3b8e2f4c10";
     const calling = episode(
       started("a"),
-      request({ id: "1", op: "get" }),
+      request({ id, op: "get" }),
       request({ id: "2", op: "add", signal: true }),
     );
     expect(waitingFor(evidenceOf(calling))).toMatchObject([
       { type: "entity", name: "get", instanceId: "@counter@x" },
     ]);
     expect(verdicts(evidenceOf(calling))).toEqual([]);
-    const answered = [...calling, ...episode({ type: "EventRaised", timestamp: longAgo, name: "1" })];
+    const answered = [...calling, ...episode({ type: "EventRaised", timestamp: longAgo, name: id })];
     expect(waitingFor(evidenceOf(answered))).toEqual([{ type: "event", since: longAgo }]);
   });
 
