@@ -52,6 +52,7 @@ export class App implements Services {
       return storage;
     };
     const settings = (this.settings = readSettings(env));
+    registry.versioning = settings.versioning;
     const hubs = (this.hubs = new Hubs(settings, pings.watch(connect(ownConnection)), connect, runtime));
     const hub = hubs.own;
     const hubOf = (alias: string): TaskHub => hubs.named(alias);

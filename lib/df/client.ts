@@ -20,6 +20,7 @@ import { currentApp } from "../app/current.js";
 import { registry } from "../app/registries.js";
 import { RespoolError } from "../util/errors.js";
 import { plainOf, stringifyExact } from "../util/json.js";
+import { inInvocation } from "../util/tracing.js";
 import { readSettings } from "../settings/settings.js";
 import { readEntity } from "../instances/entities/read.js";
 import { signalEntity, unknownEntityName } from "../instances/entities/signal.js";
@@ -89,6 +90,8 @@ class Client implements DurableClient {
   readonly taskHubName = readSettings(process.env).hub;
   readonly uniqueWebhookOrigins = [ownOrigin(process.env)];
 
+  constructor(private readonly invocation: InvocationContext | undefined) {}
+
   async startNew(orchestratorFunctionName: string, options: StartNewOptions = {}): Promise<string> {
     requireText("orchestratorFunctionName", orchestratorFunctionName);
     const name = registry.orchestration(orchestratorFunctionName)?.name;
@@ -99,19 +102,21 @@ class Client implements DurableClient {
     const hub = await hubOf();
     // The official client puts the id in an address, so a number will do, and an empty one is none.
     const given = options.instanceId as string | number | undefined;
-    return startInstance(hub, {
+    const request = {
       name,
       instanceId: given ? String(given) : undefined,
       input: JSON.stringify(options.input),
-      version: options.version,
-    });
+      version: options.version ?? registry.versioning.defaultVersion,
+    };
+    return inInvocation(this.invocation, () => startInstance(hub, request));
   }
 
   async restart(instanceId: string, how: boolean | RestartOptions = true): Promise<string> {
     requireText("instanceId", instanceId);
     if (typeof how !== "boolean") requireText("newInstanceId", how.newInstanceId);
     const request = typeof how === "boolean" ? { newInstanceId: how ? undefined : instanceId } : how;
-    return restartInstance(await hubOf(), instanceId, request);
+    const hub = await hubOf();
+    return inInvocation(this.invocation, () => restartInstance(hub, instanceId, request));
   }
 
   async getStatus(
@@ -192,7 +197,8 @@ class Client implements DurableClient {
     if (runtimeStatus !== "Failed") {
       throw new Error(`The client rewinds only failed instances, and "${instanceId}" is ${runtimeStatus}.`);
     }
-    await (await currentApp()).operations.rewind(hub, instanceId, { reason });
+    const { operations } = await currentApp();
+    await inInvocation(this.invocation, () => operations.rewind(hub, instanceId, { reason }));
   }
 
   async readEntityState<State>(
@@ -210,7 +216,9 @@ class Client implements DurableClient {
   async signalEntity(entity: EntityId, op = "", content?: unknown, options?: TaskHubOptions): Promise<void> {
     const [hub, entityId] = [await hubOf(options), entityIdOf(entity)];
     if (hub.kind === "own" && !registry.entity(entity.name)) throw unknownEntityName(entity.name);
-    await signalEntity(hub, entityId, { op, input: JSON.stringify(content) });
+    await inInvocation(this.invocation, () =>
+      signalEntity(hub, entityId, { op, input: JSON.stringify(content) }),
+    );
   }
 
   createHttpManagementPayload(instanceId: string): HttpManagementPayload {
@@ -258,4 +266,4 @@ class Client implements DurableClient {
 }
 
 /** Works in any function and any activity, with or without `input.durableClient()`. */
-export const getClient: (context: InvocationContext) => DurableClient = () => new Client();
+export const getClient: (context: InvocationContext) => DurableClient = (context) => new Client(context);

@@ -1,6 +1,7 @@
 import type { InvocationContext } from "@azure/functions";
 import type { EntityHandler, ExceptionPropertiesProvider, OrchestrationHandler } from "durable-functions";
 import { activityQueues } from "../hub/names.js";
+import type { Versioning } from "../settings/settings.js";
 import { invalid } from "../util/errors.js";
 import type { ActivityBindings } from "./bindings/activity-bindings.js";
 
@@ -26,6 +27,8 @@ function add<Handler>(known: Map<string, Registered<Handler>>, name: string, han
 /** The app's orchestrators, activities and entities. As in Azure Functions, names match in any letter case. */
 export class Registry {
   exceptionProperties?: ExceptionPropertiesProvider;
+  /** Which version this code is, and which instances it may run. */
+  versioning: Versioning = { match: "None", failure: "Reject" };
   private readonly orchestrations = new Map<string, Registered<OrchestrationHandler>>();
   private readonly activities = new Map<string, Registered<ActivityHandler>>();
   private readonly entities = new Map<string, Registered<EntityHandler<unknown>>>();

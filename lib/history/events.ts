@@ -1,3 +1,5 @@
+import type { TraceContext } from "../util/tracing.js";
+
 export const runtimeStatuses = [
   "Pending",
   "Running",
@@ -71,6 +73,7 @@ export interface ExecutionStarted extends Event<"ExecutionStarted"> {
   readonly instance: InstanceAddress;
   readonly parent?: ParentInstance;
   readonly tags?: Tags;
+  readonly trace?: TraceContext;
   readonly scheduledStartTime?: string;
   readonly generation?: number;
   /** The execution id that the start was sent with. It outlives continue-as-new and rewind. */
@@ -107,6 +110,7 @@ export interface TaskScheduled extends Action<"TaskScheduled"> {
   readonly name: string;
   readonly version?: string;
   readonly input?: string;
+  readonly trace?: TraceContext;
 }
 
 export interface ChildCreated extends Action<"SubOrchestrationInstanceCreated"> {
@@ -115,6 +119,7 @@ export interface ChildCreated extends Action<"SubOrchestrationInstanceCreated"> 
   readonly instanceId: string;
   readonly input?: string;
   readonly tags?: Tags;
+  readonly trace?: TraceContext;
 }
 
 export interface TimerCreated extends Action<"TimerCreated"> {

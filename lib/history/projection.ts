@@ -1,3 +1,4 @@
+import type { TraceContext } from "../util/tracing.js";
 import { failureText, hasEnded, startIdOf } from "./events.js";
 import type { Ending, ExecutionStarted, RuntimeStatus, Tags } from "./events.js";
 import type { Progress } from "./progress.js";
@@ -27,6 +28,8 @@ export interface InstanceState {
   readonly scheduledStartTime?: string;
   readonly generation?: number;
   readonly tags?: Tags;
+  /** Only while it is Pending, since the row must then hold all of its start. */
+  readonly trace?: TraceContext;
   /** Only rises, so that an older projection never replaces a newer one. 0 if the official runtime wrote it. */
   readonly revision: number;
 }
@@ -63,6 +66,7 @@ export function pendingState(start: ExecutionStarted, revision: number): Instanc
     scheduledStartTime: start.scheduledStartTime,
     generation: start.generation,
     tags: start.tags,
+    trace: start.trace,
     revision,
   };
 }
@@ -74,6 +78,7 @@ export function project(progress: Progress, fields: ProjectionFields): InstanceS
   return {
     ...pendingState(start, fields.revision),
     executionId: fields.executionId,
+    trace: undefined,
     runtimeStatus: progress.status,
     output: ending ? outputOf(ending) : blobOrText(suspension?.blobs?.Reason, suspension?.reason),
     customStatus: fields.customStatus,

@@ -4,6 +4,7 @@ import { idInQuery } from "../api/conventions.js";
 import type { TaskHub } from "../hub/hub.js";
 import { invalid, RespoolError } from "../util/errors.js";
 import { derivedId } from "../util/runtime.js";
+import { inInvocation } from "../util/tracing.js";
 import { httpLimits } from "./limits.js";
 import { baseOf } from "./links.js";
 import { fieldsOf, readJson, readText } from "./request/body.js";
@@ -127,7 +128,9 @@ export function serve(
       const services = getServices();
       const call = await readCall(route, query, request, services);
       if (!route.withoutStorage) await services.prepare();
-      return responseOf(await route.handle(call as Parameters<Route["handle"]>[0]));
+      return responseOf(
+        await inInvocation(context, () => route.handle(call as Parameters<Route["handle"]>[0])),
+      );
     } catch (error) {
       if (error instanceof RespoolError) return responseOf(errorReply(error));
       context.error(error instanceof Error ? error.stack : String(error));

@@ -1,7 +1,9 @@
 import { conflict, invalid, RespoolError } from "../util/errors.js";
 import { derivedId } from "../util/runtime.js";
+import { inSenderSpan, type TraceContext } from "../util/tracing.js";
 import { hasEnded, startIdOf, type ExecutionStarted, type Tags } from "../history/events.js";
 import { nextRevision, pendingState, sameText } from "../history/projection.js";
+import { orchestrationSpan } from "../history/spans.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { InstanceRow } from "../hub/tables/instances.js";
 import { isHeld } from "../hub/tables/sentinel.js";
@@ -26,6 +28,12 @@ export interface StartRequest {
   readonly startId?: string;
 }
 
+interface StartIds {
+  readonly instanceId: string;
+  readonly startId: string;
+  readonly trace?: TraceContext;
+}
+
 const claimAttempts = 8;
 const lateClaimMilliseconds = 2000;
 const inUseCode = "instance-exists";
@@ -45,6 +53,7 @@ export async function startOf(hub: TaskHub, row: InstanceRow): Promise<Execution
     input: await hub.instances.inputOf(row),
     instance: { InstanceId: row.instanceId, ExecutionId: row.executionId },
     tags: row.tags,
+    trace: row.trace,
     scheduledStartTime: row.scheduledStartTime,
     generation: 0,
   };
@@ -131,14 +140,21 @@ function checkStartTime(startAt: Date | undefined): void {
 /** Gives the instance id. Throws a conflict if that is in use. */
 export async function startInstance(hub: TaskHub, request: StartRequest): Promise<string> {
   const { startId = hub.runtime.newId(), instanceId = derivedId(startId, "instance") } = request;
-  const ids = { instanceId, startId };
   checkNewInstanceId(instanceId);
   checkPayloadSize("The input", request.input);
   checkStartTime(request.startAt);
+  const instance = { InstanceId: instanceId, ExecutionId: startId };
+  return inSenderSpan(orchestrationSpan("create_orchestration", { ...request, instance }), (span) =>
+    sendStart(hub, request, { instanceId, startId, trace: span.context }),
+  );
+}
+
+async function sendStart(hub: TaskHub, request: StartRequest, ids: StartIds): Promise<string> {
+  const { instanceId, startId } = ids;
   try {
     // What took the row may have been a purge, which leaves the id free.
     if (await tryStart(hub, request, ids)) return instanceId;
-    if (await tryStart(hub, { ...request, ...ids }, ids)) return instanceId;
+    if (await tryStart(hub, { ...request, instanceId, startId }, ids)) return instanceId;
     throw idInUse(instanceId, "was started at the same moment");
   } catch (error) {
     const refused = error instanceof RespoolError && error.code === inUseCode;
@@ -174,7 +190,7 @@ async function confirmLateClaim(hub: TaskHub, row: InstanceRow, outgoing: Outgoi
 async function tryStart(
   hub: TaskHub,
   request: StartRequest,
-  { instanceId, startId }: { readonly instanceId: string; readonly startId: string },
+  { instanceId, startId, trace }: StartIds,
 ): Promise<boolean> {
   const { runtime } = hub;
   const began = runtime.now().getTime();
@@ -194,6 +210,7 @@ async function tryStart(
     input: request.input ?? "null",
     instance: { InstanceId: instanceId, ExecutionId: startId },
     tags: request.tags,
+    trace,
     scheduledStartTime: request.startAt?.toISOString(),
     generation: 0,
   };

@@ -47,14 +47,17 @@ export function readDurableTask(
     return choices.find((_, number) => String(number) === text) ?? parseChoice(option.source, text, choices);
   }
   const version = options.get(`${section}defaultversion`)?.text;
+  const defaultVersion = version?.trim() ? version : undefined;
+  // Under the official default, an app that has no version would leave every start that names one waiting for ever.
+  const usualMatch = defaultVersion === undefined ? "None" : "CurrentOrOlder";
   const ignored = [...options]
     .filter(([path]) => path.startsWith(section) && !followed.some((name) => path === section + name))
     .map(([, { source }]) => source);
   const advice = options.has(`${section}hubname`) ? " RESPOOL_HUB names the hub." : "";
   return {
     versioning: {
-      defaultVersion: version?.trim() ? version : undefined,
-      match: choice("versionmatchstrategy", matchStrategies, "CurrentOrOlder"),
+      defaultVersion,
+      match: choice("versionmatchstrategy", matchStrategies, usualMatch),
       failure: choice("versionfailurestrategy", failureStrategies, "Reject"),
     },
     warnings:

@@ -25,8 +25,7 @@ export class Run {
   constructor(handler: OrchestrationHandler, input?: unknown) {
     this.replay = Replay.of(
       registryOf(handler),
-      "flow",
-      { InstanceId: "i1", ExecutionId: "e1" },
+      { name: "flow", instance: { InstanceId: "i1", ExecutionId: "e1" } },
       () => undefined,
     )!;
     const instance = { InstanceId: "one", ExecutionId: "e1" };

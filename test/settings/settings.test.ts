@@ -19,7 +19,7 @@ test("has a default for everything, also when a setting is blank", () => {
     cacheMegabytes: 128,
     journalDays: 30,
     platformAuthenticates: false,
-    versioning: { match: "CurrentOrOlder", failure: "Reject" },
+    versioning: { match: "None", failure: "Reject" },
     warnings: [],
   });
 });

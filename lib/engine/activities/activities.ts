@@ -1,7 +1,9 @@
 import azure from "@azure/functions";
 import type { InvocationContext, LogHandler } from "@azure/functions";
 import { derivedId, type Runtime } from "../../util/runtime.js";
-import type { Failure, Success, TaskScheduled } from "../../history/events.js";
+import { functionTraceContext, inServerSpan, type TraceContext } from "../../util/tracing.js";
+import { isFailure, type Failure, type Success, type TaskScheduled } from "../../history/events.js";
+import { activitySpan } from "../../history/spans.js";
 import { jsonOf } from "../replay/task-requests.js";
 import { failedEvent, failureOf, plainFailure } from "../../history/failures.js";
 import { httpActivityName, sendHttpCall, type HttpCall } from "./http-calls.js";
@@ -21,11 +23,14 @@ export interface ActivityRun {
   readonly invocation?: InvocationContext;
 }
 
+type OnReturn = (context: InvocationContext, returned: unknown) => void;
+
 const logMethods = { information: "log", warning: "warn", critical: "error", none: "trace" } as const;
 
 function contextFor(
   tools: ActivityTools,
   { instanceId, executionId, task, invocation }: ActivityRun,
+  trace: TraceContext | undefined,
 ): InvocationContext {
   const { taskId } = task;
   const forward: LogHandler = (level, ...args) =>
@@ -35,7 +40,7 @@ function contextFor(
   const context = new azure.InvocationContext({
     invocationId: invocation?.invocationId,
     functionName: task.name,
-    traceContext: invocation?.traceContext,
+    traceContext: trace ? functionTraceContext(trace) : invocation?.traceContext,
     // The key is the same for every delivery of one task, and new for each retry and after a rewind.
     triggerMetadata: {
       instanceId,
@@ -51,10 +56,24 @@ function contextFor(
 }
 
 /** Runs the activity once. Whatever it does comes back as a result, and so does what `onReturn` throws. */
-export async function runActivity(
+export function runActivity(
   tools: ActivityTools,
   run: ActivityRun,
-  onReturn?: (context: InvocationContext, returned: unknown) => void,
+  onReturn?: OnReturn,
+): Promise<Success | Failure> {
+  const { task, instanceId: InstanceId, executionId: ExecutionId } = run;
+  return inServerSpan(task.trace, activitySpan(task, { InstanceId, ExecutionId }), async (span) => {
+    const result = await runHandler(tools, run, span.context, onReturn);
+    if (isFailure(result)) span.fail(result.failure?.ErrorType ?? "Error");
+    return result;
+  });
+}
+
+async function runHandler(
+  tools: ActivityTools,
+  run: ActivityRun,
+  trace: TraceContext | undefined,
+  onReturn: OnReturn | undefined,
 ): Promise<Success | Failure> {
   const { taskId, name, input = "[]" } = run.task;
   const now = (): string => tools.runtime.now().toISOString();
@@ -68,7 +87,7 @@ export async function runActivity(
   }
   try {
     const [argument] = JSON.parse(input) as unknown[];
-    const context = contextFor(tools, run);
+    const context = contextFor(tools, run, trace);
     const returned = await handler((argument ?? undefined) as never, context);
     const result = jsonOf(`The result of ${name}`, returned);
     onReturn?.(context, returned);

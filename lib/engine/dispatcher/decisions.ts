@@ -22,6 +22,8 @@ export interface LookupResult {
   readonly begin?: ExecutionStarted;
   /** A start or a signal must wait: for a scheduled time, or for an operation on the parent. */
   readonly wait?: { readonly at?: Date };
+  /** The instance is for another version of the app, so every message waits for a process of that one. */
+  readonly rejected?: boolean;
   readonly inbox: InboxBatch;
 }
 
@@ -116,7 +118,7 @@ function judge(delivery: Delivery, view: InstanceView, found: LookupResult): Dec
 
 /** One decision for each delivery, in their order. */
 export function decide(deliveries: readonly Delivery[], view: InstanceView, found: LookupResult): Decision[] {
-  if (isHeld(view.sentinel)) return deliveries.map(() => ({ kind: "later" }));
+  if (isHeld(view.sentinel) || found.rejected) return deliveries.map(() => ({ kind: "later" }));
   const answered = new Set<number | string | undefined>();
   return deliveries.map((delivery) => {
     const decision = judge(delivery, view, found);

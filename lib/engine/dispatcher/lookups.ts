@@ -13,6 +13,8 @@ import { failureMessage } from "../../hub/queues/outgoing-messages.js";
 import { dropOvertakenHold } from "../../instances/purge/overtaken-hold.js";
 import type { CachedInstance } from "./cached-instance.js";
 import { claimStart, refusalId, startOf } from "../../instances/start.js";
+import type { Versioning } from "../../settings/settings.js";
+import { versionMismatch } from "../versions.js";
 import { hasStarted, type LookupResult } from "./decisions.js";
 
 type Opening = Pick<LookupResult, "begin" | "wait">;
@@ -33,10 +35,35 @@ export class Lookups {
     private readonly hub: TaskHub,
     private readonly cached: CachedInstance,
     private readonly projected: InstanceState | undefined,
+    private readonly versioning: Versioning,
   ) {}
 
   /** With `forcesTerminate`, a terminate does not wait for the code to act on the signals before it. */
   async find(messages: readonly Message[], forcesTerminate: boolean): Promise<LookupResult> {
+    const found = await this.read(messages, forcesTerminate);
+    const { instanceId, progress } = this.cached;
+    const rejection = this.rejectionOf(found.begin);
+    if (rejection === undefined) return found;
+    // Terminating runs no code, so any version may do it.
+    const terminates =
+      (!found.begin && progress.termination !== undefined) ||
+      found.inbox.signals.some(isTerminate) ||
+      messages.some(({ notes }) => notes?.terminate !== undefined);
+    if (terminates) return found;
+    if (messages.some(({ notes }) => notes?.deferrals === undefined))
+      this.hub.runtime.log.warn(`"${instanceId}" waits for another version of the app. ${rejection}`);
+    return { rejected: true, inbox: emptyBatch };
+  }
+
+  private rejectionOf(begin: ExecutionStarted | undefined): string | undefined {
+    const { progress } = this.cached;
+    const start = begin ?? (progress.isLive ? progress.start : undefined);
+    return start && this.versioning.failure === "Reject"
+      ? versionMismatch(this.versioning, start.version)
+      : undefined;
+  }
+
+  private async read(messages: readonly Message[], forcesTerminate: boolean): Promise<LookupResult> {
     const { progress, sentinel } = this.cached;
     const [first] = messages;
     if (isHeld(sentinel)) {
@@ -60,7 +87,8 @@ export class Lookups {
     const opening = head.fresh.length === 0 || progress.isLive ? {} : await this.openPending(terminates);
     if (opening.wait) return { ...opening, inbox: emptyBatch };
     if (opening.begin) await this.checkSentTo(opening.begin, head);
-    const atOnce = opening.begin?.scheduledStartTime !== undefined || (terminates && forcesTerminate);
+    const forces = forcesTerminate || this.rejectionOf(opening.begin) !== undefined;
+    const atOnce = opening.begin?.scheduledStartTime !== undefined || (terminates && forces);
     const records = progress.isLive || opening.begin !== undefined;
     return { ...opening, inbox: await takeBatch(this.hub.inbox, head, records, atOnce) };
   }

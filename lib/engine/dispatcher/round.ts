@@ -92,11 +92,11 @@ export class Round {
 
   private async attempt(fresh: boolean): Promise<RoundResult> {
     const { cached, deliveries } = this;
-    const { hub } = this.options;
+    const { hub, registry } = this.options;
     await this.confirm();
     const { sentinel, progress } = cached;
     const before = this.projected();
-    const lookups = new Lookups(hub, cached, before);
+    const lookups = new Lookups(hub, cached, before, registry.versioning);
     const found = await lookups.find(
       deliveries.map(({ message }) => message),
       this.forcesTerminate || deliveries.some(({ redelivered }) => redelivered),

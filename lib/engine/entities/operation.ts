@@ -1,11 +1,13 @@
 import azure from "@azure/functions";
 import type { EntityContext } from "durable-functions";
 import type { Runtime } from "../../util/runtime.js";
+import { functionTraceContext, inServerSpan, type TraceContext } from "../../util/tracing.js";
 import { addressOf, entityIdOf } from "../../history/entities/address.js";
 import { guidOf, requestMessage } from "../../history/entities/messages.js";
 import type { EntityMessage, EntityRequest, EntityResponse } from "../../history/entities/messages.js";
 import { failureText, type FailureDetails } from "../../history/events.js";
 import { failureOf, plainFailure } from "../../history/failures.js";
+import { entitySpan } from "../../history/spans.js";
 import { checkPayloadSize } from "../../hub/payloads.js";
 import { logHandlerFor } from "../logs.js";
 import type { Registry } from "../registry.js";
@@ -38,13 +40,13 @@ function failedResponse(failure: FailureDetails): EntityResponse {
 /** The package's own `signalEntity` drops an input of 0, false or "". */
 function signalMaker(
   runtime: Runtime,
-  parent: string,
+  sender: Pick<EntityRequest, "parent" | "parentTraceContext">,
   signals: EntityMessage[],
 ): EntityContext<unknown>["df"]["signalEntity"] {
   return (target, op, value) => {
     const input = value === undefined ? undefined : jsonOf(`The input of ${op}`, value);
     const [id, Timestamp] = [guidOf(runtime.newId()), runtime.now().toISOString()];
-    signals.push(requestMessage(entityIdOf(target), { op, signal: true, input, id, parent, Timestamp }));
+    signals.push(requestMessage(entityIdOf(target), { op, signal: true, input, id, ...sender, Timestamp }));
   };
 }
 
@@ -57,6 +59,7 @@ async function runCode(
   entityId: string,
   user: UserState,
   { op = "", input }: EntityRequest,
+  parentTraceContext: TraceContext | undefined,
 ): Promise<OperationOutcome> {
   const self = addressOf(entityId);
   const entity = registry.entity(self.name);
@@ -68,7 +71,7 @@ async function runCode(
   let failure: FailureDetails | undefined;
   // The package keeps only the JSON of an error, which for an `Error` is empty.
   const handler = async (context: EntityContext<unknown>): Promise<void> => {
-    context.df.signalEntity = signalMaker(runtime, entityId, signals);
+    context.df.signalEntity = signalMaker(runtime, { parent: entityId, parentTraceContext }, signals);
     try {
       await entity.handler(context);
     } catch (error) {
@@ -77,6 +80,7 @@ async function runCode(
   };
   const context = new azure.InvocationContext({
     functionName: entity.name,
+    traceContext: parentTraceContext && functionTraceContext(parentTraceContext),
     logHandler: logHandlerFor(runtime.log),
   });
   const batch = [{ name: op, input }];
@@ -100,7 +104,12 @@ export async function runOperation(
   request: EntityRequest,
 ): Promise<OperationOutcome> {
   if (request.force) return { user: { exists: false }, response: {}, signals: [] };
-  const outcome = await runCode(tools, entityId, user, request);
+  const spec = entitySpan(entityId, request.op ?? "");
+  const outcome = await inServerSpan(request.parentTraceContext, spec, async (span) => {
+    const ran = await runCode(tools, entityId, user, request, span.context);
+    if (ran.response.exceptionType !== undefined) span.fail(ran.response.exceptionType);
+    return ran;
+  });
   const failure = outcome.response.failureDetails;
   // Nobody waits for a signal, so the log is the only place for its error.
   if (failure && request.signal)

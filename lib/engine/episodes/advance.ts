@@ -1,6 +1,8 @@
+import { inServerSpan, type OpenSpan } from "../../util/tracing.js";
 import { startIdOf } from "../../history/events.js";
 import type { EventRaised, ExecutionStarted, HistoryEvent } from "../../history/events.js";
 import { sameText } from "../../history/projection.js";
+import { orchestrationSpan } from "../../history/spans.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { blobsOf } from "../../hub/payloads.js";
 import type { Checkpoints } from "./checkpoints.js";
@@ -8,6 +10,7 @@ import { dueOutcome, quietEpisode, runEpisode } from "./episode.js";
 import { logHandlerFor } from "../logs.js";
 import type { Registry } from "../registry.js";
 import { Replay } from "../replay/replay.js";
+import { versionMismatch } from "../versions.js";
 import type { CachedInstance } from "../dispatcher/cached-instance.js";
 
 /** Code that continues as new at once would otherwise hold its message for ever. */
@@ -29,15 +32,10 @@ export interface AdvanceTools {
 }
 
 /** Brings the code up to the committed rows. A cached run is fed only those that it has not seen. */
-async function catchUp(
-  { hub, registry, cached }: AdvanceTools,
-  name: string,
-  executionId: string,
-): Promise<void> {
+async function catchUp({ hub, registry, cached }: AdvanceTools, start: ExecutionStarted): Promise<void> {
   const replay = (cached.replay ??= Replay.of(
     registry,
-    name,
-    { InstanceId: cached.instanceId, ExecutionId: executionId },
+    start,
     logHandlerFor(hub.runtime.log),
     cached.events,
   ));
@@ -47,12 +45,35 @@ async function catchUp(
   for (const event of cached.events.slice(from)) replay.feed(event, true);
 }
 
+/** The start of the execution that this episode is of, under the id that the sentinel gives it. */
+function startFor(
+  { progress, instanceId, executionId }: CachedInstance,
+  begin?: ExecutionStarted,
+): ExecutionStarted {
+  if (begin) return begin;
+  if (!progress.start) throw new Error(`"${instanceId}" has no execution to go on with.`);
+  return { ...progress.start, instance: { InstanceId: instanceId, ExecutionId: executionId } };
+}
+
+function runInSpan(
+  tools: AdvanceTools,
+  request: EpisodeRequest,
+  carryover: readonly EventRaised[],
+): Promise<void> {
+  const start = startFor(tools.cached, request.begin);
+  return inServerSpan(start.trace, orchestrationSpan("orchestration", start), async (span) => {
+    await runAndCommit(tools, request, { start, carryover, span });
+    const { failure } = tools.cached.progress.ending ?? {};
+    if (failure) span.fail(failure.ErrorType);
+  });
+}
+
 async function runAndCommit(
   tools: AdvanceTools,
   request: EpisodeRequest,
-  carryover: readonly EventRaised[] = [],
+  { start, carryover, span }: { start: ExecutionStarted; carryover: readonly EventRaised[]; span: OpenSpan },
 ): Promise<void> {
-  const { hub, cached, checkpoints } = tools;
+  const { hub, registry, cached, checkpoints } = tools;
   const { begin, sourceIds } = request;
   const { sentinel } = cached;
   const keptStatus = begin
@@ -67,15 +88,23 @@ async function runAndCommit(
   if (begin) cached.clear();
 
   const { progress } = cached;
-  const executionId = begin?.instance.ExecutionId ?? sentinel?.executionId ?? "";
+  const executionId = start.instance.ExecutionId;
   // Terminating must work when the code or a blob is what is broken.
   const terminates =
     progress.termination !== undefined || inputs.some(({ type }) => type === "ExecutionTerminated");
   if (terminates) cached.replay = undefined;
-  else await catchUp(tools, (begin ?? progress.start)?.name ?? "", executionId);
+  else await catchUp(tools, start);
 
   const { replay } = cached;
-  const episode = { progress, replay, inputs, sourceIds, now: hub.runtime.now() };
+  const episode = {
+    progress,
+    replay,
+    inputs,
+    sourceIds,
+    now: hub.runtime.now(),
+    trace: span.context,
+    versionMismatch: versionMismatch(registry.versioning, start.version),
+  };
   const quiet = quietEpisode(episode);
   const events = quiet ?? runEpisode(episode);
   const trusted = replay !== undefined && replay.mismatch === undefined;
@@ -91,9 +120,9 @@ async function runAndCommit(
 
 function nextGeneration({ hub, cached }: AdvanceTools): ExecutionStarted | undefined {
   const { progress, replay } = cached;
-  const outcome = dueOutcome(progress, replay);
+  const outcome = dueOutcome({ progress, replay });
   if (!progress.start || outcome?.status !== "ContinuedAsNew") return undefined;
-  const { name, version, parent, tags, childrenIndexed, generation = 0 } = progress.start;
+  const { name, version, parent, tags, trace, childrenIndexed, generation = 0 } = progress.start;
   return {
     type: "ExecutionStarted",
     timestamp: hub.runtime.now().toISOString(),
@@ -101,6 +130,7 @@ function nextGeneration({ hub, cached }: AdvanceTools): ExecutionStarted | undef
     version,
     parent,
     tags,
+    trace,
     input: outcome.result,
     instance: { InstanceId: cached.instanceId, ExecutionId: hub.runtime.newId() },
     generation: generation + 1,
@@ -116,7 +146,7 @@ function nextGeneration({ hub, cached }: AdvanceTools): ExecutionStarted | undef
  */
 export async function advance(tools: AdvanceTools, request: EpisodeRequest): Promise<boolean> {
   const { hub, cached } = tools;
-  await runAndCommit(tools, request);
+  await runInSpan(tools, request, []);
   for (let generations = 0; ; generations++) {
     const begin = nextGeneration(tools);
     if (!begin || generations === generationsInARound) return begin !== undefined;
@@ -127,6 +157,6 @@ export async function advance(tools: AdvanceTools, request: EpisodeRequest): Pro
       signalId: event.signalId ?? hub.runtime.newId(),
     }));
     await hub.receipts.keep(cached.instanceId, cached.progress.signalIds);
-    await runAndCommit(tools, { ...request, begin, inputs: [], takesOver: false }, carryover);
+    await runInSpan(tools, { ...request, begin, inputs: [], takesOver: false }, carryover);
   }
 }

@@ -1,6 +1,8 @@
+import type { TraceContext } from "../../util/tracing.js";
 import { failureText, isSuccess, type HistoryEvent } from "../../history/events.js";
 import type { Progress } from "../../history/progress.js";
 import type { Outcome } from "../replay/executor.js";
+import { traced } from "../replay/task-requests.js";
 import { plainFailure } from "../../history/failures.js";
 import { mismatchType, type Replay } from "../replay/replay.js";
 
@@ -8,9 +10,13 @@ export interface EpisodeInput {
   /** Both are fed each new row, so they end up ahead of storage. No `replay` means that no code is to run. */
   readonly progress: Progress;
   readonly replay?: Replay;
+  /** Why there is no `replay`, if the instance's version is the reason. */
+  readonly versionMismatch?: string;
   readonly inputs: readonly HistoryEvent[];
   readonly sourceIds: readonly string[];
   readonly now: Date;
+  /** The episode's own span. */
+  readonly trace?: TraceContext;
 }
 
 function failed(type: string, message: string): Outcome {
@@ -18,10 +24,15 @@ function failed(type: string, message: string): Outcome {
 }
 
 /** How the execution ends now, if it does. Results still to come are waited for, since a rewind can keep them. */
-export function dueOutcome(progress: Progress, replay: Replay | undefined): Outcome | undefined {
+export function dueOutcome({
+  progress,
+  replay,
+  versionMismatch,
+}: Pick<EpisodeInput, "progress" | "replay" | "versionMismatch">): Outcome | undefined {
   if (progress.ending) return undefined;
   if (progress.termination) return { status: "Terminated", result: progress.termination.reason };
   if (progress.suspension) return undefined;
+  if (versionMismatch !== undefined) return failed("VersionMismatch", versionMismatch);
   if (!replay) {
     return failed(
       "OrchestratorNotFoundError",
@@ -68,7 +79,8 @@ export function quietEpisode(episode: EpisodeInput): HistoryEvent[] | undefined 
  * The rows of one episode; none if there is nothing to record. Inputs come before the actions that they
  * cause, so replay can go on from any prefix.
  */
-export function runEpisode({ progress, replay, inputs, sourceIds, now }: EpisodeInput): HistoryEvent[] {
+export function runEpisode(episode: EpisodeInput): HistoryEvent[] {
+  const { progress, replay, inputs, sourceIds, now, trace } = episode;
   // What the code asked for just before a suspend waits for the resume.
   const hasRequests = (): boolean =>
     replay !== undefined &&
@@ -78,7 +90,7 @@ export function runEpisode({ progress, replay, inputs, sourceIds, now }: Episode
   // The change of rules may set the code going, so it takes an episode even with no input.
   const changesRules = replay?.executor.followsPackage === true && progress.status === "Running";
   const idle = inputs.length === 0 && progress.lastEpisode.closed && !hasRequests() && !changesRules;
-  if (idle && !endsHere(dueOutcome(progress, replay))) return [];
+  if (idle && !endsHere(dueOutcome(episode))) return [];
 
   const timestamp = now.toISOString();
   const events: HistoryEvent[] = [];
@@ -92,9 +104,9 @@ export function runEpisode({ progress, replay, inputs, sourceIds, now }: Episode
   // Reading the status first, because one that cannot be stored fails the instance.
   replay?.executor.customStatus();
   for (const request of hasRequests() ? [...(replay?.unrecorded.values() ?? [])] : [])
-    add({ ...request, timestamp });
+    add({ ...traced(request, trace), timestamp });
 
-  const outcome = dueOutcome(progress, replay);
+  const outcome = dueOutcome(episode);
   if (endsHere(outcome)) {
     const result = outcome.failure ? failureText(outcome.failure) : outcome.result;
     add({

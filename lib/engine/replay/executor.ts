@@ -43,6 +43,8 @@ export interface ExecutorOptions {
   readonly handler: OrchestrationHandler;
   readonly instanceId: string;
   readonly executionId: string;
+  /** For a child that is given none. */
+  readonly defaultVersion?: string;
   readonly exceptionProperties?: ExceptionPropertiesProvider;
   readonly logHandler: LogHandler;
   readonly onRequest: (request: TaskRequest) => void;
@@ -292,7 +294,7 @@ export class Executor extends TaskOrchestrationExecutor {
     if (action.actionType === ActionType.CallEntity)
       return this.options.onRequest(this.entities.operation(action, taskId, false));
     if (parent instanceof RetryableTask) return this.options.onRequest(this.retryRequest(parent, taskId));
-    const request = taskRequestOf(task.action, taskId, this.options.executionId);
+    const request = taskRequestOf(task.action, taskId, this.options);
     const timer =
       parent instanceof CallHttpWithPollingTask && task.action.httpRequest && parent.children?.at(-2);
     if (timer) this.heldPolls.set(timer, request);
@@ -303,7 +305,7 @@ export class Executor extends TaskOrchestrationExecutor {
   private retryRequest(retry: RetryTask, taskId: number): TaskRequest {
     const state = this.retries.get(retry);
     if (!state) {
-      const first = taskRequestOf(retry.action, taskId, this.options.executionId);
+      const first = taskRequestOf(retry.action, taskId, this.options);
       this.retries.set(retry, { first });
       return first;
     }

@@ -6,12 +6,12 @@ import type {
   EventSent,
   ExecutionStarted,
   HistoryEvent,
-  InstanceAddress,
   TaskEvent,
 } from "../../history/events.js";
 import { describeTask, isSameTask, type TaskRequest } from "./task-requests.js";
 import { Executor, type ExecutorOptions } from "./executor.js";
 import type { Registry } from "../registry.js";
+import { versionMismatch } from "../versions.js";
 
 /** The error type of an instance whose code no longer fits its history. */
 export const mismatchType = "NonDeterministicOrchestrationError";
@@ -39,22 +39,21 @@ export class Replay {
     });
   }
 
-  /** Nothing if this app has no such orchestrator. `recorded` is the history so far; it is not fed. */
+  /** Nothing if this app has no such orchestrator, or not for that version. `recorded` is the history so far; it is not fed. */
   static of(
     registry: Registry,
-    name: string,
-    { InstanceId: instanceId, ExecutionId: executionId }: InstanceAddress,
+    { name, version, instance }: Pick<ExecutionStarted, "name" | "version" | "instance">,
     logHandler: LogHandler,
     recorded: readonly HistoryEvent[] = [],
   ): Replay | undefined {
     const handler = registry.orchestration(name)?.handler;
-    const { exceptionProperties } = registry;
-    return (
-      handler &&
-      new Replay(
-        { handler, instanceId, executionId, exceptionProperties, logHandler },
-        lastPackageEpisode(recorded),
-      )
+    const { exceptionProperties, versioning } = registry;
+    if (!handler || versionMismatch(versioning, version) !== undefined) return undefined;
+    const { InstanceId: instanceId, ExecutionId: executionId } = instance;
+    const { defaultVersion } = versioning;
+    return new Replay(
+      { handler, instanceId, executionId, defaultVersion, exceptionProperties, logHandler },
+      lastPackageEpisode(recorded),
     );
   }
 
@@ -152,7 +151,7 @@ export interface Replayed {
 /** Runs the code against loaded events, and sends and writes nothing. Nothing comes back if this app lacks the code. */
 export function replayHistory(registry: Registry, events: readonly HistoryEvent[]): Replayed | undefined {
   const start = events.find((event): event is ExecutionStarted => event.type === "ExecutionStarted");
-  const replay = start && Replay.of(registry, start.name, start.instance, () => undefined, events);
+  const replay = start && Replay.of(registry, start, () => undefined, events);
   if (!replay) return undefined;
   // The engine runs no code in an episode that terminates, and nothing after an ending counts.
   const end = events.findIndex((event) => event.type === "ExecutionTerminated" || isEnding(event));

@@ -1,5 +1,6 @@
+import type { TraceContext } from "../../util/tracing.js";
 import { addressOf } from "../../history/entities/address.js";
-import { requestIn } from "../../history/entities/messages.js";
+import { requestIn, requestMessage } from "../../history/entities/messages.js";
 import type { EventSent, TaskEvent } from "../../history/events.js";
 import { checkNewInstanceId } from "../../hub/names.js";
 import { checkPayloadSize } from "../../hub/payloads.js";
@@ -22,7 +23,11 @@ export function inputOf(what: string, { input }: Action): string {
   return jsonOf(what, typeof input === "string" ? JSON.parse(input) : input);
 }
 
-export function taskRequestOf(action: Action, taskId: number, executionId: string): TaskRequest<TaskEvent> {
+export function taskRequestOf(
+  action: Action,
+  taskId: number,
+  { executionId, defaultVersion }: { readonly executionId: string; readonly defaultVersion?: string },
+): TaskRequest<TaskEvent> {
   const { fireAt, httpRequest, functionName: name = httpActivityName, actionType } = action;
   if (fireAt) return { type: "TimerCreated", taskId, fireAt: storableTime(fireAt) };
   const what = `The input of ${name}`;
@@ -40,7 +45,7 @@ export function taskRequestOf(action: Action, taskId: number, executionId: strin
     type: "SubOrchestrationInstanceCreated",
     taskId,
     name,
-    version: action.version ?? "",
+    version: action.version ?? defaultVersion ?? "",
     instanceId,
     input,
   };
@@ -50,6 +55,15 @@ export function taskRequestOf(action: Action, taskId: number, executionId: strin
 function storableTime(time: Date): string {
   if (Number.isNaN(time.getTime())) throw new RangeError("createTimer was given an invalid date.");
   return new Date(Math.max(0, time.getTime())).toISOString();
+}
+
+/** Makes the work that it asks for a part of this span. Timers and locks run no code. */
+export function traced(task: TaskRequest, trace: TraceContext | undefined): TaskRequest {
+  if (!trace || task.type === "TimerCreated") return task;
+  if (task.type !== "EventSent") return { ...task, trace };
+  const request = requestIn(task);
+  if (!request || request.lockset) return task;
+  return { ...task, ...requestMessage(task.instanceId, { ...request, parentTraceContext: trace }) };
 }
 
 function describeSent(sent: TaskRequest<EventSent>): string {

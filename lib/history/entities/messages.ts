@@ -32,6 +32,7 @@ export const requestSchema = z.looseObject({
   /** Makes it a lock request, which goes from each of these entities to the next. */
   lockset: optional(z.array(z.object({ name: z.string(), key: z.string() }))),
   pos: optional(z.int()),
+  parentTraceContext: optional(z.object({ TraceParent: z.string(), TraceState: z.string().nullish() })),
   /** Respool's own: the client may send it again later, under the same id. */
   keyed: optional(z.boolean()),
   /** Respool's own: it deletes the state, and runs no code. */

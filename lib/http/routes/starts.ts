@@ -90,10 +90,13 @@ export const startRoutes = [
       const { hub, params, query, payload: input } = call;
       const name = orchestratorName(call, param(call, "name"));
       if (params.instanceId) checkNewInstanceId(params.instanceId);
+      // An attached hub's code is another app's, and so is its version.
+      const { defaultVersion } = hub.kind === "own" ? call.services.registry.versioning : {};
+      const version = query.version ?? defaultVersion;
       return started(call, (startId) => {
         const instanceId = params.instanceId || undefined;
         const startAt = query.startAt === undefined ? undefined : new Date(query.startAt);
-        return startInstance(hub, { name, instanceId, input, version: query.version, startAt, startId });
+        return startInstance(hub, { name, instanceId, input, version, startAt, startId });
       });
     },
   }),

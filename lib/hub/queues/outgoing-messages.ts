@@ -25,6 +25,7 @@ function childStart(parent: ExecutionStarted, executionId: string, task: ChildCr
     version: task.version ?? "",
     input: task.input,
     tags: task.tags,
+    trace: task.trace,
     generation: 0,
     instance: { InstanceId: task.instanceId, ExecutionId: childExecutionId(executionId, task.taskId) },
     parent: {

@@ -6,6 +6,8 @@ export interface Column {
   readonly name: string;
   readonly kind: "text" | "int" | "flag" | "time" | "json";
   readonly required?: true;
+  /** For JSON: without a value there is no cell, where the official runtime writes "null". */
+  readonly sparse?: true;
 }
 
 export interface EventLayout {
@@ -27,6 +29,7 @@ const result = text("result", "Result");
 const reason = text("reason", "Reason");
 const tags = json("tags", "Tags");
 const failure = json("failure", "FailureDetails");
+const trace: Column = { ...json("trace", "ParentTraceContext"), sparse: true };
 const fireAt = required(time("fireAt", "FireAt"));
 const target = required(text("instanceId", "InstanceId"));
 const actionId = required(int("taskId", "EventId"));
@@ -55,6 +58,7 @@ export const layouts: Readonly<Record<EventType, EventLayout>> = {
       required(json("instance", "OrchestrationInstance")),
       json("parent", "ParentInstance"),
       tags,
+      trace,
       time("scheduledStartTime", "ScheduledStartTime"),
       int("generation", "Generation"),
       text("startId", "RespoolStartId"),
@@ -70,12 +74,12 @@ export const layouts: Readonly<Record<EventType, EventLayout>> = {
       { field: "recursive", name: "RespoolRecursive", kind: "flag" },
     ],
   },
-  TaskScheduled: { number: 4, columns: [actionId, name, version, input, retryOf] },
+  TaskScheduled: { number: 4, columns: [actionId, name, version, input, trace, retryOf] },
   TaskCompleted: { number: 5, columns: [answeredId, result] },
   TaskFailed: { number: 6, columns: failed },
   SubOrchestrationInstanceCreated: {
     number: 7,
-    columns: [actionId, name, version, target, input, tags, retryOf],
+    columns: [actionId, name, version, target, input, tags, trace, retryOf],
   },
   SubOrchestrationInstanceCompleted: { number: 8, columns: [answeredId, result] },
   SubOrchestrationInstanceFailed: { number: 9, columns: failed },

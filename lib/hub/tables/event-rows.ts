@@ -22,7 +22,7 @@ export class UnreadableHistoryError extends RespoolError {
 /** A field as its column holds it, before any move to a blob. */
 export function cellOf(event: HistoryEvent, column: Column): Cell | undefined {
   const value = (event as unknown as Fields)[column.field];
-  if (column.kind === "json") return stringifyExact(value ?? null);
+  if (column.kind === "json") return column.sparse && !value ? undefined : stringifyExact(value ?? null);
   if (value === undefined) return undefined;
   return column.kind === "time" ? dateCell(value as string) : (value as Cell);
 }

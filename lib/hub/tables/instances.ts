@@ -1,5 +1,6 @@
 import { unescape } from "node:querystring";
 import { checkFormat } from "../../util/format-version.js";
+import type { TraceContext } from "../../util/tracing.js";
 import { runtimeStatuses, type Tags } from "../../history/events.js";
 import { blobOrText, type InstanceState, type StoredText } from "../../history/projection.js";
 import { checkRow } from "../../storage/checks.js";
@@ -16,8 +17,8 @@ export interface InstanceRow extends InstanceState {
   readonly writtenAt: string;
 }
 
-function tagsIn(text: string | undefined): Tags | undefined {
-  return text?.startsWith("{") ? (JSON.parse(text) as Tags) : undefined;
+function objectIn(text: string | undefined): unknown {
+  return text?.startsWith("{") ? JSON.parse(text) : undefined;
 }
 
 /** The Instances table: one row an instance, for status queries. Replay never reads it. */
@@ -87,7 +88,8 @@ export class Instances {
       completedTime: timeIn(cells, "CompletedTime"),
       scheduledStartTime: timeIn(cells, "ScheduledStartTime"),
       generation: numberIn(cells, "Generation"),
-      tags: tagsIn(textIn(cells, "Tags")),
+      tags: objectIn(textIn(cells, "Tags")) as Tags | undefined,
+      trace: objectIn(textIn(cells, "RespoolTrace")) as TraceContext | undefined,
       revision: revisionIn(cells),
       etag,
       writtenAt: timestamp,
@@ -119,6 +121,7 @@ export class Instances {
       RespoolFormat: hubFormat,
       RespoolRevision: revisionCell(state.revision),
       RespoolStartId: state.startId,
+      RespoolTrace: state.trace && JSON.stringify(state.trace),
       RespoolCustomStatusFile: typeof customStatus === "object" ? customStatus.blob : undefined,
     });
     return { partitionKey: keyOf(state.instanceId), rowKey: "", cells };

@@ -1,7 +1,9 @@
 import { guidOf, requestMessage } from "../../history/entities/messages.js";
+import { entitySpan } from "../../history/spans.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { checkPayloadSize } from "../../hub/payloads.js";
 import { invalid, RespoolError } from "../../util/errors.js";
+import { inSenderSpan } from "../../util/tracing.js";
 import { sendToEntities } from "./unsent.js";
 
 export interface EntitySignal {
@@ -41,5 +43,7 @@ export async function signalEntity(hub: TaskHub, entityId: string, signal: Entit
   const Timestamp = hub.runtime.now().toISOString();
   const keyed = signalId !== undefined || undefined;
   const request = { op, signal: true, input, id, Timestamp, keyed, force: force || undefined };
-  await sendToEntities(hub, [requestMessage(entityId, request)]);
+  await inSenderSpan(entitySpan(entityId, op), ({ context: parentTraceContext }) =>
+    sendToEntities(hub, [requestMessage(entityId, { ...request, parentTraceContext })]),
+  );
 }

@@ -122,6 +122,11 @@ export function withBindings(parts: BindingParts): Invoke {
     const response = await invoker.run(target, {
       inputData: [{ name: target.triggerKey, data: value }, ...inputData],
       triggerMetadata: { ...metadata, ...Object.fromEntries(added) },
+      // The real host begins a span under the caller's. This one makes none, so the function gets the caller's own.
+      traceContext: {
+        traceParent: value.http?.headers.traceparent,
+        traceState: value.http?.headers.tracestate,
+      },
       prepare: unserved.size > 0 ? (context) => failOnUse(context, unserved) : undefined,
     });
 

@@ -21,6 +21,7 @@ export interface InvocationRequest {
   /** The trigger's value, and each input's. */
   readonly inputData: readonly { readonly name: string; readonly data?: TriggerValue | OutputData }[];
   readonly triggerMetadata: Readonly<Record<string, OutputData>>;
+  readonly traceContext?: { readonly traceParent?: string; readonly traceState?: string };
   /** Sees the context before any hook does. */
   readonly prepare?: (context: InvocationContext) => void;
 }
@@ -70,7 +71,7 @@ export class Invoker {
     const coreContext = {
       invocationId: randomUUID(),
       metadata: target.metadata,
-      request: { ...request, traceContext: {} },
+      request: { traceContext: {}, ...request },
       state: "preInvocationHooks",
       log: (level: string, category: string, message: string) => {
         const entry = { ...shared, level, category, message };

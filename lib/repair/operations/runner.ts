@@ -13,6 +13,7 @@ import type { Journal, OperationWork } from "./journal.js";
 import type { RepairStep } from "./operation.js";
 import { operationIdPattern, operationsFormat } from "./records.js";
 import type { OperationRecord, RecordChanges, RecordFields, Records } from "./records.js";
+import { traceOperation } from "./operation-span.js";
 import { ChildStopper } from "./stop-children.js";
 
 /** The request that began an operation normally ends it in this time. */
@@ -125,7 +126,7 @@ export class Runner {
         const changes = await stages.advance(record);
         if (changes.state && record.stage === "switching" && hub.kind === "attached")
           await this.sendChecks(record, work);
-        record = await (changes.state ? this.end(record, changes) : records.update(record, changes));
+        record = await (changes.state ? this.end(record, changes, work) : records.update(record, changes));
       }
       return record;
     } catch (error) {
@@ -135,13 +136,18 @@ export class Runner {
     }
   }
 
-  private async end(record: OperationRecord, changes: RecordChanges): Promise<OperationRecord | undefined> {
+  private async end(
+    record: OperationRecord,
+    changes: RecordChanges,
+    work: OperationWork,
+  ): Promise<OperationRecord | undefined> {
     const { runtime, records } = this.options;
     const { id, kind, taskHub, instanceId, stage } = record;
     const completedTime = runtime.now().toISOString();
     const ended = await records.update(record, { ...changes, completedTime });
     if (ended?.completedTime === completedTime && stage === "switching") {
       runtime.telemetry.event("respool.operation", { id, kind, taskHub, instanceId, state: ended.state });
+      traceOperation(ended, work);
       runtime.log.info(`The ${kind} of "${instanceId}" on hub ${taskHub} ${ended.state} (operation ${id}).`);
     }
     return ended;

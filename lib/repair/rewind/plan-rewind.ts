@@ -141,7 +141,7 @@ class FamilyRewind {
   private async failsAgain({ start, history, progress: { ending } }: Instance): Promise<boolean | undefined> {
     if (ending?.status !== "Failed" || ending.causeTaskId !== undefined) return undefined;
     const rows = history.events.slice(0, endOf(history.events));
-    const replay = Replay.of(this.registry, start.name, start.instance, () => undefined, rows);
+    const replay = Replay.of(this.registry, start, () => undefined, rows);
     if (!replay) return undefined;
     for (const event of await this.hub.payloads.loadAll(rows)) replay.feed(event, true);
     return replay.mismatch === undefined ? replay.executor.outcome?.status === "Failed" : undefined;

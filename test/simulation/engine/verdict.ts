@@ -148,7 +148,7 @@ export async function checkBlobs(hub: TaskHub): Promise<void> {
 
 /** The engine commits some episodes before it runs the code, on its own word that the code will ask for nothing. */
 function checkEpisodes(registry: Registry, { instanceId, start }: Execution, events: HistoryEvent[]): void {
-  const replay = Replay.of(registry, start!.name, start!.instance, () => undefined)!;
+  const replay = Replay.of(registry, start!, () => undefined)!;
   const progress = new Progress();
   for (const [index, event] of events.entries()) {
     if (event.type === "ExecutionTerminated") return;
