@@ -16,6 +16,14 @@ function isNewer(version: string, than: string): boolean {
   return (differences.find((difference) => difference !== 0) ?? 0) > 0;
 }
 
+/** Why an instance of this version waits for another deployment, if it does. */
+export function versionRejection(
+  versioning: Versioning | undefined,
+  version: string | undefined,
+): string | undefined {
+  return versioning?.failure === "Reject" ? versionMismatch(versioning, version) : undefined;
+}
+
 /** Why this app does not run instances of this version, if it does not. */
 export function versionMismatch(
   { defaultVersion = "", match }: Versioning,

@@ -16,7 +16,7 @@ export type Finding = TypeOf<typeof findingSchema>;
 
 /** One thing that an instance needs before it can go on. */
 const waitSchema = openObject({
-  type: z.enum(["activity", "timer", "child", "event", "entity", "start", "resume"]),
+  type: z.enum(["activity", "timer", "child", "event", "entity", "start", "resume", "version"]),
   name: z.string().optional(),
   taskId: z.int().optional(),
   instanceId: z.string().optional().describe("Of the child or the entity."),

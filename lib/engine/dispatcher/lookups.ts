@@ -14,7 +14,7 @@ import { dropOvertakenHold } from "../../instances/purge/overtaken-hold.js";
 import type { CachedInstance } from "./cached-instance.js";
 import { claimStart, refusalId, startOf } from "../../instances/start.js";
 import type { Versioning } from "../../settings/settings.js";
-import { versionMismatch } from "../versions.js";
+import { versionRejection } from "../versions.js";
 import { hasStarted, type LookupResult } from "./decisions.js";
 
 type Opening = Pick<LookupResult, "begin" | "wait">;
@@ -58,9 +58,7 @@ export class Lookups {
   private rejectionOf(begin: ExecutionStarted | undefined): string | undefined {
     const { progress } = this.cached;
     const start = begin ?? (progress.isLive ? progress.start : undefined);
-    return start && this.versioning.failure === "Reject"
-      ? versionMismatch(this.versioning, start.version)
-      : undefined;
+    return start && versionRejection(this.versioning, start.version);
   }
 
   private async read(messages: readonly Message[], forcesTerminate: boolean): Promise<LookupResult> {

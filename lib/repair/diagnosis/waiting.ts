@@ -4,7 +4,8 @@ import { dueTimeOf, isEntityId } from "../../history/events.js";
 import type { OpenTask } from "../../history/progress.js";
 import { awaitsStart } from "../../history/projection.js";
 import { operationOf } from "../planning/entities.js";
-import { awaitedTasks, type Evidence } from "./evidence/evidence.js";
+import { isChild } from "../planning/tasks.js";
+import { awaitedTasks, waitsForVersion, type Evidence } from "./evidence/evidence.js";
 
 export function waitOf({ event }: OpenTask): Wait {
   const { taskId, timestamp: since } = event;
@@ -31,6 +32,15 @@ function entityWaits({ progress, locks }: Evidence): Wait[] {
   });
 }
 
+/** A deployment for each version among these that the app does not run. */
+function versionWaits(
+  evidence: Evidence,
+  of: readonly ({ readonly version?: string } | undefined)[],
+): Wait[] {
+  const versions = of.filter((each) => waitsForVersion(evidence, each)).map((each) => each?.version ?? "");
+  return [...new Set(versions)].map((name) => ({ type: "version", name }));
+}
+
 /** Who holds each lock, and who waits for it. */
 export function locksIn({ locks }: Evidence): Lock[] {
   return locks.map(({ entityId, lockedBy, holder, queue }) => ({
@@ -49,10 +59,18 @@ export function waitingFor(evidence: Evidence): Wait[] {
   const { instanceId, row, projected, history, progress, replay } = evidence;
   if (isEntityId(instanceId) || history?.sentinel.checkpoint?.heldBy !== undefined) return [];
   if (row && awaitsStart(row, projected)) {
-    return [{ type: "start", name: row.name, since: row.createdTime, dueTime: row.scheduledStartTime }];
+    const start: Wait = {
+      type: "start",
+      name: row.name,
+      since: row.createdTime,
+      dueTime: row.scheduledStartTime,
+    };
+    return [...versionWaits(evidence, [row]), start];
   }
   if (!history || !progress.isLive) return [];
+  const children = awaitedTasks(progress).filter(isChild);
   const waits: Wait[] = [
+    ...versionWaits(evidence, [progress.start, ...children.map(({ event }) => event)]),
     ...(progress.suspension ? [{ type: "resume", since: progress.suspension.timestamp } as const] : []),
     ...(replay?.awaitedEvents ?? []).map((name) => ({ type: "event", name }) as const),
     ...entityWaits(evidence),

@@ -36,6 +36,10 @@ test("a newer instance waits with its events until its version is deployed, and 
   await rig.api.terminate("unwanted");
   await rig.api.reaches("unwanted", "Terminated");
   expect((await rig.api.status("newer")).runtimeStatus).toBe("Pending");
+  expect(await rig.api.diagnose("newer", { graceSeconds: 0 })).toMatchObject({
+    findings: [],
+    waitingFor: [{ type: "version", name: "2.0" }, { type: "start" }],
+  });
   await rig.api.reaches(await rig.api.start("versioned", "waits", "older"), "Running");
 
   await deploy({ defaultVersion: "2.0", versionMatchStrategy: "Strict" });

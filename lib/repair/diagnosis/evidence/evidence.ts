@@ -1,4 +1,5 @@
 import type { Replayed } from "../../../engine/replay/replay.js";
+import { versionRejection } from "../../../engine/versions.js";
 import type { EntityRequest } from "../../../history/entities/messages.js";
 import type {
   ChildCreated,
@@ -11,6 +12,7 @@ import type { OpenTask, Progress } from "../../../history/progress.js";
 import type { InstanceState } from "../../../history/projection.js";
 import type { History } from "../../../hub/tables/histories.js";
 import type { InstanceRow } from "../../../hub/tables/instances.js";
+import type { Versioning } from "../../../settings/settings.js";
 
 export interface MissingBlob {
   readonly index: number;
@@ -73,6 +75,8 @@ export interface Cutoffs {
 export interface Evidence extends Cutoffs {
   readonly instanceId: string;
   readonly hubKind: "own" | "attached";
+  /** Of the app that runs the hub, where that is this one. */
+  readonly versioning?: Versioning;
   /** Read before History, so it is never the newer of the two. */
   readonly row?: InstanceRow;
   readonly history?: History;
@@ -101,6 +105,14 @@ export function isPastGrace(
   ...times: (string | Date | undefined)[]
 ): boolean {
   return times.every((time) => time === undefined || new Date(time).getTime() <= cutoff);
+}
+
+/** The messages of such an instance are put off and not lost, so sending them again would only add to them. */
+export function waitsForVersion(
+  { versioning }: Evidence,
+  of: { readonly version?: string } | undefined,
+): boolean {
+  return of !== undefined && versionRejection(versioning, of.version) !== undefined;
 }
 
 /** A rewind keeps an event's own time, so its age goes by when storage last wrote its row. */

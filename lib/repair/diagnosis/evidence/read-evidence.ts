@@ -203,6 +203,7 @@ export async function readEvidence(
   const read = {
     instanceId,
     hubKind: hub.kind,
+    versioning: hub.kind === "own" ? registry.versioning : undefined,
     cutoff,
     statusCutoff,
     row,

@@ -1,7 +1,7 @@
 import { isEntityId } from "../../../history/events.js";
 import { awaitsStart } from "../../../history/projection.js";
 import { purgeHold } from "../../../hub/tables/sentinel.js";
-import { isPastGrace, type Evidence } from "../evidence/evidence.js";
+import { isPastGrace, waitsForVersion, type Evidence } from "../evidence/evidence.js";
 import type { Fault } from "./finding.js";
 import { beingRewritten, orphanFaults, purgeCutShort } from "./orphans.js";
 import { orphanLocks } from "./orphan-lock.js";
@@ -22,13 +22,14 @@ export function examine(evidence: Evidence): Fault[] {
       heldBy === purgeHold ? purgeCutShort(evidence, history) : beingRewritten(evidence, history, heldBy),
     ];
   }
-  if (row && awaitsStart(row, projected)) return lostStart(evidence, row);
+  if (row && awaitsStart(row, projected))
+    return waitsForVersion(evidence, row) ? [] : lostStart(evidence, row);
   if (!history || !projected) return orphanFaults(evidence);
 
   const status = statusFaults(evidence, history, projected);
   // A history that cannot be loaded explains every result that it lacks.
   if (missingBlobs.length > 0) return [...status, missingBlob(evidence)];
-  if (!progress.isLive) return status;
+  if (!progress.isLive || waitsForVersion(evidence, progress.start)) return status;
   const unfinished = unfinishedStep(evidence, history);
   if (unfinished === undefined)
     return [

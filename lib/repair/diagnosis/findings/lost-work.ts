@@ -2,7 +2,14 @@
 import { dueTimeOf } from "../../../history/events.js";
 import type { OpenTask } from "../../../history/progress.js";
 import type { InstanceRow } from "../../../hub/tables/instances.js";
-import { awaitedTasks, isPastGrace, writtenAt, type Evidence, type OpenChild } from "../evidence/evidence.js";
+import {
+  awaitedTasks,
+  isPastGrace,
+  waitsForVersion,
+  writtenAt,
+  type Evidence,
+  type OpenChild,
+} from "../evidence/evidence.js";
 import { waitOf } from "../waiting.js";
 import { andMore, fault, mostListed, type Fault } from "./finding.js";
 
@@ -40,7 +47,9 @@ export function lostWork(evidence: Evidence): Fault[] {
   const silent = children.filter(
     (child) => isOurs(evidence, child) && child.found?.ending && isPastGrace(evidence, child.found.writtenAt),
   );
-  const unstarted = children.filter((child) => !isOurs(evidence, child));
+  const unstarted = children.filter(
+    (child) => !isOurs(evidence, child) && !waitsForVersion(evidence, child.task.event),
+  );
   return [
     lostTasks(evidence, activities),
     overdueTimers(evidence, timers),
