@@ -4,7 +4,7 @@ import { dueTimeOf, isEntityId } from "../../history/events.js";
 import type { OpenTask } from "../../history/progress.js";
 import { awaitsStart } from "../../history/projection.js";
 import { operationOf } from "../planning/entities.js";
-import { isChild } from "../planning/tasks.js";
+import { isChild } from "../../history/tasks.js";
 import { awaitedTasks, waitsForVersion, type Evidence } from "./evidence/evidence.js";
 
 export function waitOf({ event }: OpenTask): Wait {

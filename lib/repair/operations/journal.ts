@@ -86,6 +86,12 @@ export class Journal {
     return switches.every((change) => change !== undefined) ? { ...rest, switches } : undefined;
   }
 
+  /** One instance's part. Nothing if the operation did not switch its history. */
+  async switchOf(folder: string, instanceId: string): Promise<HistorySwitch | undefined> {
+    const part = await this.get<HistorySwitch | ChildBackup>(rowsOf(folder, instanceId));
+    return part && "rows" in part ? part : undefined;
+  }
+
   /** Adds each backup's rows, unless a purge has removed them. */
   withRows(folder: string, backups: readonly ChildBackup[]): Promise<ChildBackup[]> {
     return forAll(

@@ -1,4 +1,11 @@
+import type { Operation } from "../../api/replies/operations.js";
 import type { TaskHub } from "../../hub/hub.js";
+import type { HistorySwitch } from "../planning/change.js";
+
+export interface PastChange {
+  readonly operation: Operation;
+  readonly change: HistorySwitch;
+}
 
 export interface Origin {
   /** 1 to 100 letters, digits, "-" or "_". A request repeated under its id gets the first one's operation. */

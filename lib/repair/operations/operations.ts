@@ -24,7 +24,7 @@ import { planRestores } from "../undo/plan-undo.js";
 import { stopIdOf } from "./stages.js";
 import { Admission, type Submission } from "./admission.js";
 import { Journal, type OperationWork } from "./journal.js";
-import type { OperationQuery, Origin, RepairRequest, RepairStep } from "./operation.js";
+import type { OperationQuery, Origin, PastChange, RepairRequest, RepairStep } from "./operation.js";
 import { operationIdPattern, Records, type OperationRecord } from "./records.js";
 import { Retention } from "./retention.js";
 import { Runner } from "./runner.js";
@@ -129,6 +129,17 @@ export class Operations {
     const { records, continuationToken } = await this.records.page(hub.alias, query);
     const shown = records.filter(({ forgotten }) => !forgotten);
     return { operations: await forAll(shown, (record) => this.view(record)), continuationToken };
+  }
+
+  /** What the latest `top` operations on an instance did to its history, newest first. */
+  async changesTo(hub: TaskHub, instanceId: string, top: number): Promise<PastChange[]> {
+    const { records } = await this.records.page(hub.alias, { instanceId, top });
+    const done = records.filter(({ forgotten, stage }) => !forgotten && stage === "switching");
+    const changes = await forAll(done, async (record) => {
+      const change = await this.journal.switchOf(record.journal, instanceId);
+      return change ? [{ operation: await this.view(record), change }] : [];
+    });
+    return changes.flat();
   }
 
   /** For the trigger of the operations queue. */

@@ -18,7 +18,7 @@ import type { TaskHub } from "../../hub/hub.js";
 import { WriteConflictError } from "../../storage/errors.js";
 import { childLinkOf, type ChildLink } from "../planning/change.js";
 import { instancesAtOnce } from "../planning/family.js";
-import { openChildren, tasksOf } from "../planning/tasks.js";
+import { openChildren, tasksOf } from "../../history/tasks.js";
 import { editChild } from "./relink-child.js";
 
 export interface ChildStopperOptions {

@@ -7,7 +7,7 @@ import {
   type TaskEvent,
 } from "../../history/events.js";
 import { entityRerun } from "./entities.js";
-import { nameOf } from "./tasks.js";
+import { nameOf } from "../../history/tasks.js";
 
 const longestName = 200;
 const kinds = {

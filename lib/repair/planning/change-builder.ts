@@ -25,7 +25,7 @@ import { lastRequestTimes } from "./entities.js";
 import { checkNothingInFlight, deliveryMilliseconds } from "./in-flight.js";
 import { lateEventsOf, signalsWait, type LateEvent } from "./late-events.js";
 import { childOf, instancesAtOnce, loadInstance, type Instance } from "./family.js";
-import { openChildren, type HistoryTask } from "./tasks.js";
+import { openChildren, type HistoryTask } from "../../history/tasks.js";
 import { instancePlan, listed, type PlanDetails } from "./summaries.js";
 
 const mostInstances = 10_000;

@@ -3,7 +3,7 @@ import { isFailure, type ChildCreated } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { originalOf, type ChildBackup, type Rewrite } from "./change.js";
 import { instancesAtOnce, loadInstance, type Instance } from "./family.js";
-import { defaultChildId, isChild, isIn, type HistoryTask } from "./tasks.js";
+import { defaultChildId, isChild, isIn, type HistoryTask } from "../../history/tasks.js";
 
 /** A retry or a loop can also reuse the id of a child that is kept. This limit spares reading a wide fan-out. */
 const mostKeptChildren = 100;

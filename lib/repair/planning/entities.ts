@@ -4,16 +4,8 @@ import { isForEntity, requestIn, responseIn, type EntityRequest } from "../../hi
 import { ticksOf, timeOfTicks } from "../../history/entities/ticks.js";
 import type { EventRaised, EventSent, FailureDetails, HistoryEvent } from "../../history/events.js";
 import { plainFailure } from "../../history/failures.js";
+import type { EntityCall } from "../../history/tasks.js";
 import { MissingBlobError, type Payloads } from "../../hub/payloads.js";
-
-/** A call, a signal or a lock request, with the rows of the request and its response. */
-export interface EntityCall {
-  readonly index: number;
-  /** Loaded. */
-  readonly event: EventSent;
-  readonly request: EntityRequest;
-  response?: { readonly index: number; readonly failure?: FailureDetails };
-}
 
 export function isRelease(event: HistoryEvent | undefined): boolean {
   return event !== undefined && isForEntity(event) && event.name === "release";

@@ -7,9 +7,15 @@ import type { History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { purgeHold, type Sentinel } from "../../hub/tables/sentinel.js";
-import { entityCallsOf, type EntityCall } from "./entities.js";
+import { entityCallsOf } from "./entities.js";
 import * as refuse from "../refusals.js";
-import { isAwaitedChild, tasksOf, type HistoryTask, type Tasks } from "./tasks.js";
+import {
+  isAwaitedChild,
+  tasksOf,
+  type EntityCall,
+  type HistoryTask,
+  type Tasks,
+} from "../../history/tasks.js";
 
 /** An instance that has started, as it was read. */
 export interface Instance {

@@ -9,7 +9,7 @@ import type { TaskHub } from "../../hub/hub.js";
 import { peekedMessages, waitingSince } from "../diagnosis/findings/hub-health.js";
 import { eventsAtRisk } from "../refusals.js";
 import { childOf, instancesAtOnce, type Instance } from "./family.js";
-import { isAwaitedChild, isTimer, nameOf, type HistoryTask } from "./tasks.js";
+import { isAwaitedChild, isTimer, nameOf, type HistoryTask } from "../../history/tasks.js";
 
 /** Past the visibility timeout, after which a message that a dead worker held has come back. */
 export const deliveryMilliseconds = 360_000;

@@ -1,7 +1,7 @@
 import type { InstancePlan, Point, Rerun, RowSummary } from "../../api/replies/rewinds.js";
 import { dueTimeOf, isResult, type HistoryEvent, type TimerCreated } from "../../history/events.js";
 import { versionOf } from "../../hub/tables/histories.js";
-import type { Tasks } from "./tasks.js";
+import type { Tasks } from "../../history/tasks.js";
 import type { Instance } from "./family.js";
 import { rerunOf } from "./blank-rows.js";
 

@@ -4,8 +4,8 @@ import { Progress } from "../../history/progress.js";
 import type { RewindTarget } from "../../api/rewind-options.js";
 import { isAction } from "../planning/blank-rows.js";
 import { isRelease } from "../planning/entities.js";
-import { isTimer, nameOf, type Tasks } from "../planning/tasks.js";
-import { causeOf, type Past } from "./failure-cause.js";
+import { isTimer, nameOf, type Tasks } from "../../history/tasks.js";
+import { causeOf, type Past } from "../../history/failure-cause.js";
 
 export interface ChosenPoint {
   /** Rows before this one are kept. */

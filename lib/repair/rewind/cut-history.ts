@@ -5,10 +5,10 @@ import { Progress } from "../../history/progress.js";
 import type { RewindOptions } from "../../api/rewind-options.js";
 import type { Rerun } from "../../api/replies/rewinds.js";
 import { blank, blankToReissue, isAction, reissuedAt, rerunOf } from "../planning/blank-rows.js";
-import { isAwaitedCall, isRelease, type EntityCall } from "../planning/entities.js";
-import { isAwaitedChild, isTimer, type HistoryTask } from "../planning/tasks.js";
+import { isAwaitedCall, isRelease } from "../planning/entities.js";
+import { isAwaitedChild, isTimer, type EntityCall, type HistoryTask } from "../../history/tasks.js";
 import type { ChosenPoint } from "./choose-point.js";
-import type { Past } from "./failure-cause.js";
+import type { Past } from "../../history/failure-cause.js";
 
 export interface CutRequest extends Past {
   readonly point: ChosenPoint;

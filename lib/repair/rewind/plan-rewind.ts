@@ -13,7 +13,7 @@ import { ChangeBuilder } from "../planning/change-builder.js";
 import { ancestryOf, childOf, instancesAtOnce, requireInstance } from "../planning/family.js";
 import type { FoundChild, Instance } from "../planning/family.js";
 import * as refuse from "../refusals.js";
-import { openChildren, type HistoryTask } from "../planning/tasks.js";
+import { openChildren, type HistoryTask } from "../../history/tasks.js";
 import { listed, pointAt, summarize, timerRerun } from "../planning/summaries.js";
 import { cutHistory, foreseenCalls, type Cut } from "./cut-history.js";
 import { warningsFor } from "./warnings.js";

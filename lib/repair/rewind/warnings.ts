@@ -9,7 +9,7 @@ import {
 } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { operationOf } from "../planning/entities.js";
-import { isAwaitedChild, isTimer, nameOf, type Tasks } from "../planning/tasks.js";
+import { isAwaitedChild, isTimer, nameOf, type Tasks } from "../../history/tasks.js";
 import { listed, summarize } from "../planning/summaries.js";
 import type { Cut, CutRequest } from "./cut-history.js";
 

@@ -9,7 +9,7 @@ import { originalOf } from "../planning/change.js";
 import type { ChildBackup, ChildLink, HistorySwitch, OriginalHistory } from "../planning/change.js";
 import { instancesAtOnce, isBeingReplaced, loadInstance, type Instance } from "../planning/family.js";
 import * as refuse from "../refusals.js";
-import { isAwaitedChild, isIn, openChildren, tasksOf } from "../planning/tasks.js";
+import { isAwaitedChild, isIn, openChildren, tasksOf } from "../../history/tasks.js";
 
 /** What an earlier operation did. */
 export interface JournalledChange {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { HistoryEvent } from "../../../lib/history/events.js";
 import { choosePoint } from "../../../lib/repair/rewind/choose-point.js";
-import { tasksOf } from "../../../lib/repair/planning/tasks.js";
+import { tasksOf } from "../../../lib/history/tasks.js";
 import { at, call, done, end, fail, fire, history, label, mark, timer } from "./histories.js";
 import type { RewindTarget } from "../../../lib/api/rewind-options.js";
 

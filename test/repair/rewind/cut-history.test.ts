@@ -3,7 +3,7 @@ import type { HistoryEvent } from "../../../lib/history/events.js";
 import { cutHistory, foreseenCalls } from "../../../lib/repair/rewind/cut-history.js";
 import { warningsFor } from "../../../lib/repair/rewind/warnings.js";
 import { choosePoint } from "../../../lib/repair/rewind/choose-point.js";
-import { tasksOf } from "../../../lib/repair/planning/tasks.js";
+import { tasksOf } from "../../../lib/history/tasks.js";
 import { at, call, done, end, fail, fire, history, label, mark, raise, timer } from "./histories.js";
 import type { RewindOptions } from "../../../lib/api/rewind-options.js";
 

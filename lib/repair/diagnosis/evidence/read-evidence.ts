@@ -15,7 +15,7 @@ import { MissingBlobError } from "../../../hub/payloads.js";
 import { onlyGrew } from "../../../hub/tables/sentinel.js";
 import type { BlobEntry } from "../../../storage/ports.js";
 import { eachBlob, eachRow, equals } from "../../../storage/rows.js";
-import { isChild } from "../../planning/tasks.js";
+import { isChild } from "../../../history/tasks.js";
 import { ownerOfBlob } from "../findings/orphans.js";
 import { awaitedTasks, isPastGrace, writtenAt } from "./evidence.js";
 import type { Cutoffs, EntityLock, Evidence, MissingBlob, OpenChild, StrayBlob } from "./evidence.js";

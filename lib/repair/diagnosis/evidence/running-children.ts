@@ -4,7 +4,7 @@ import type { TaskHub } from "../../../hub/hub.js";
 import type { InstanceRow } from "../../../hub/tables/instances.js";
 import { rangeConditions } from "../../../scan/ranges/key-range.js";
 import { allRows } from "../../../storage/rows.js";
-import { defaultChildId } from "../../planning/tasks.js";
+import { defaultChildId } from "../../../history/tasks.js";
 import type { OpenChild } from "./evidence.js";
 
 const leastForQuery = 20;

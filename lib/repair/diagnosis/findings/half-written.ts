@@ -1,5 +1,5 @@
 import type { History } from "../../../hub/tables/histories.js";
-import { isChild } from "../../planning/tasks.js";
+import { isChild } from "../../../history/tasks.js";
 import { awaitedTasks, type Evidence } from "../evidence/evidence.js";
 import { fault, type Fault } from "./finding.js";
 

@@ -1,8 +1,7 @@
-import { isFailure, isSuccess } from "../../history/events.js";
-import type { Ending, Failure, FailureDetails, HistoryEvent } from "../../history/events.js";
-import { failedEvent } from "../../history/failures.js";
-import type { EntityCall } from "../planning/entities.js";
-import { hasNoLength, isTimer, type HistoryTask, type Tasks } from "../planning/tasks.js";
+import { isFailure, isSuccess } from "./events.js";
+import type { Ending, Failure, FailureDetails, HistoryEvent } from "./events.js";
+import { failedEvent } from "./failures.js";
+import { hasNoLength, isTimer, type EntityCall, type HistoryTask, type Tasks } from "./tasks.js";
 
 /** A history, with its calls worked out. */
 export interface Past {

@@ -1,11 +1,14 @@
-import { answers, isResult, isTask } from "../../history/events.js";
+import type { EntityRequest } from "./entities/messages.js";
+import { answers, isResult, isTask } from "./events.js";
 import type {
   ChildCreated,
+  EventSent,
+  FailureDetails,
   HistoryEvent,
   ResultEvent,
   TaskEvent,
   TimerCreated,
-} from "../../history/events.js";
+} from "./events.js";
 
 /** An activity, child or timer, with the rows of its call and its result. */
 export interface HistoryTask<E extends TaskEvent = TaskEvent> {
@@ -16,6 +19,15 @@ export interface HistoryTask<E extends TaskEvent = TaskEvent> {
   /** The task id of the first attempt, shared by later attempts and the timers between them. */
   callId: number;
   result?: { readonly index: number; readonly event: ResultEvent };
+}
+
+/** A call, a signal or a lock request, with the rows of the request and its response. */
+export interface EntityCall {
+  readonly index: number;
+  /** Loaded. */
+  readonly event: EventSent;
+  readonly request: EntityRequest;
+  response?: { readonly index: number; readonly failure?: FailureDetails };
 }
 
 /** By task id, in the order of their rows. */
