@@ -10,6 +10,20 @@ function act(name, { input }, { triggerMetadata: { rule } }) {
   return rule?.result ?? (input == null ? name : `${name}(${JSON.stringify(input)})`);
 }
 
+function operate(df, { df: entity }) {
+  const { operationName: op } = entity;
+  const [state, input] = [entity.getState(), entity.getInput()];
+  if (op === "delete") return entity.destructOnExit();
+  if (op === "get") return entity.return(state);
+  if (op === "pass") entity.signalEntity(new df.EntityId("Counter", input.to), "push", input.value);
+  const pushed = () => [...(state ?? []), input];
+  const next = { add: () => (state ?? 0) + input, set: () => input, pass: () => input.value };
+  const value = (next[op] ?? pushed)();
+  entity.setState(value);
+  if (op === "fail") throw new Error(`<${input}>`);
+  entity.return(op === "push" ? value.length : value);
+}
+
 /**
  * A generator cannot run two lists of steps side by side. So each branch of `all` and `fanOut` is one task, and
  * a branch of `race` is one task and then the steps that follow if it wins.
@@ -32,7 +46,10 @@ function* interpret(df, { df: context, triggerMetadata }) {
 
   const items = (count, scope) => Array.from({ length: count }, (_, $item) => ({ ...scope, $item }));
 
+  const counter = (key) => new df.EntityId("Counter", key);
+
   function taskOf(step, scope) {
+    if ("counter" in step) return context.callEntity(counter(step.counter), step.op, valueOf(step.input, scope));
     if ("event" in step) return context.waitForExternalEvent(step.event);
     if ("timer" in step) return context.createTimer(new Date(+context.currentUtcDateTime + step.timer));
     if ("all" in step) return context.Task.all(step.all.map((each) => taskOf(each, scope)));
@@ -89,12 +106,23 @@ function* interpret(df, { df: context, triggerMetadata }) {
     return value;
   }
 
+  function* locked(step, scope) {
+    const lock = yield context.lock(step.lock.map(counter));
+    try {
+      return yield* run(step.do, scope);
+    } finally {
+      lock.release();
+    }
+  }
+
   function* perform(step, scope) {
     if (Array.isArray(step)) return yield* sequence(step.map((each) => [each, scope]));
     if ("repeat" in step) return yield* sequence(items(step.repeat, scope).map((each) => [step.do, each]));
     if ("race" in step) return yield* race(step.race, scope);
     if ("twice" in step) return yield* twice(taskOf(step.twice, scope));
     if ("try" in step) return yield* attempt(step, scope);
+    if ("lock" in step) return yield* locked(step, scope);
+    if ("signal" in step) return context.signalEntity(counter(step.signal), step.op, valueOf(step.input, scope));
     if ("if" in step) return yield* run(holds(step.if) ? step.then : step.else, scope);
     if ("value" in step) return valueOf(step.value, scope);
     if ("fail" in step) throw new Error(step.fail);
@@ -119,6 +147,7 @@ function* interpret(df, { df: context, triggerMetadata }) {
 
 export function registerInterpreter(df) {
   for (const name of orchestrations) df.app.orchestration(name, (context) => interpret(df, context));
+  df.app.entity("Counter", (context) => operate(df, context));
   for (const name of activities)
     df.app.activity(name, { handler: (input, context) => act(name, input, context) });
 }

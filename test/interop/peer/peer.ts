@@ -4,7 +4,7 @@ import type { PeerKind } from "./build.js";
 import type { OfficialEvent, OfficialRuntimeStatus, OfficialState, OfficialStatus } from "./official.js";
 import { PeerProcess } from "./peer-process.js";
 import { defaultSettings, type PeerSettings } from "./peer-settings.js";
-import type { ActivityName, Json, OrchestrationName, Program, Step, WorkloadName } from "./program.js";
+import type { ActivityName, Json, Operation, OrchestrationName, Program, Step, WorkloadName } from "./program.js";
 
 export { outOfProcessKinds, peerKinds, type PeerKind } from "./build.js";
 
@@ -71,7 +71,7 @@ export class Peer {
 
   /** Gives the instance id. */
   start(name: OrchestrationName, program: Program, options?: StartOptions): Promise<string>;
-  start(name: WorkloadName, size: number, options?: StartOptions): Promise<string>;
+  start(name: WorkloadName, input: Json, options?: StartOptions): Promise<string>;
   async start(name: string, input: unknown, { id = randomUUID(), at }: StartOptions = {}): Promise<string> {
     await this.process.call("start", { name, input, id, atMs: at?.getTime() });
     return id;
@@ -96,6 +96,16 @@ export class Peer {
 
   raise(id: string, name: string, input: Json = null): Promise<void> {
     return this.process.call("raise", { id, name, input });
+  }
+
+  /** Signals the entity `@counter@<key>`. It needs no worker. */
+  signal(key: string, name: Operation, input?: Json): Promise<void> {
+    return this.process.call("signal", { key, name, input });
+  }
+
+  /** The extension's own HTTP API. It needs the worker. */
+  http(method: string, path: string, body?: Json): Promise<{ status: number; body: Json }> {
+    return this.process.call("http", { method, path, body });
   }
 
   terminate(id: string, reason: string): Promise<void> {

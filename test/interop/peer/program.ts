@@ -14,10 +14,18 @@ export type ActivityName =
   "A" | "B" | "C" | "D" | "X" | "Y" | "Z" | "Item" | "Notify" | "Fallback" | "Refund" | "Ship";
 
 /**
- * For benchmarks. Each takes a number N and calls the activity Increment N times, in turn or all at once.
- * Chain returns N, and FanOut returns 1 + 2 + ... + N.
+ * For benchmarks. The first two take a number N and call the activity Increment N times, in turn or all at once.
+ * Chain returns N, and FanOut returns 1 + 2 + ... + N. Transfer takes the keys of two counters, moves 1 between them
+ * under a lock, and returns 1. Total takes `{ key, least }`, and returns that counter once it is at least that.
  */
-export type WorkloadName = "Chain" | "FanOut";
+export type WorkloadName = "Chain" | "FanOut" | "Transfer" | "Total";
+
+/**
+ * Of the entity Counter, whose state is a number or a list. "add", "set" and "get" return the state. "push" appends
+ * its input and returns the length. "fail" appends its input and then throws it, in angle brackets. "pass" takes
+ * `{ to, value }`, signals a push of the value to that key, and keeps the value as its own state.
+ */
+export type Operation = "add" | "set" | "get" | "push" | "fail" | "pass" | "delete";
 
 /**
  * A literal, or one of "$input", "$last" (the value of the step before), "$item" (from 0), "$error" (the
@@ -64,9 +72,10 @@ export type Step =
   | { status: Value }
   /** Runs the same steps again with this input. */
   | { continueAsNew: Value }
-  /** Extension only: calls, or holds a lock on, the entity `@counter@<key>`. */
-  | { counter: string; add: number }
-  | { lock: string; do: Step }
+  /** Not on the plain peer: calls, signals or locks entities `@counter@<key>`. */
+  | { counter: string; op: Operation; input?: Value }
+  | { signal: string; op: Operation; input?: Value }
+  | { lock: readonly string[]; do: Step }
   | { value: Value }
   | { fail: string };
 

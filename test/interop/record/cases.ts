@@ -85,9 +85,9 @@ export const cases: Record<string, Case> = {
 };
 
 export const entityCases: Record<string, Case> = {
-  "entity-lock-released": runs({ lock: "released", do: { counter: "released", add: 2 } }),
+  "entity-lock-released": runs({ lock: ["released"], do: { counter: "released", op: "add", input: 2 } }),
   async "entity-lock-held"(peer, id) {
-    await startWaiting(peer, id, { lock: "held", do: [{ status: "locked" }, { event: "Approved" }] });
+    await startWaiting(peer, id, { lock: ["held"], do: [{ status: "locked" }, { event: "Approved" }] });
     await waitFor(async () => (await peer.status(id))?.customStatus === "locked");
   },
 };

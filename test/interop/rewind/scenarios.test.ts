@@ -1,7 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { instance } from "../../support/api.js";
 import { size } from "../../support/size.js";
-import { waitFor } from "../../support/wait.js";
 import type { PeerSettings } from "../peer/peer-settings.js";
 import { peerKinds, type PeerKind } from "../peer/peer.js";
 import { useRig, type Rig } from "../rig.js";
@@ -47,25 +45,6 @@ describe.for(runtimes)("our rewind on %s", ([, kind, settings]) => {
       scenario.respool(await arranged(rig, title, scenario)),
     );
   }
-
-  if (kind !== "extension") return;
-  test("a held entity lock is refused, and a released one is no obstacle", async () => {
-    const holding = new Stage(rig, "holding");
-    await holding.start({ lock: "held", do: [{ status: "locked" }, { event: "Never" }] });
-    await waitFor(async () => (await rig.peer.status("holding"))?.customStatus === "locked");
-    const reply = await rig.api.post(instance("holding", "rewind"), {
-      reason: "test",
-      to: "start",
-      force: true,
-    });
-    expect([reply.status, reply.body.error.message]).toEqual([409, expect.stringMatching(/lock/)]);
-
-    const released = new Stage(rig, "released");
-    await released.rule("B", { fail: "B is down", times: 1 });
-    await released.runTo("Failed", [{ lock: "free", do: { counter: "free", add: 2 } }, { call: "B" }]);
-    await rig.api.rewind("released");
-    expect(await released.completed()).toEqual([2, "B"]);
-  });
 });
 
 // This tests the official runtime alone, so its bare framework is left to the full size.

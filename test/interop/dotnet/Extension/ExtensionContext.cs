@@ -21,9 +21,14 @@ sealed class ExtensionContext(IDurableOrchestrationContext context) : IContext
     public Task<JToken?> WaitForEvent(string name) => context.WaitForExternalEvent<JToken?>(name);
     public void SetCustomStatus(JToken? status) => context.SetCustomStatus(status);
     public void ContinueAsNew(JObject input) => context.ContinueAsNew(input);
-    public Task<JToken?> AddToCounter(string key, int amount) => context.CallEntityAsync<JToken?>(Counter(key), "add", amount);
-    public Task<IDisposable> LockCounter(string key) => context.LockAsync(Counter(key));
+    public Task<JToken?> CallCounter(string key, string op, JToken? input) => context.CallEntityAsync<JToken?>(Counter(key), op, input);
+    public void SignalCounter(string key, string op, JToken? input) => context.SignalEntity(Counter(key), op, input);
 
-    static EntityId Counter(string key) => new(nameof(Functions.Counter), key);
+    public async Task<JToken?> WhileLocked(string[] keys, Func<Task<JToken?>> run)
+    {
+        using (await context.LockAsync([.. keys.Select(Counter)])) return await run();
+    }
+
+    public static EntityId Counter(string key) => new(nameof(Functions.Counter), key);
     static RetryOptions OptionsOf(Retry retry) => new(TimeSpan.FromMilliseconds(retry.IntervalMs), retry.Attempts);
 }

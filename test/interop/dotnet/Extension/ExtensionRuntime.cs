@@ -1,7 +1,9 @@
+using System.Text;
 using Microsoft.Azure.WebJobs;
 using Microsoft.Azure.WebJobs.Extensions.DurableTask;
 using Microsoft.Azure.WebJobs.Extensions.DurableTask.ContextImplementations;
 using Microsoft.Azure.WebJobs.Extensions.DurableTask.Options;
+using Microsoft.Azure.WebJobs.Host.Config;
 using Microsoft.Extensions.Configuration;
 using Microsoft.Extensions.DependencyInjection;
 using Microsoft.Extensions.Hosting;
@@ -17,6 +19,17 @@ public sealed class ExtensionRuntime : Runtime
     {
         public IReadOnlyList<Type> GetTypes() => types;
     }
+
+#pragma warning disable CS0618 // Marked obsolete to say that it is meant for the Functions host.
+    /// <summary>The extension matches routes below this address. Nothing listens there.</summary>
+    sealed class Webhook : IWebHookProvider
+    {
+        public const string Root = "http://127.0.0.1/runtime/webhooks/durabletask";
+        public Uri GetUrl(IExtensionConfigProvider extension) => new(Root);
+    }
+
+    static void AddWebhook(IServiceCollection services) => services.AddSingleton<IWebHookProvider, Webhook>();
+#pragma warning restore CS0618
 
     readonly Type functions;
     readonly IDurableClient client;
@@ -68,6 +81,17 @@ public sealed class ExtensionRuntime : Runtime
     public override Task Rewind(string id, string reason) => client.RewindAsync(id, reason);
 #pragma warning restore CS0618
     public override async Task<int> Purge(string id) => (await client.PurgeInstanceHistoryAsync(id)).InstancesDeleted;
+    public override Task Signal(string key, string op, JToken? input) => client.SignalEntityAsync(ExtensionContext.Counter(key), op, input);
+
+    /// <summary>Hands a request to the running worker's extension, as the Functions host does.</summary>
+    public override async Task<object?> Http(string method, string path, JToken? body)
+    {
+        var extension = worker!.Services.GetServices<IExtensionConfigProvider>().OfType<IAsyncConverter<HttpRequestMessage, HttpResponseMessage>>().Single();
+        using var request = new HttpRequestMessage(new HttpMethod(method), $"{Webhook.Root}/{path}");
+        if (body is not null) request.Content = new StringContent(body.ToString(Newtonsoft.Json.Formatting.None), Encoding.UTF8, "application/json");
+        using var reply = await extension.ConvertAsync(request, CancellationToken.None);
+        return new { status = (int)reply.StatusCode, body = Json.Parse(await reply.Content.ReadAsStringAsync()) };
+    }
 
     IHost NewHost() => new HostBuilder()
         .ConfigureAppConfiguration(configuration => configuration.AddInMemoryCollection(new Dictionary<string, string?>
@@ -88,6 +112,7 @@ public sealed class ExtensionRuntime : Runtime
             });
         })
         .ConfigureServices(services => services.AddSingleton<ITypeLocator>(new Types(functions)))
+        .ConfigureServices(AddWebhook)
         .Build();
 
     void Configure(DurableTaskOptions options)

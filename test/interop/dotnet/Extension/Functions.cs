@@ -36,15 +36,21 @@ public static class Functions
     public static Task<long> FanOut([OrchestrationTrigger] Orchestration context) =>
         Workloads.FanOut(context.GetInput<int>(), value => context.CallActivityAsync<long>("Increment", value));
 
+    [FunctionName("Transfer")]
+    public static Task<JToken?> Transfer([OrchestrationTrigger] Orchestration context) =>
+        Workloads.Transfer(new ExtensionContext(context), context.GetInput<string[]>());
+
+    [FunctionName("Total")]
+    public static Task<long> Total([OrchestrationTrigger] Orchestration context) =>
+        Workloads.Total(new ExtensionContext(context), context.GetInput<JObject>());
+
     [FunctionName("Increment")]
     public static long Increment([ActivityTrigger] long value) => value + 1;
 
     [FunctionName("Counter")]
     public static void Counter([EntityTrigger] IDurableEntityContext context)
     {
-        var total = context.GetState<int>() + context.GetInput<int>();
-        context.SetState(total);
-        context.Return(total);
+        if (Peer.Counter.Run(new ExtensionOperation(context)) is { } result) context.Return(result);
     }
 
     static Task<JToken?> Interpret(Orchestration context) =>

@@ -19,6 +19,7 @@ public interface IContext
     void SetCustomStatus(JToken? status);
     void ContinueAsNew(JObject input);
     Task<JToken?> CallHttp(Uri uri) => throw new NotSupportedException("This peer makes no HTTP calls.");
-    Task<JToken?> AddToCounter(string key, int amount) => throw new NotSupportedException("This peer has no entities.");
-    Task<IDisposable> LockCounter(string key) => throw new NotSupportedException("This peer has no locks.");
+    Task<JToken?> CallCounter(string key, string op, JToken? input) => throw new NotSupportedException("This peer has no entities.");
+    void SignalCounter(string key, string op, JToken? input) => throw new NotSupportedException("This peer has no entities.");
+    Task<JToken?> WhileLocked(string[] keys, Func<Task<JToken?>> run) => throw new NotSupportedException("This peer has no locks.");
 }

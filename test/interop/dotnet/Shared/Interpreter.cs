@@ -59,9 +59,12 @@ public sealed class Interpreter(IContext context, JObject program)
                 continuedAsNew = true;
                 return null;
             case "counter":
-                return await context.AddToCounter(step.Text("counter"), (int)step["add"]!);
+                return await context.CallCounter(step.Text("counter"), step.Text("op"), Value(step["input"], scope));
+            case "signal":
+                context.SignalCounter(step.Text("signal"), step.Text("op"), Value(step["input"], scope));
+                return null;
             case "lock":
-                using (await context.LockCounter(step.Text("lock"))) return await Run(step["do"], scope);
+                return await context.WhileLocked(step["lock"]!.ToObject<string[]>()!, () => Run(step["do"], scope));
             case "value":
                 return Value(step["value"], scope);
             case "fail":

@@ -22,6 +22,8 @@ public abstract class Runtime(Settings settings)
     public abstract Task Resume(string id, string reason);
     public abstract Task Rewind(string id, string reason);
     public abstract Task<int> Purge(string id);
+    public virtual Task Signal(string key, string op, JToken? input) => throw new NotSupportedException("This peer has no entities.");
+    public virtual Task<object?> Http(string method, string path, JToken? body) => throw new NotSupportedException("This peer has no routes.");
 
     /// <summary>The in-process Functions client cannot schedule a start, so both runtimes use this one.</summary>
     public Task Schedule(string name, string id, JToken? input, DateTime at) =>

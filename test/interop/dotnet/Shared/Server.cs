@@ -50,6 +50,8 @@ public sealed class Server(Runtime runtime)
                 return new JRaw(await runtime.Provider.GetOrchestrationHistoryAsync(Id(), executionId: null));
             case "purge":
                 return await runtime.Purge(Id());
+            case "http":
+                return await runtime.Http(request.Text("method"), request.Text("path"), request["body"]);
             case "calls":
                 return Activities.Calls(request.Text("tag"));
             case "warnings":
@@ -78,6 +80,7 @@ public sealed class Server(Runtime runtime)
                 runtime.Schedule(Text("name"), Text("id"), input, DateTime.UnixEpoch.AddMilliseconds(at)),
             "start" => runtime.Start(Text("name"), Text("id"), input),
             "raise" => runtime.Raise(Text("id"), Text("name"), input),
+            "signal" => runtime.Signal(Text("key"), Text("name"), input),
             "terminate" => runtime.Terminate(Text("id"), Text("reason")),
             "suspend" => runtime.Suspend(Text("id"), Text("reason")),
             "resume" => runtime.Resume(Text("id"), Text("reason")),

@@ -5,6 +5,7 @@ public interface ILanguageWorker
 {
     Task<object?> Orchestrate(string name, string request);
     Task<object?> Act(string name, string instanceId, string input);
+    Task<object?> Operate(string name, string batch);
 }
 
 /// <summary>How the Functions host reports a worker's failure. The extension takes this message apart again.</summary>

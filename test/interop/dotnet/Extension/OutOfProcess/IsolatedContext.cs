@@ -1,5 +1,6 @@
 using System.Text.Json.Nodes;
 using Microsoft.DurableTask;
+using Microsoft.DurableTask.Entities;
 using Newtonsoft.Json;
 using Newtonsoft.Json.Linq;
 
@@ -33,6 +34,17 @@ sealed class IsolatedContext(TaskOrchestrationContext context) : IContext
     public void SetCustomStatus(JToken? status) => context.SetCustomStatus(NodeOf(status));
     public void ContinueAsNew(JObject input) => context.ContinueAsNew(NodeOf(input));
 
+    public async Task<JToken?> CallCounter(string key, string op, JToken? input) =>
+        TokenOf(await context.Entities.CallEntityAsync<JsonNode?>(CounterId(key), op, NodeOf(input)));
+
+    public void SignalCounter(string key, string op, JToken? input) => context.Entities.SignalEntityAsync(CounterId(key), op, NodeOf(input));
+
+    public async Task<JToken?> WhileLocked(string[] keys, Func<Task<JToken?>> run)
+    {
+        await using (await context.Entities.LockEntitiesAsync(keys.Select(CounterId))) return await run();
+    }
+
+    public static EntityInstanceId CounterId(string key) => new(nameof(Counter), key);
     public static JsonNode? NodeOf(JToken? token) => token is null ? null : JsonNode.Parse(token.ToString(Formatting.None));
     public static JToken? TokenOf(JsonNode? node) => node is null ? null : Json.Parse(node.ToJsonString());
 

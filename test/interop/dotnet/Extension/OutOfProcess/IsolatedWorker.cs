@@ -15,6 +15,8 @@ sealed class IsolatedWorker : ILanguageWorker
     public Task<object?> Orchestrate(string name, string request) =>
         Task.FromResult<object?>(GrpcOrchestrationRunner.LoadAndRun<JsonNode, JsonNode>(request, Interpret));
 
+    public async Task<object?> Operate(string name, string batch) => await GrpcEntityRunner.LoadAndRunAsync(batch, new IsolatedEntity());
+
     public async Task<object?> Act(string name, string instanceId, string input)
     {
         try

@@ -31,6 +31,8 @@ sealed class NodeWorker : ILanguageWorker
     public Task<object?> Orchestrate(string name, string request) => Task.Run(() =>
         Invoke(name, request, new { changes = Interpreter.Changes.Where(each => each.Value).Select(each => $"{each.Key.Tag}/{each.Key.Name}") }));
 
+    public Task<object?> Operate(string name, string batch) => Task.Run(() => Invoke(name, batch, new { }));
+
     /// <summary>The rules are kept here, so the activity is told what its rule says.</summary>
     public async Task<object?> Act(string name, string instanceId, string input) =>
         await Invoke(name, input, new { instanceId, rule = await Activities.RuleFor(name, instanceId, (JObject)Json.Parse(input)!) });

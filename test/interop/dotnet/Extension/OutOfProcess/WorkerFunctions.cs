@@ -17,6 +17,8 @@ public static class WorkerFunctions
     [FunctionName("Shipping")] public static Task<object?> Shipping([OrchestrationTrigger] string request) => Worker.Orchestrate("Shipping", request);
     [FunctionName("Cleanup")] public static Task<object?> Cleanup([OrchestrationTrigger] string request) => Worker.Orchestrate("Cleanup", request);
 
+    [FunctionName("Counter")] public static Task<object?> Counter([EntityTrigger] string batch) => Worker.Operate("Counter", batch);
+
     [FunctionName("A")] public static Task<object?> A([ActivityTrigger] string input, string instanceId) => Worker.Act("A", instanceId, input);
     [FunctionName("B")] public static Task<object?> B([ActivityTrigger] string input, string instanceId) => Worker.Act("B", instanceId, input);
     [FunctionName("C")] public static Task<object?> C([ActivityTrigger] string input, string instanceId) => Worker.Act("C", instanceId, input);
