@@ -1,7 +1,7 @@
 /** An entity is stored as an instance that continues as new after each batch, with all that it knows as its input. */
 import { z } from "zod";
 import { conflict } from "../../util/errors.js";
-import { dotNetTime, optional, requestSchema } from "./messages.js";
+import { dotNetTime, optional, requestSchema, type EntityRequest } from "./messages.js";
 
 const senderSchema = z.object({
   Last: optional(dotNetTime),
@@ -45,6 +45,12 @@ export function schedulerStateIn(entityId: string, input: string | undefined): S
 
 export function entityExists({ exists, state }: SchedulerState): boolean {
   return exists ?? state !== undefined;
+}
+
+/** All that the entity has received and not yet run. */
+export function requestsIn({ queue = [], sorter }: SchedulerState): EntityRequest[] {
+  const senders = Object.values(sorter?.ReceivedFromInstance ?? {});
+  return [...queue, ...senders.flatMap(({ Buffered = {} }) => Object.values(Buffered))];
 }
 
 const statusSchema = z.object({

@@ -4,7 +4,7 @@
  * nothing that is older than its horizon, and so the horizon is moved past the kept requests.
  */
 import { forAll } from "../../util/concurrency.js";
-import { conflict } from "../../util/errors.js";
+import { conflict, type RespoolError } from "../../util/errors.js";
 import { ticksOf } from "../../history/entities/ticks.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { readEntity } from "../../instances/entities/read.js";
@@ -16,7 +16,12 @@ import type { Cells } from "../../storage/ports.js";
 const patienceMilliseconds = 35_000;
 const pollMilliseconds = 250;
 
-type Standing = "moved" | "unconfirmed" | "behind";
+type Standing = "moved" | "unconfirmed" | "behind" | "missing";
+
+/** The official runtime makes the entity if there is none, and runs an empty batch. */
+function askForBatch(hub: TaskHub, entityId: string): Promise<void> {
+  return sendToEntities(hub, [{ instanceId: entityId, name: "continue" }]);
+}
 
 /**
  * The sentinel is left alone, since a worker that lost its commit would run its batch and send its signals twice.
@@ -26,7 +31,7 @@ async function moveHorizon(hub: TaskHub, entityId: string, horizon: string): Pro
   const { history, state } = (await readEntity(hub, entityId)) ?? {};
   const index = history?.events.findIndex(({ type }) => type === "ExecutionStarted") ?? -1;
   const [start, row] = [history?.events[index], history?.rows[index]];
-  if (start?.type !== "ExecutionStarted" || !row) return "moved";
+  if (start?.type !== "ExecutionStarted" || !row) return "missing";
   if (ticksOf(state?.sorter?.ReceiveHorizon) >= ticksOf(horizon))
     return row.cells.RespoolHorizonMoved ? "unconfirmed" : "moved";
 
@@ -44,28 +49,41 @@ async function moveHorizon(hub: TaskHub, entityId: string, horizon: string): Pro
     ))
   )
     return "behind";
-  // An empty batch then shows whether the edit has held.
-  await sendToEntities(hub, [{ instanceId: entityId, name: "continue" }]);
+  // That shows whether the edit has held.
+  await askForBatch(hub, entityId);
   return "behind";
 }
 
-/** If no batch comes in time, no worker is running, and the edit stands. */
+function notMoved(entityId: string, standing: Standing | undefined): RespoolError {
+  const change = "the change that lets it accept the new execution's requests";
+  return conflict(
+    "entity-busy",
+    standing === "missing"
+      ? `No worker has made the entity "${entityId}", which needs ${change}.`
+      : `The entity "${entityId}" kept overwriting ${change}.`,
+    "Check that a worker is running, and wait: the operation is tried again every minute.",
+  );
+}
+
+/** If no batch comes in all that time, no worker is running, and the edit stands. */
 export async function moveHorizons(hub: TaskHub, horizons: Readonly<Record<string, string>>): Promise<void> {
   const { runtime } = hub;
-  let open = Object.entries(horizons);
-  for (let deadline: number | undefined; open.length > 0;) {
-    const standings = await forAll(open, ([entityId, horizon]) => moveHorizon(hub, entityId, horizon));
-    const [behind] = open[standings.indexOf("behind")] ?? [];
-    open = open.filter((_, n) => standings[n] !== "moved");
+  const open = new Map(Object.entries(horizons));
+  /** An edit after the first pass has not had all that time. */
+  const doubted = new Map<string, Standing>();
+  for (let deadline: number | undefined; ;) {
+    await forAll(open, async ([entityId, horizon]) => {
+      const standing = await moveHorizon(hub, entityId, horizon);
+      if (standing === "moved") open.delete(entityId);
+      else if (deadline !== undefined && standing !== "unconfirmed") doubted.set(entityId, standing);
+      // An entity that has been purged, or has yet to get its first request, would wait just the same.
+      else if (standing === "missing") await askForBatch(hub, entityId);
+    });
+    if (open.size === 0) return;
     deadline ??= runtime.now().getTime() + patienceMilliseconds;
-    if (runtime.now().getTime() >= deadline) {
-      if (behind === undefined) return;
-      throw conflict(
-        "entity-busy",
-        `The entity "${behind}" kept overwriting the change that lets it accept the new execution's requests.`,
-        "Wait: the operation is tried again every minute.",
-      );
-    }
-    if (open.length > 0) await runtime.sleep(pollMilliseconds);
+    if (runtime.now().getTime() >= deadline) break;
+    await runtime.sleep(pollMilliseconds);
   }
+  const entityId = [...open.keys()].find((each) => doubted.has(each));
+  if (entityId !== undefined) throw notMoved(entityId, doubted.get(entityId));
 }

@@ -8,6 +8,7 @@ import { dueTimeOf } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { peekedMessages, waitingSince } from "../diagnosis/findings/hub-health.js";
 import { eventsAtRisk } from "../refusals.js";
+import { entityOwing } from "./entities.js";
 import { childOf, instancesAtOnce, type Instance } from "./family.js";
 import { isAwaitedChild, isTimer, nameOf, type HistoryTask } from "../../history/tasks.js";
 
@@ -48,8 +49,9 @@ async function checkAnswered(hub: TaskHub, instance: Instance): Promise<void> {
   const { id, tasks } = instance;
   const open = [...tasks.values()].filter(({ result }) => !result);
   const answers = await forAll(open, (task) => answerTo(hub, instance, task), instancesAtOnce);
+  const awaited = [...instance.progress.entities.awaited.values()];
   // A request can wait behind a lock for as long as an activity can run.
-  const responses = Array.from(instance.progress.entities.awaited.values(), ({ event }) => ({
+  const responses = awaited.map(({ event }) => ({
     what: `the entity "${event.instanceId}"`,
     by: Date.parse(event.timestamp) + activityMilliseconds,
   }));
@@ -57,6 +59,12 @@ async function checkAnswered(hub: TaskHub, instance: Instance): Promise<void> {
     .filter((answer) => answer !== undefined)
     .sort((a, b) => b.by - a.by);
   if (!last) return;
+  const isRecent = responses.some(({ by }) => by > hub.runtime.now().getTime());
+  const owing = await entityOwing(hub, id, awaited, isRecent);
+  if (owing !== undefined) {
+    const first = `Wait until "${owing}" has answered. Its diagnosis shows whether a lock holds it up`;
+    throw eventsAtRisk(id, `may still get a message from the entity "${owing}"`, first);
+  }
   const control = await hub.queues.controlQueueOf(id);
   const why = `may still get a message from ${last.what}`;
   if (last.by > hub.runtime.now().getTime()) {

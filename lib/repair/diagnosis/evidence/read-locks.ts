@@ -1,21 +1,18 @@
 import { forAll } from "../../../util/concurrency.js";
 import { storedEntityOf } from "../../../engine/entities/stored-entity.js";
-import { entityIdOf } from "../../../history/entities/address.js";
-import { isForEntity } from "../../../history/entities/messages.js";
+import { isForEntity, requestKey } from "../../../history/entities/messages.js";
 import { Progress } from "../../../history/progress.js";
 import type { TaskHub } from "../../../hub/hub.js";
 import { isHeld } from "../../../hub/tables/sentinel.js";
 import { readEntity } from "../../../instances/entities/read.js";
-import { isRelease } from "../../planning/entities.js";
+import { entitiesOf, isRelease } from "../../planning/entities.js";
 import type { EntityLock } from "./evidence.js";
 
 const mostEntities = 100;
 
 async function holderOf(
   hub: TaskHub,
-  entityId: string,
-  holderId: string,
-  lockId: string | undefined,
+  { entityId, lockedBy: holderId, lockId, queue }: Omit<EntityLock, "holder">,
 ): Promise<EntityLock["holder"]> {
   const history = await hub.histories.read(holderId);
   if (!history) {
@@ -27,9 +24,13 @@ async function holderOf(
   const { status, isLive, entities } = Progress.of(events);
   if (isHeld(sentinel) || (!sentinel.complete && isLive)) return { mayHold: true };
   if (!isLive) return { status, mayHold: false, since: sentinel.writtenAt };
+  // An official entity grants the request of a replaced execution too. The present one's then waits behind that lock.
+  const waiting = new Set(queue.map(requestKey));
   const asked = [...entities.locks.values()].some(
-    ({ request }) =>
-      (lockId ?? request.id) === request.id && request.lockset?.some((each) => entityIdOf(each) === entityId),
+    (lock) =>
+      (lockId ?? lock.request.id) === lock.request.id &&
+      entitiesOf(lock).includes(entityId) &&
+      !waiting.has(requestKey(lock.request)),
   );
   // A very large lock request of the official runtime is in a blob.
   const unread = hub.kind === "attached" && events.some((event) => isForEntity(event) && event.blobs);
@@ -44,8 +45,8 @@ export async function readLock(hub: TaskHub, entityId: string): Promise<EntityLo
   if (!found || lockedBy === undefined) return undefined;
   const { events, sentinel } = found.history;
   const lockId = storedEntityOf(entityId, events, hub.runtime.now()).notes.lock?.id;
-  const holder = await holderOf(hub, entityId, lockedBy, lockId);
-  return { entityId, lockedBy, lockId, queue, writtenAt: sentinel.writtenAt, holder };
+  const lock = { entityId, lockedBy, lockId, queue, writtenAt: sentinel.writtenAt };
+  return { ...lock, holder: await holderOf(hub, lock) };
 }
 
 /** The locks of other instances on the entities that this one waits for. */
@@ -55,9 +56,7 @@ export async function readAwaitedLocks(
   progress: Progress,
 ): Promise<EntityLock[]> {
   const awaited = progress.isLive ? [...progress.entities.awaited.values()] : [];
-  const ids = new Set(
-    awaited.flatMap(({ event, request }) => request?.lockset?.map(entityIdOf) ?? event.instanceId),
-  );
+  const ids = new Set(awaited.flatMap(entitiesOf));
   const locks = await forAll([...ids].slice(0, mostEntities), (entityId) => readLock(hub, entityId), 8);
   return locks.flatMap((lock) =>
     lock && !(lock.lockedBy === instanceId && lock.holder.mayHold) ? lock : [],
