@@ -15,7 +15,8 @@ function operate(df, { df: entity }) {
   const [state, input] = [entity.getState(), entity.getInput()];
   if (op === "delete") return entity.destructOnExit();
   if (op === "get") return entity.return(state);
-  if (op === "pass") entity.signalEntity(new df.EntityId("Counter", input.to), "push", input.value);
+  // Here the official runtime does not lower the name's case, so "Counter" would reach another entity.
+  if (op === "pass") entity.signalEntity(new df.EntityId("counter", input.to), "push", input.value);
   const pushed = () => [...(state ?? []), input];
   const next = { add: () => (state ?? 0) + input, set: () => input, pass: () => input.value };
   const value = (next[op] ?? pushed)();
@@ -49,7 +50,8 @@ function* interpret(df, { df: context, triggerMetadata }) {
   const counter = (key) => new df.EntityId("Counter", key);
 
   function taskOf(step, scope) {
-    if ("counter" in step) return context.callEntity(counter(step.counter), step.op, valueOf(step.input, scope));
+    if ("counter" in step)
+      return context.callEntity(counter(step.counter), step.op, valueOf(step.input, scope));
     if ("event" in step) return context.waitForExternalEvent(step.event);
     if ("timer" in step) return context.createTimer(new Date(+context.currentUtcDateTime + step.timer));
     if ("all" in step) return context.Task.all(step.all.map((each) => taskOf(each, scope)));
@@ -122,7 +124,8 @@ function* interpret(df, { df: context, triggerMetadata }) {
     if ("twice" in step) return yield* twice(taskOf(step.twice, scope));
     if ("try" in step) return yield* attempt(step, scope);
     if ("lock" in step) return yield* locked(step, scope);
-    if ("signal" in step) return context.signalEntity(counter(step.signal), step.op, valueOf(step.input, scope));
+    if ("signal" in step)
+      return context.signalEntity(counter(step.signal), step.op, valueOf(step.input, scope));
     if ("if" in step) return yield* run(holds(step.if) ? step.then : step.else, scope);
     if ("value" in step) return valueOf(step.value, scope);
     if ("fail" in step) throw new Error(step.fail);

@@ -4,7 +4,15 @@ import type { PeerKind } from "./build.js";
 import type { OfficialEvent, OfficialRuntimeStatus, OfficialState, OfficialStatus } from "./official.js";
 import { PeerProcess } from "./peer-process.js";
 import { defaultSettings, type PeerSettings } from "./peer-settings.js";
-import type { ActivityName, Json, Operation, OrchestrationName, Program, Step, WorkloadName } from "./program.js";
+import type {
+  ActivityName,
+  Json,
+  Operation,
+  OrchestrationName,
+  Program,
+  Step,
+  WorkloadName,
+} from "./program.js";
 
 export { outOfProcessKinds, peerKinds, type PeerKind } from "./build.js";
 

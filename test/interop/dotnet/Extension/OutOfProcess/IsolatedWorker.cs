@@ -1,7 +1,10 @@
 using System.Reflection;
 using System.Text.Json.Nodes;
 using Microsoft.DurableTask;
+using Microsoft.DurableTask.Worker;
 using Microsoft.DurableTask.Worker.Grpc;
+using Microsoft.DurableTask.Worker.Shims;
+using Microsoft.Extensions.DependencyInjection;
 using Newtonsoft.Json.Linq;
 
 namespace Peer;
@@ -12,8 +15,12 @@ sealed class IsolatedWorker : ILanguageWorker
     static readonly Type SerializedFailure = typeof(TaskOrchestrationContextExtensionMethods).Assembly.GetType(
         "Microsoft.Azure.Functions.Worker.Extensions.DurableTask.Exceptions.DurableSerializationException", throwOnError: true)!;
 
+    static readonly IServiceProvider Services = new ServiceCollection()
+        .AddSingleton(new DurableTaskShimFactory(new DurableTaskWorkerOptions { EnableEntitySupport = true }))
+        .BuildServiceProvider();
+
     public Task<object?> Orchestrate(string name, string request) =>
-        Task.FromResult<object?>(GrpcOrchestrationRunner.LoadAndRun<JsonNode, JsonNode>(request, Interpret));
+        Task.FromResult<object?>(GrpcOrchestrationRunner.LoadAndRun<JsonNode, JsonNode>(request, Interpret, Services));
 
     public async Task<object?> Operate(string name, string batch) => await GrpcEntityRunner.LoadAndRunAsync(batch, new IsolatedEntity());
 
