@@ -1,4 +1,5 @@
 // What a rewind can be asked to do. Add an option here, and the compiler names each place that must pass it on.
+import type { InstanceState } from "../history/projection.js";
 
 /** A rewind goes back to just before this. */
 export type RewindTarget =
@@ -15,6 +16,18 @@ export interface RewindOptions {
   readonly keepEvents?: boolean;
   readonly timers?: "restart" | "keep";
   readonly children?: "resume" | "restart";
+  /** It runs nothing until it is resumed. */
+  readonly suspended?: boolean;
+}
+
+/** Edits to the instance that the request names. */
+export interface Amendments {
+  /** As JSON: the result to give the task at the point. */
+  readonly result?: string;
+  /** The message of the error to give it instead. */
+  readonly error?: string;
+  /** As JSON: the instance's corrected input. */
+  readonly input?: string;
 }
 
 export interface SendersOption {
@@ -22,17 +35,22 @@ export interface SendersOption {
   readonly sendersStopped?: boolean;
 }
 
-export interface RewindRequest extends RewindOptions, SendersOption {
+export interface RewindRequest extends RewindOptions, Amendments, SendersOption {
   readonly reason: string;
   readonly to?: RewindTarget;
   readonly force?: boolean;
   readonly expectedVersion?: string;
   /** By instance id, as an earlier plan gave them. Every instance that would be rewound must be among them. */
   readonly expectedVersions?: Readonly<Record<string, string>>;
+  /**
+   * For a bulk rewind, whose filter can match a failed child along with its parent. `result` or `error` then goes to
+   * the task that failed in each child that matches, and not to the parent's call of it.
+   */
+  readonly matches?: (state: InstanceState) => Promise<boolean>;
 }
 
 /** The fields that decide what a rewind does, as JSON. */
-export interface RewindFields extends RewindOptions, SendersOption {
+export interface RewindFields extends RewindOptions, Amendments, SendersOption {
   readonly to?: Exclude<RewindTarget, { readonly time: Date }> | { readonly time: string };
   readonly force?: boolean;
 }

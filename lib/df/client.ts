@@ -35,6 +35,7 @@ import { entityExists } from "../history/entities/state.js";
 import { hasEnded } from "../history/events.js";
 import { managementLinks, withQuery } from "../http/links.js";
 import type { TaskHub } from "../hub/hub.js";
+import { resumeOthers } from "../repair/rewind/suspension.js";
 import { apiBase, ownOrigin } from "./address.js";
 import { clientStatus, instanceFilter } from "./statuses.js";
 
@@ -185,8 +186,10 @@ class Client implements DurableClient {
     return signal(instanceId, { type: "ExecutionSuspended", reason });
   }
 
-  resume(instanceId: string, reason: string): Promise<void> {
-    return signal(instanceId, { type: "ExecutionResumed", reason });
+  async resume(instanceId: string, reason: string): Promise<void> {
+    requireText("instanceId", instanceId);
+    await resumeOthers((await currentApp()).operations, await hubOf(), instanceId, reason);
+    await signal(instanceId, { type: "ExecutionResumed", reason });
   }
 
   async rewind(instanceId: string, reason: string, options?: TaskHubOptions): Promise<void> {

@@ -134,13 +134,17 @@ export interface EventSent extends Action<"EventSent"> {
   readonly input?: string;
 }
 
-export interface Success extends Event<"TaskCompleted" | "SubOrchestrationInstanceCompleted"> {
+interface Outcome<Type extends string> extends Event<Type> {
   readonly taskId: number;
+  /** If an operator supplied it, the reason that they gave. */
+  readonly supplied?: string;
+}
+
+export interface Success extends Outcome<"TaskCompleted" | "SubOrchestrationInstanceCompleted"> {
   readonly result?: string;
 }
 
-export interface Failure extends Event<"TaskFailed" | "SubOrchestrationInstanceFailed"> {
-  readonly taskId: number;
+export interface Failure extends Outcome<"TaskFailed" | "SubOrchestrationInstanceFailed"> {
   readonly reason?: string;
   readonly details?: string;
   readonly failure?: FailureDetails;

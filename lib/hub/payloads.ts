@@ -84,16 +84,28 @@ export class Payloads {
 
   /** Uploads the event's large values. The event that comes back still holds them, and names their blobs. */
   async moveOut<E extends HistoryEvent>(instanceId: string, index: number, event: E): Promise<E> {
+    const { moved, texts } = this.planMoveOut(instanceId, index, event);
+    for (const [blob, text] of texts) await this.put(blob, text);
+    return moved;
+  }
+
+  /** The same without the uploads: `texts` has what each new blob must hold. */
+  planMoveOut<E extends HistoryEvent>(
+    instanceId: string,
+    index: number,
+    event: E,
+  ): { moved: E; texts: [blob: string, text: string][] } {
     let moved = event;
+    const texts: [string, string][] = [];
     for (const column of layouts[event.type].columns) {
       const cell = cellOf(event, column);
       if (typeof cell !== "string" || cell.length <= longestCellText || event.blobs?.[column.name]) continue;
       const salt = this.runtime.newId().slice(0, 8);
       const blob = `${keyOf(instanceId)}/history-${rowKeyOf(index)}-${event.type}-${salt}-${column.name}.json.gz`;
-      await this.put(blob, cell);
+      texts.push([blob, cell]);
       moved = { ...moved, blobs: { ...moved.blobs, [column.name]: blob } };
     }
-    return moved;
+    return { moved, texts };
   }
 
   /** The event with its large values. Throws `MissingBlobError`. */

@@ -83,6 +83,22 @@ export function wouldNotReplay(instanceId: string, mismatch: string): RespoolErr
   );
 }
 
+export function historyMismatch(instanceId: string, mismatch: string): RespoolError {
+  return conflict(
+    "history-mismatch",
+    `With the corrected input, the kept history of "${instanceId}" no longer fits. ${mismatch}`,
+    "Rewind to before that row, or to the start. For a child, set children to restart.",
+  );
+}
+
+export function inputUnchecked(instanceId: string, name: string): RespoolError {
+  return conflict(
+    "input-unchecked",
+    `Respool does not have the orchestrator "${name}", so it cannot check that the kept history of "${instanceId}" fits the corrected input.`,
+    'Rewind to "start". Or, if the new input leads to the same steps, repeat the request with force set to true.',
+  );
+}
+
 export function timerTooLong(instanceId: string): RespoolError {
   return conflict(
     "timer-too-long",

@@ -77,7 +77,7 @@ describe.concurrent("against the app", () => {
       /story +parcel +Failed .*No postman/,
     );
     expect((await ok("diagnose story")).out).toMatch(/It failed.*No postman/);
-    expect((await ok("history story")).out).toMatch(/\d+ .*TaskFailed +post +.*No postman/);
+    expect((await ok("history story --rows")).out).toMatch(/\d+ .*TaskFailed +post +.*No postman/);
     expect((await ok("rewind story --dry-run")).out).toMatch(/Runs again +activity post\n.*dry run/s);
 
     const unasked = await cli("rewind story --reason fixed");

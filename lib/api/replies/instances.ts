@@ -38,6 +38,7 @@ const shownEventSchema = openObject({
   result: z.unknown().optional(),
   reason: z.string().optional(),
   failure: openObject({ ErrorType: z.string(), ErrorMessage: z.string() }).optional(),
+  supplied: z.string().optional().describe("An operator supplied this outcome, for this reason."),
   fireAt: z.string().optional(),
   dueAt: z.string().optional(),
   data: z.string().optional(),

@@ -25,6 +25,9 @@ const rerunSchema = openObject({
 });
 export type Rerun = TypeOf<typeof rerunSchema>;
 
+const wordsSchema = openObject({ keeps: z.string(), drops: z.string(), runsAgain: z.string() });
+export type PlanWords = TypeOf<typeof wordsSchema>;
+
 const instancePlanSchema = openObject({
   instanceId: z.string(),
   name: z.string(),
@@ -35,6 +38,15 @@ const instancePlanSchema = openObject({
   kept: z.array(rowSchema).describe("The results and events after the point that stay."),
   rerun: z.array(rerunSchema).describe("What is issued at once. Later steps run as the code reaches them."),
   replayed: z.boolean().describe("Whether this app ran the orchestrator against the new history."),
+  inWords: wordsSchema.optional().describe("The same for a person to read. Older journals lack it."),
+  amendments: z
+    .array(z.string())
+    .optional()
+    .describe("In words: a supplied outcome, a new input, a suspension."),
+  inputDiffers: z
+    .array(rowSchema)
+    .optional()
+    .describe("The calls that stay as they were made, though the corrected input would have changed them."),
 });
 export type InstancePlan = TypeOf<typeof instancePlanSchema>;
 
@@ -50,6 +62,8 @@ const warningSchema = openObject({
     "point-guessed",
     "no-cause",
     "ends-again",
+    "input-differs",
+    "may-retry",
     "not-replayed",
     "missing-blob",
     "stays-suspended",
@@ -88,6 +102,7 @@ export const bulkOutcomeSchema = openObject({
   code: z.string().optional().describe("Why it was skipped, or failed."),
   message: z.string().optional(),
   point: pointSchema.optional(),
+  amendments: z.array(z.string()).optional(),
   warnings: z.array(warningSchema).optional(),
 }).meta({ id: "BulkOutcome" });
 export type BulkOutcome = TypeOf<typeof bulkOutcomeSchema>;

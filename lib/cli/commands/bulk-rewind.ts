@@ -34,6 +34,10 @@ function inFlags(message: string | undefined): string | undefined {
   return message?.replace("filter.runtimeStatus", "--status").replace("maxInstances", "--max-instances");
 }
 
+function planned({ point, amendments = [] }: BulkOutcome): string | undefined {
+  return point && [point.description, ...amendments].join("; ");
+}
+
 async function followBulkJob(context: CommandContext, started: ScanStatus): Promise<BulkJob> {
   const scan = await followScan(context, started);
   return { ...scan, outcomes: await resultsOf<BulkOutcome>(context, scan.id) };
@@ -48,7 +52,7 @@ function show({ terminal }: CommandContext, bulk: BulkJob): void {
       first.map((each) => [
         each.instanceId,
         each.outcome,
-        inFlags(each.message) ?? each.point?.description ?? each.operationId,
+        inFlags(each.message) ?? planned(each) ?? each.operationId,
       ]),
     ),
   );
@@ -82,9 +86,9 @@ async function carryOut(
   const { flags, terminal } = context;
   const plan = await followBulkJob(context, dryRun);
   show(context, plan);
-  const planned = plan.outcomes.filter(({ outcome }) => outcome === "planned").length;
-  if (planned === 0 || plan.state !== "completed") return finish(context, plan);
-  if (!(await context.confirm(`${verb} ${formatCount(planned, "instance")}?`, plan))) return;
+  const count = plan.outcomes.filter(({ outcome }) => outcome === "planned").length;
+  if (count === 0 || plan.state !== "completed") return finish(context, plan);
+  if (!(await context.confirm(`${verb} ${formatCount(count, "instance")}?`, plan))) return;
 
   const scan = await start();
   if (verb === "Rewind") terminal.line(`To take it back: respool undo --scan ${scan.id}`);

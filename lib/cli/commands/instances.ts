@@ -3,6 +3,7 @@ import { instancePath } from "../../api/client.js";
 import { episodeMarkers } from "../../api/conventions.js";
 import type { Diagnosis } from "../../api/replies/diagnosis.js";
 import type { Health } from "../../api/replies/health.js";
+import type { Steps } from "../../api/replies/steps.js";
 import type { CommandSpec } from "../command.js";
 import type { CommandContext } from "../context.js";
 import { exitCodes } from "../errors.js";
@@ -12,6 +13,7 @@ import { graceOption, limitOption, watchOption } from "../input/shared-options.j
 import { readUpTo } from "../lists.js";
 import { showFindings, showLocks } from "../output/findings.js";
 import { eventDetail, showInstance, showInstances } from "../output/instances.js";
+import { showSteps } from "../output/steps.js";
 import { abbreviate, formatTime } from "../output/text.js";
 
 /** An empty answer from the app's own hub most often means that --hub was forgotten. */
@@ -69,10 +71,20 @@ export const instanceCommands: CommandSpec[] = [
   },
   {
     usage: "history <id>",
-    summary: "show an instance's history, with the indexes that rewind takes",
-    options: { "--all": "also the rows that mark episodes" },
+    summary: "show an instance's steps, with the indexes that rewind takes",
+    options: {
+      "--rows": "show the stored rows instead, with their values",
+      "--all": "the same, with the rows that mark episodes",
+      "--steps": "with --json: write the steps, and not the rows",
+    },
     async run(context, instanceId) {
       const { client, flags, terminal } = context;
+      flags.atMostOne("--steps", "--rows");
+      flags.atMostOne("--steps", "--all");
+      if (flags.has("--steps") || !["--rows", "--all", "--json"].some((flag) => flags.has(flag))) {
+        terminal.result(await client.onInstance<Steps>("GET", instanceId, "/steps"), showSteps);
+        return;
+      }
       const pages = client.pages(`${instancePath}/history`, "events", { instanceId });
       const events = await readUpTo(context, pages, Infinity);
       terminal.result(events, () => {

@@ -1,9 +1,11 @@
 import type { RewindPlan } from "../../api/replies/rewinds.js";
 import type { EveryRewindField } from "../../api/rewind-options.js";
+import { JsonText } from "../../util/json.js";
 import type { CommandSpec } from "../command.js";
 import { confirmPlan } from "../confirm.js";
 import { badUsage } from "../errors.js";
 import { finishOperation } from "../follow.js";
+import { jsonFlag } from "../input/files.js";
 import type { Flags } from "../input/flags.js";
 import { jobOptions, watchOption } from "../input/shared-options.js";
 import { bulkOptions, rewindMany } from "./bulk-rewind.js";
@@ -27,8 +29,17 @@ function requestOf(flags: Flags): EveryRewindField & { reason: string } {
   const reason = flags.text("--reason") ?? (flags.has("--dry-run") ? "Dry run" : undefined);
   if (reason === undefined) throw badUsage("A rewind needs --reason.", "Say why: the journal keeps it.");
   flags.atMostOne("--keep-events", "--drop-events");
+  flags.atMostOne("--result", "--fail-with");
+  const json = (flag: string): JsonText | undefined => {
+    const text = jsonFlag(flags, flag);
+    return text === undefined ? undefined : new JsonText(text);
+  };
   return {
     reason,
+    result: json("--result"),
+    error: flags.text("--fail-with"),
+    input: json("--input"),
+    suspended: flags.on("--suspended"),
     to: pointOf(flags),
     keepResults: flags.has("--drop-results") ? false : undefined,
     keepEvents: flags.has("--drop-events") ? false : flags.on("--keep-events"),
@@ -48,6 +59,10 @@ export const rewindCommand: CommandSpec = {
     "--to-activity <name>": "to just before this activity",
     "--occurrence <n>": "which call of it, from 1; the default is the last",
     "--to-time <time>": "to just before this time",
+    "--result <json>": "give the task at the point this result, or @FILE, in place of running it",
+    "--fail-with <message>": "give it this error instead",
+    "--input <json>": "the instance's corrected input, or @FILE",
+    "--suspended": "run nothing until it is resumed",
     "--drop-results": "also discard later successes of tasks scheduled before the point",
     "--keep-events": "keep every external event received after the point",
     "--drop-events": "keep none of them",
@@ -66,6 +81,11 @@ export const rewindCommand: CommandSpec = {
       flags.refuse(watchOption, "to many instances");
       return rewindMany(context, request);
     }
+    if (flags.has("--error"))
+      throw badUsage(
+        "--error is a filter, for many instances.",
+        "To give the task an error, use --fail-with.",
+      );
     flags.refuse(bulkOptions, "to one instance");
     flags.atMostOne("--watch", "--no-wait");
     const planned = await client.onInstance<{ plan: RewindPlan }>("POST", id, "/rewind", {

@@ -35,7 +35,8 @@ export function eventDetail(event: ShownEvent): string {
   const value = failure?.ErrorMessage ?? reason ?? result ?? fireAt ?? input ?? data;
   const lost = missingBlob === undefined ? undefined : `(lost blob ${abbreviate(missingBlob)})`;
   const failed = status === "Failed" || event.type.endsWith("Failed");
-  return [status, instanceId, failed ? errorOf(value) : value, lost]
+  const by = event.supplied && `(supplied by an operator: ${event.supplied})`;
+  return [status, instanceId, failed ? errorOf(value) : value, lost, by]
     .map((part) => abbreviate(part, 160))
     .filter(Boolean)
     .join(" ");

@@ -34,8 +34,9 @@ function column(
 function rewindPlan({ instances, warnings }: RewindPlan): Content {
   return [
     warnings.map(({ message }) => paragraph("warning", message)),
-    instances.map(({ instanceId, point, kept, discarded, rerun }) => [
+    instances.map(({ instanceId, point, kept, discarded, rerun, amendments }) => [
       h("h3", {}, instanceId, h("span", { className: "quiet" }, ` · ${point.description}`)),
+      amendments && h("p", {}, `Changes: ${amendments.join("; ")}.`),
       h(
         "div",
         { className: "columns" },

@@ -4,6 +4,7 @@ import type { Finding, RepairPlan, SweepResult } from "../../api/replies/diagnos
 import type { Operation } from "../../api/replies/operations.js";
 import type { RewindPlan } from "../../api/replies/rewinds.js";
 import type { EveryRewindField } from "../../api/rewind-options.js";
+import { parseExact } from "../../util/json.js";
 import { api } from "./api.js";
 import { button, fill, h, labelled, select, type Content } from "./dom.js";
 import { currentHub, go } from "./navigation.js";
@@ -40,9 +41,9 @@ function confirmChange({ title, verb, call: [path, query], options, fields, pinn
 
   async function preview(): Promise<void> {
     const turn = ++previews;
-    const body = fields(new FormData(form));
     confirm.disabled = true;
     try {
+      const body = fields(new FormData(form));
       const dryRun = { ...body, reason: "preview", dryRun: true };
       const { plan } = await api().post<{ plan: RewindPlan | RepairPlan }>(path, dryRun, query);
       if (turn !== previews) return;
@@ -100,6 +101,12 @@ export function askRewind(instanceId: string, index?: number): void {
       ),
       labelled("Overdue timers", select("timers", { restart: "Run again", keep: "Fire at once" })),
       labelled("Children", select("children", { resume: "Resume", restart: "Restart" })),
+      labelled(
+        "Amend",
+        select("amend", { "": "Nothing", result: "Task's result", error: "Task's error", input: "Input" }),
+      ),
+      labelled("New value", h("input", { name: "value", autocomplete: "off" })),
+      tick("suspended", "Suspended"),
       tick("force", "Force"),
       tick("sendersStopped", "Senders stopped"),
     ],
@@ -109,6 +116,10 @@ export function askRewind(instanceId: string, index?: number): void {
       keepEvents: form.get("keepEvents") ? form.get("keepEvents") === "true" : undefined,
       timers: form.get("timers"),
       children: form.get("children"),
+      result: form.get("amend") === "result" ? parseExact(form.get("value") as string) : undefined,
+      error: form.get("amend") === "error" ? form.get("value") : undefined,
+      input: form.get("amend") === "input" ? parseExact(form.get("value") as string) : undefined,
+      suspended: form.has("suspended"),
       force: form.has("force"),
       sendersStopped: form.has("sendersStopped"),
     }),

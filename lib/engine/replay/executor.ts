@@ -69,7 +69,7 @@ export class Executor extends TaskOrchestrationExecutor {
   private readonly tasks = new Map<number, PackageTask>();
   private readonly retries = new WeakMap<
     PackageTask,
-    { readonly first: TaskRequest<TaskEvent>; failedAt?: number }
+    { readonly first: TaskRequest<TaskEvent>; failedAt?: number; isOver?: boolean }
   >();
   /** A poll that has its id, by the timer that it waits behind. */
   private readonly heldPolls = new WeakMap<PackageTask, TaskRequest>();
@@ -269,6 +269,8 @@ export class Executor extends TaskOrchestrationExecutor {
     if (isFailure(result)) {
       const failure = result.failure ?? plainFailure("Error", result.reason ?? "");
       const name = (task.parent instanceof RetryableTask ? task.parent : task).action.functionName;
+      const retry = task.parent && this.retries.get(task.parent);
+      if (retry && result.supplied !== undefined && failure.IsNonRetriable) retry.isOver = true;
       // The code may have read an official app's failure already, in the words that the package gives it.
       const error =
         result.failure || result.details === undefined
@@ -322,7 +324,9 @@ export class Executor extends TaskOrchestrationExecutor {
     }
     const now = this.clock.getTime();
     state.failedAt ??= now;
-    const pause = retryPause(retry.retryOptions, retry.children.length / 2, now - state.failedAt);
+    const pause = state.isOver
+      ? undefined
+      : retryPause(retry.retryOptions, retry.children.length / 2, now - state.failedAt);
     if (pause === undefined) retry.attemptNumber = Infinity;
     return { type: "TimerCreated", taskId, retryOf, fireAt: new Date(now + (pause ?? 0)).toISOString() };
   }

@@ -141,9 +141,13 @@ export interface Replayed {
   readonly customStatus?: string;
   /** Asked for by the code, and not in the history. */
   readonly unrecorded: readonly (TaskEvent | EventSent)[];
+  /** By task id: each call that has a row, as the code makes it now. */
+  readonly recorded: ReadonlyMap<number, TaskRequest>;
   readonly awaitedEvents: readonly string[];
   /** Whether the code has run to its end. */
   readonly finished: boolean;
+  /** Whether that end is an error. */
+  readonly fails: boolean;
   /** The rules of `durable-functions` have left it waiting for what has already happened. */
   readonly stalled: boolean;
 }
@@ -157,8 +161,12 @@ export function replayHistory(registry: Registry, events: readonly HistoryEvent[
   const end = events.findIndex((event) => event.type === "ExecutionTerminated" || isEnding(event));
   const terminated = events[end]?.type === "ExecutionTerminated";
   const episode = events.findLastIndex((event, index) => index < end && event.type === "OrchestratorStarted");
-  for (const event of end < 0 ? events : events.slice(0, terminated ? episode : end + 1))
+  const requests = new Map<number, TaskRequest>();
+  for (const event of end < 0 ? events : events.slice(0, terminated ? episode : end + 1)) {
+    const request = (isTask(event) || event.type === "EventSent") && replay.unrecorded.get(event.taskId);
+    if (request) requests.set(request.taskId, request);
     replay.feed(event, true);
+  }
   const timestamp = events.at(-1)?.timestamp ?? start.timestamp;
   const { executor } = replay;
   const recorded = {
@@ -167,7 +175,9 @@ export function replayHistory(registry: Registry, events: readonly HistoryEvent[
     customStatus: executor.customStatus(),
     unrecorded: Array.from(replay.unrecorded.values(), (request) => ({ ...request, timestamp })),
     awaitedEvents: executor.awaitedEvents(),
+    recorded: requests,
     finished: executor.outcome !== undefined,
+    fails: executor.outcome?.status === "Failed",
   };
   // The next episode would show whether the code is stalled, so one is begun.
   const { turns } = executor;

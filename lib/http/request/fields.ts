@@ -130,16 +130,22 @@ export type Values<S extends Shape> = z.output<z.ZodObject<S, z.core.$strict>>;
 
 /**
  * Names match in any letter case, and unknown ones are refused. A null, which is what an unset variable
- * becomes, counts as left out. Set `nulls` to false where leaving a field out would select more.
+ * becomes, counts as left out. Set `nulls` to false where leaving a field out would select more. `payloads` names
+ * the fields for which null is a value like any other.
  */
-export function fields<S extends Shape>(shape: S, { nulls = true } = {}): z.ZodType<Values<S>> {
+export function fields<S extends Shape>(
+  shape: S,
+  { nulls = true, payloads = [] }: { nulls?: boolean; payloads?: readonly string[] } = {},
+): z.ZodType<Values<S>> {
   return lenient(z.strictObject(shape), (value) => {
     if (value === "System.Collections.Hashtable") {
       throw invalid("invalid-value", "was cut off by ConvertTo-Json.", "Give it -Depth 10.");
     }
     if (!isRecord(value)) return value;
     const named = withKnownNames(Object.entries(value), Object.keys(shape));
-    return Object.fromEntries([...named].filter(([, item]) => item !== null || !nulls));
+    return Object.fromEntries(
+      [...named].filter(([name, item]) => item !== null || !nulls || payloads.includes(name)),
+    );
   });
 }
 

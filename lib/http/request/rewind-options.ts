@@ -1,8 +1,10 @@
 import { z } from "zod";
 import type { EveryRewindField, RewindTarget } from "../../api/rewind-options.js";
 import { invalid } from "../../util/errors.js";
+import { jsonLine } from "../../util/json.js";
 import {
   choice,
+  exactText,
   fields,
   flag,
   isRecord,
@@ -12,11 +14,12 @@ import {
   trimmedText,
   wholeNumber,
 } from "./fields.js";
-import type { Shape } from "./fields.js";
+import type { Shape, Values } from "./fields.js";
 import { reasonField } from "./reason.js";
 import { dryRun } from "./shared-fields.js";
 
 const mostRows = 2 ** 31 - 1;
+const longestError = 4000;
 
 const words = ["failure", "start", "end"] as const;
 const word = choice(words);
@@ -53,6 +56,13 @@ export const rewindFields = {
   keepEvents: flag.optional().describe("Keep all external events after the point, or none."),
   timers: choice(["restart", "keep"]).optional().describe("Whether an overdue timer runs its length again."),
   children: choice(["resume", "restart"]).optional(),
+  result: z
+    .unknown()
+    .optional()
+    .describe("Any JSON value, null included: the result of the task at the point."),
+  error: exactText(longestError).optional().describe("In place of result: the message of that task's error."),
+  input: z.unknown().optional().describe("Any JSON value: the instance's corrected input."),
+  suspended: flag.optional().describe("Arrive Suspended, and run nothing until resumed."),
   force: flag.optional().describe("Needed if the instance has not ended, or an ancestor is not Failed."),
   sendersStopped,
   dryRun,
@@ -65,6 +75,25 @@ export const undoFields = {
   dryRun,
 };
 
-export function targetOf(to: z.output<typeof target> | undefined): RewindTarget | undefined {
-  return typeof to === "object" && "time" in to ? { time: new Date(to.time) } : to;
+/** Those of `rewindFields` that hold a value of the user's. */
+export const rewindPayloads = ["result", "input"];
+
+/** The fields whose form in a request is not their form inside. */
+export function rewindValues({ to, result, error, input }: Values<typeof rewindFields>): {
+  to: RewindTarget | undefined;
+  result: string | undefined;
+  input: string | undefined;
+} {
+  if (result !== undefined && error !== undefined)
+    throw invalid(
+      "invalid-value",
+      "The body has both result and error.",
+      "Give one of them. A result of null counts.",
+    );
+  const textOf = (value: unknown): string | undefined => (value === undefined ? undefined : jsonLine(value));
+  return {
+    to: typeof to === "object" && "time" in to ? { time: new Date(to.time) } : to,
+    result: textOf(result),
+    input: textOf(input),
+  };
 }

@@ -5,7 +5,7 @@ import { jobReplies, scanAccepted } from "../jobs.js";
 import { fields, numeric, trimmedText, wholeNumber } from "../request/fields.js";
 import { checkedFilter, filterBody } from "../request/filter.js";
 import { eitherReason, reasonField, requiredReason } from "../request/reason.js";
-import { rewindFields, targetOf, undoFields } from "../request/rewind-options.js";
+import { rewindFields, rewindPayloads, rewindValues, undoFields } from "../request/rewind-options.js";
 import { pollingQuery, tuningFields } from "../request/shared-fields.js";
 import { param, route, type Call } from "../route.js";
 import { checkWritable } from "../services.js";
@@ -28,20 +28,24 @@ export const bulkRewindRoutes = [
     group: "repair",
     summary: "Rewinds the instances that a filter matches, or that a dry run planned.",
     query: { ...reasonField, ...pollingQuery },
-    body: fields({
-      filter: filterBody.optional(),
-      fromScan: trimmedText().optional().describe("A dry run's id, in place of filter."),
-      maxInstances: wholeNumber(1, 10_000_000).optional(),
-      perSecond,
-      ...rewindFields,
-      ...tuningFields,
-    }),
+    body: fields(
+      {
+        filter: filterBody.optional(),
+        fromScan: trimmedText().optional().describe("A dry run's id, in place of filter."),
+        maxInstances: wholeNumber(1, 10_000_000).optional(),
+        perSecond,
+        ...rewindFields,
+        ...tuningFields,
+      },
+      { payloads: rewindPayloads },
+    ),
+    payloadFields: rewindPayloads,
     replies: jobReplies(scanSchema),
     handle(call) {
       const { hub, services, body, caller } = call;
       checkHubNamed(call);
       const filter = body.filter && checkedFilter(body.filter);
-      const request = { ...body, filter, to: targetOf(body.to), reason: requiredReason(call) };
+      const request = { ...body, filter, ...rewindValues(body), reason: requiredReason(call) };
       if (!body.dryRun) checkWritable(hub);
       return scanAccepted(call, (id) => services.bulk.rewind(hub, request, { id, caller }));
     },

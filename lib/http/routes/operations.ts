@@ -6,7 +6,7 @@ import { RespoolError } from "../../util/errors.js";
 import { jobReplies, jobReply, linked, operationAccepted, operationReplies } from "../jobs.js";
 import { exactText, fields, trimmedText } from "../request/fields.js";
 import { eitherReason, reasonField, requiredReason } from "../request/reason.js";
-import { rewindFields, targetOf, undoFields } from "../request/rewind-options.js";
+import { rewindFields, rewindPayloads, rewindValues, undoFields } from "../request/rewind-options.js";
 import { pagingQuery, pollingQuery } from "../request/shared-fields.js";
 import { ok, param, route, type Call } from "../route.js";
 import { checkWritable } from "../services.js";
@@ -28,17 +28,21 @@ export const operationRoutes = [
     group: "repair",
     summary: "Takes an instance and its family back to a point, from which they run on.",
     query: { ...reasonField, ...pollingQuery },
-    body: fields({
-      ...rewindFields,
-      expectedVersion: trimmedText().optional().describe("From the history. 412 if it has moved on."),
-    }),
+    body: fields(
+      {
+        ...rewindFields,
+        expectedVersion: trimmedText().optional().describe("From the history. 412 if it has moved on."),
+      },
+      { payloads: rewindPayloads },
+    ),
+    payloadFields: rewindPayloads,
     replies: operationReplies(rewindPlanSchema),
     async handle(call) {
       const { hub } = call;
       const { operations } = call.services;
       const instanceId = param(call, "instanceId");
-      const { dryRun, to, ...options } = call.body;
-      const request = { ...options, to: targetOf(to), reason: requiredReason(call) };
+      const { dryRun, ...options } = call.body;
+      const request = { ...options, ...rewindValues(options), reason: requiredReason(call) };
       if (dryRun) return ok({ plan: await operations.planRewind(hub, instanceId, request) });
       checkWritable(hub);
       return operationAccepted(call, (origin) => operations.rewind(hub, instanceId, request, origin));

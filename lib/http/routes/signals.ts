@@ -1,5 +1,6 @@
 import { missedSchema } from "../../api/replies/instances.js";
 import { checkSuspension, sendSignal, type SignalRequest } from "../../instances/signals.js";
+import { resumeOthers } from "../../repair/rewind/suspension.js";
 import { exactText, fields, flag, parseFields } from "../request/fields.js";
 import { eitherReason, reasonField } from "../request/reason.js";
 import { param, route, type Call, type Reply, type Route } from "../route.js";
@@ -12,6 +13,8 @@ async function sent(call: Call, signal: SignalRequest): Promise<Reply> {
   const body = await call.once(async (signalId) => {
     const instanceId = param(call, "instanceId");
     await checkSuspension(hub, instanceId, { ...signal, signalId });
+    if (signal.type === "ExecutionResumed")
+      await resumeOthers(services.operations, hub, instanceId, signal.reason);
     return sendSignal(hub, instanceId, { ...signal, signalId }, { replayEnded });
   });
   return body.mayRemain ? { status: 202, body } : { status: 202 };

@@ -1,10 +1,12 @@
 import { z } from "zod";
 import { continuationHeader } from "../../api/conventions.js";
 import { historySchema, statusSchema, type InstanceStatus } from "../../api/replies/instances.js";
+import { stepsSchema } from "../../api/replies/steps.js";
 import { hasEnded } from "../../history/events.js";
 import { listInstances } from "../../instances/list/list.js";
 import { getHistory } from "../../instances/status/history-page.js";
 import { getStatus, type StatusOptions } from "../../instances/status/status.js";
+import { readSteps } from "../../repair/steps/read-steps.js";
 import { pollUntil } from "../polling.js";
 import { flag } from "../request/fields.js";
 import { checkedFilter, filterQuery } from "../request/filter.js";
@@ -83,5 +85,15 @@ export const statusRoutes = [
     query: pagingQuery,
     replies: { 200: historySchema },
     handle: async (call) => ok(await getHistory(call.hub, param(call, "instanceId"), call.query)),
+  }),
+  route({
+    name: "respool_get_steps",
+    method: "GET",
+    route: "instances/{instanceId}/steps",
+    group: "read",
+    summary: "An instance's history as steps, with those that a rewind or an undo has discarded.",
+    replies: { 200: stepsSchema },
+    handle: async (call) =>
+      ok(await readSteps(call.hub, call.services.operations, param(call, "instanceId"))),
   }),
 ];

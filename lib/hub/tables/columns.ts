@@ -37,6 +37,7 @@ const answeredId = required(int("taskId", "TaskScheduledId"));
 
 // The official runtime ignores columns and properties that it does not know.
 const signalId = text("signalId", "RespoolSignalId");
+const supplied = text("supplied", "RespoolSupplied");
 const retryOf = int("retryOf", "RespoolRetryOf");
 
 const ending = [
@@ -46,7 +47,8 @@ const ending = [
   failure,
   int("causeTaskId", "RespoolCause"),
 ];
-const failed = [answeredId, reason, text("details", "Details"), failure];
+const succeeded = [answeredId, result, supplied];
+const failed = [answeredId, reason, text("details", "Details"), failure, supplied];
 
 export const layouts: Readonly<Record<EventType, EventLayout>> = {
   ExecutionStarted: {
@@ -75,13 +77,13 @@ export const layouts: Readonly<Record<EventType, EventLayout>> = {
     ],
   },
   TaskScheduled: { number: 4, columns: [actionId, name, version, input, trace, retryOf] },
-  TaskCompleted: { number: 5, columns: [answeredId, result] },
+  TaskCompleted: { number: 5, columns: succeeded },
   TaskFailed: { number: 6, columns: failed },
   SubOrchestrationInstanceCreated: {
     number: 7,
     columns: [actionId, name, version, target, input, tags, trace, retryOf],
   },
-  SubOrchestrationInstanceCompleted: { number: 8, columns: [answeredId, result] },
+  SubOrchestrationInstanceCompleted: { number: 8, columns: succeeded },
   SubOrchestrationInstanceFailed: { number: 9, columns: failed },
   TimerCreated: { number: 10, columns: [actionId, fireAt, retryOf, time("dueAt", "RespoolDueAt")] },
   TimerFired: { number: 11, columns: [required(int("taskId", "TimerId")), fireAt] },

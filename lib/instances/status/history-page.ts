@@ -4,7 +4,7 @@ import { conflict, RespoolError } from "../../util/errors.js";
 import { isFailure, isSuccess, type HistoryEvent } from "../../history/events.js";
 import { layouts, type Fields } from "../../hub/tables/columns.js";
 import { eventOf } from "../../hub/tables/event-rows.js";
-import { versionOf } from "../../hub/tables/histories.js";
+import { versionOf, type History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { ofInstance, rowKeyOf } from "../../hub/names.js";
 import { MissingBlobError } from "../../hub/payloads.js";
@@ -52,22 +52,32 @@ export async function loadForShow(
   }
 }
 
-async function firstStretch(hub: TaskHub, instanceId: string, top: number): Promise<Stretch> {
+/** An instance that has not started has no history. Throws if there is no instance, or none to be read just now. */
+export async function shownHistory(
+  hub: TaskHub,
+  instanceId: string,
+): Promise<{ executionId: string; history?: History }> {
   const history = await hub.histories.read(instanceId);
   if (!history) {
     const row = await hub.instances.get(instanceId);
     if (!row) throw unknownInstance(hub, instanceId);
-    return { cursor: { executionId: row.executionId, version: "none", length: 0, from: 0 }, events: [] };
+    return { executionId: row.executionId };
   }
-  const { executionId, edition, checkpoint } = history.sentinel;
+  const { executionId, checkpoint } = history.sentinel;
   if (checkpoint?.heldBy === purgeHold) throw unknownInstance(hub, instanceId);
   if (checkpoint?.heldBy !== undefined) {
     const message = `Operation ${checkpoint.heldBy} is rewriting the history of "${instanceId}".`;
     throw new RespoolError("unavailable", "history-moving", message, "Try again once it has ended.");
   }
+  return { executionId, history };
+}
+
+async function firstStretch(hub: TaskHub, instanceId: string, top: number): Promise<Stretch> {
+  const { executionId, history } = await shownHistory(hub, instanceId);
+  if (!history) return { cursor: { executionId, version: "none", length: 0, from: 0 }, events: [] };
   const cursor = {
     executionId,
-    edition,
+    edition: history.sentinel.edition,
     version: versionOf(history),
     length: history.events.length,
     from: 0,

@@ -21,6 +21,7 @@ const defaultFields: RewindFields = {
   children: "resume",
   force: false,
   sendersStopped: false,
+  suspended: false,
 };
 
 interface BulkRequest extends ScanTuning {
@@ -29,7 +30,7 @@ interface BulkRequest extends ScanTuning {
 }
 
 export interface BulkRewindRequest
-  extends BulkRequest, Omit<RewindRequest, "expectedVersion" | "expectedVersions"> {
+  extends BulkRequest, Omit<RewindRequest, "expectedVersion" | "expectedVersions" | "matches"> {
   /** One of these two. */
   readonly filter?: InstanceFilter;
   readonly fromScan?: string;
@@ -40,7 +41,11 @@ export interface BulkRewindRequest
 /** Only the fields that were given, and as they come back from storage. */
 function fieldsOf(request: BulkRewindRequest): RewindFields {
   const { to, force, sendersStopped, keepResults, keepEvents, timers, children } = request;
-  const fields = { to, force, sendersStopped, keepResults, keepEvents, timers, children };
+  const { result, error, input, suspended } = request;
+  const fields = {
+    ...{ to, force, sendersStopped, keepResults, keepEvents, timers, children },
+    ...{ result, error, input, suspended },
+  };
   return JSON.parse(JSON.stringify(fields satisfies EveryRewindField)) as RewindFields;
 }
 
@@ -66,12 +71,12 @@ export class BulkRewinds {
       throw invalid("filter-or-scan", message, "Make a dry run with a filter, then pass its id as fromScan.");
     }
     if (filter) checkNarrows(filter);
-    const fields =
-      fromScan === undefined ? fieldsOf(request) : await this.plannedFields(hub, fromScan, fieldsOf(request));
+    const planned = fromScan === undefined ? undefined : await this.planned(hub, fromScan, fieldsOf(request));
+    const fields = planned?.fields ?? fieldsOf(request);
     const parameters: RewindParameters = {
       ...{ fields, reason, caller, dryRun, maxInstances, perSecond },
       taskHub: hub.alias,
-      filter: filter ?? {},
+      filter: filter ?? planned?.filter ?? {},
     };
     const source: Partial<SystemScanRequest> = !filter
       ? { resultsOf: fromScan }
@@ -137,8 +142,9 @@ export class BulkRewinds {
   }
 
   /** The real run must do what the dry run showed, so it may repeat its fields and not change them. */
-  private async plannedFields(hub: TaskHub, scanId: string, given: RewindFields): Promise<RewindFields> {
-    const { dryRun, taskHub, fields } = (await this.bulkRewind(scanId)).parameters;
+  private async planned(hub: TaskHub, scanId: string, given: RewindFields): Promise<RewindParameters> {
+    const { parameters } = await this.bulkRewind(scanId);
+    const { dryRun, taskHub, fields } = parameters;
     if (!dryRun)
       throw conflict("not-a-dry-run", `Scan ${scanId} was not a dry run.`, "Make a dry run, and name that.");
     if (taskHub !== hub.alias) {
@@ -146,7 +152,7 @@ export class BulkRewinds {
     }
     const planned: Readonly<Record<string, unknown>> = { ...defaultFields, ...fields };
     const changed = Object.entries(given).find(([name, value]) => !isDeepStrictEqual(value, planned[name]));
-    if (!changed) return fields;
+    if (!changed) return parameters;
     const message = `"${changed[0]}" differs from that of the dry run ${scanId}.`;
     throw conflict("differs-from-dry-run", message, "Leave it out, or make a new dry run with it.");
   }

@@ -68,6 +68,7 @@ export function outcomeOf(instanceId: string, result: FamilyResult): BulkOutcome
     outcome: "planned",
     version: own.version,
     point: own.point,
+    amendments: own.amendments,
     rerun: own.rerun.slice(0, mostListed),
     warnings: warnings.slice(0, mostListed),
     family: result.family,

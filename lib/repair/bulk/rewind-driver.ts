@@ -8,6 +8,7 @@ import { selects, type InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers/driver.js";
 import type { Operations } from "../operations/operations.js";
+import { suppliesOutcome } from "../rewind/supplied-outcome.js";
 import { MeteredHub, type HubLookup } from "../sweep/metered-hub.js";
 import { instancesSource } from "../sweep/candidates.js";
 import { chooseMember, topOfFamily, type ChosenMember } from "./family-root.js";
@@ -25,7 +26,7 @@ export interface BulkParameters {
 }
 
 export interface RewindParameters extends BulkParameters {
-  /** Empty with `fromScan`. */
+  /** With `fromScan`, it is that of the dry run, and no longer chooses the families. */
   readonly filter: InstanceFilter;
   readonly fields: RewindFields;
   readonly reason: string;
@@ -94,7 +95,14 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
     digest?: string,
   ): Promise<FamilyResult> {
     const { taskHub, dryRun, maxInstances, perSecond, caller } = step.parameters;
-    let request: RewindRequest = { ...requestOf(step.parameters), expectedVersion: member.version };
+    let request: RewindRequest = {
+      ...requestOf(step.parameters),
+      expectedVersion: member.version,
+      // Left out where it decides nothing, so that a request that an earlier release began is still the same one.
+      ...(suppliesOutcome(step.parameters.fields) && {
+        matches: (state) => selects(hub, step.parameters.filter, state),
+      }),
+    };
     // A family that would be refused must not use up the cap.
     if (dryRun || maxInstances !== undefined || digest !== undefined) {
       const plan = await operations.planRewind(hub, member.instanceId, request);

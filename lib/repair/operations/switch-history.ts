@@ -28,7 +28,8 @@ export class HistorySwitcher {
   /** Writes that must come before the history changes, and do no harm if it never does. */
   async prepare(): Promise<void> {
     const { hub } = this;
-    const { instanceId, before, sentinel, droppedSignals, entities } = this.change;
+    const { instanceId, before, sentinel, droppedSignals, entities, uploads = [] } = this.change;
+    for (const [blob, text] of uploads) await hub.payloads.put(blob, text);
     await sendToEntities(hub, entities?.unsent ?? []);
     if (hub.kind === "own") return hub.receipts.keep(instanceId, droppedSignals);
     await moveHorizons(hub, entities?.horizons ?? {});

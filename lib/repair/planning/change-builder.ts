@@ -26,6 +26,7 @@ import { checkNothingInFlight, deliveryMilliseconds } from "./in-flight.js";
 import { lateEventsOf, signalsWait, type LateEvent } from "./late-events.js";
 import { childOf, instancesAtOnce, loadInstance, type Instance } from "./family.js";
 import { openChildren, type HistoryTask } from "../../history/tasks.js";
+import { planInWords } from "./plan-words.js";
 import { instancePlan, listed, type PlanDetails } from "./summaries.js";
 
 const mostInstances = 10_000;
@@ -58,7 +59,8 @@ export class ChangeBuilder {
   }
 
   add(rewrite: Rewrite, details: PlanDetails): void {
-    this.instances.push(instancePlan(rewrite.instance, details));
+    const plan = instancePlan(rewrite.instance, details);
+    this.instances.push({ ...plan, inWords: planInWords(rewrite.instance, rewrite.events, plan) });
     this.rewrites.push(rewrite);
   }
 

@@ -39,6 +39,8 @@ export interface HistorySwitch {
   readonly rows: readonly (Cells | null)[];
   /** For an undo: the names under which journalled blobs come back, by their old ones. */
   readonly renamed?: Readonly<Record<string, string>>;
+  /** The large values of an amendment, which its rows name. */
+  readonly uploads?: readonly (readonly [blob: string, text: string])[];
   /** The ids of the signals whose rows are discarded, and of a start that is replaced. */
   readonly droppedSignals: readonly string[];
   /** The signal ids of events in the inbox that the new history is not to get. */
@@ -108,11 +110,17 @@ export function restarted(
 }
 
 /** Rewrites only the cells that differ, so unknown columns, blob names and 7-digit times stay as they are. */
-export function editedCells(cells: Cells, was: HistoryEvent, is: HistoryEvent, executionId: string): Cells {
-  const [before = {}, after = {}] = [was, is].map((event) => eventRow("", executionId, 0, event).cells);
-  if (was.type !== is.type || is.type === "GenericEvent") return after;
+export function editedCells(
+  cells: Cells,
+  was: HistoryEvent | undefined,
+  is: HistoryEvent,
+  executionId: string,
+): Cells {
+  const [before = {}, after = {}] = [was ?? is, is].map((event) => eventRow("", executionId, 0, event).cells);
+  if (was?.type !== is.type || is.type === "GenericEvent") return after;
   const changed = Object.entries(after).filter(([name, cell]) => !isDeepStrictEqual(cell, before[name]));
-  return { ...cells, ...Object.fromEntries(changed), ExecutionId: executionId };
+  const staying = Object.entries(cells).filter(([name]) => name in after || !(name in before));
+  return { ...Object.fromEntries([...staying, ...changed]), ExecutionId: executionId };
 }
 
 export interface Rewrite {
@@ -128,6 +136,7 @@ export interface Rewrite {
   readonly messages: readonly OutgoingMessage[];
   /** Whether events that came too late to be recorded go with the discarded rows. */
   readonly dropsLateEvents?: boolean;
+  readonly uploads?: HistorySwitch["uploads"];
 }
 
 /** The ids by which a start and each signal take effect once. */
@@ -166,9 +175,10 @@ export function switchOf(rewrite: Rewrite, now: Date): HistorySwitch {
     rows: events.map((event, index) =>
       !base && index > startIndex && event === source.events[index]
         ? null
-        : editedCells(source.rows[index] ?? {}, source.events[index] ?? event, event, executionId),
+        : editedCells(source.rows[index] ?? {}, source.events[index], event, executionId),
     ),
     renamed: base?.renamed,
+    uploads: rewrite.uploads,
     droppedSignals: senderIds(history.events).filter((id) => !keptIds.has(id)),
     letters: messages.map(({ message, dueAt }) => ({ message, dueAt: dueAt?.toISOString() })),
   };

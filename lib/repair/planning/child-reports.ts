@@ -4,7 +4,7 @@ import type { TaskHub } from "../../hub/hub.js";
 import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
 
 /** `System.Exception` as Json.NET writes it. Reading it back needs each of these members. */
-function serializedException(Message: string): string {
+export function serializedException(Message: string): string {
   return JSON.stringify({
     $type: "System.Exception, System.Private.CoreLib",
     ...{ ClassName: "System.Exception", Message, Data: null, InnerException: null, HelpURL: null },

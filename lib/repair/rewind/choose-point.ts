@@ -49,7 +49,8 @@ function callIndex(tasks: Tasks, name: string, occurrence: number | undefined): 
   throw noSuchPoint(`The history has no call of "${name}". It calls: ${names.join(", ") || "nothing"}.`);
 }
 
-function requestedPoint(past: Past, to: RewindTarget, failsAgain?: boolean): ChosenPoint {
+/** The row that the target names, whether or not a point can be there. */
+export function requestedPoint(past: Past, to: RewindTarget, failsAgain?: boolean): ChosenPoint {
   const { events, tasks } = past;
   if (to === "start") return { index: 0, named: false };
   if (to === "end") return { index: endOf(events), named: false };

@@ -8,6 +8,7 @@ import { blank, blankToReissue, isAction, reissuedAt, rerunOf } from "../plannin
 import { isAwaitedCall, isRelease } from "../planning/entities.js";
 import { isAwaitedChild, isTimer, type EntityCall, type HistoryTask } from "../../history/tasks.js";
 import type { ChosenPoint } from "./choose-point.js";
+import type { SuppliedOutcome } from "./supplied-outcome.js";
 import type { Past } from "../../history/failure-cause.js";
 
 export interface CutRequest extends Past {
@@ -16,6 +17,8 @@ export interface CutRequest extends Past {
   /** Rows that have lost a blob. None after the point is kept. */
   readonly damaged: ReadonlySet<number>;
   readonly now: Date;
+  /** Its task is open at the point. */
+  readonly supplied?: SuppliedOutcome;
   /** Respool's engine is to run it, so episodes that are left with no call are marked `ownRules`. */
   readonly ownRules?: boolean;
 }
@@ -25,7 +28,7 @@ export interface CutRequest extends Past {
  * in any order. So a prefix, followed by any of those results and any external events, always replays.
  */
 export interface Cut {
-  /** As many as before the cut. An unchanged event is the same object. */
+  /** Each row keeps its position. An unchanged event is the same object. */
   readonly events: HistoryEvent[];
   /** Rows after the point. */
   readonly discarded: readonly number[];
@@ -39,7 +42,7 @@ export interface Cut {
 }
 
 /** The successes that stay, by row, each as the answer to the attempt that was open at the point. */
-function keptSuccesses({ tasks, point, options, damaged }: CutRequest): Map<number, Success> {
+function keptSuccesses({ tasks, point, options, damaged, supplied }: CutRequest): Map<number, Success> {
   const kept = new Map<number, Success>();
   if (options.keepResults === false) return kept;
   // Only recorded links count here: a wrong guess would give one call another's result.
@@ -48,7 +51,7 @@ function keptSuccesses({ tasks, point, options, damaged }: CutRequest): Map<numb
   for (const task of tasks.values()) {
     const { result } = task;
     if (isTimer(task) || (result && result.index < point.index)) continue;
-    if (task.index < point.index) open.set(callOf(task), task);
+    if (task.index < point.index && task !== supplied?.task) open.set(callOf(task), task);
     if (point.named && result?.index === point.index) open.delete(callOf(task));
     const attempt = open.get(callOf(task));
     if (!attempt || !result || !isSuccess(result.event) || damaged.has(result.index)) continue;
@@ -109,8 +112,23 @@ function restartedTimer(
   return { ...timer, dueAt: new Date(now.getTime() + length).toISOString() };
 }
 
+/** The rows that put this one at the end of a history. They must not change the rules that the rest replays by. */
+export function episodeAfter(
+  events: readonly HistoryEvent[],
+  event: HistoryEvent,
+  ownHub: boolean | undefined,
+): HistoryEvent[] {
+  const { timestamp } = event;
+  const ownRules = ownHub || events.findLast((each) => each.type === "OrchestratorStarted")?.ownRules;
+  return [
+    { type: "OrchestratorStarted", timestamp, ...(ownRules && { ownRules }) },
+    event,
+    { type: "OrchestratorCompleted", timestamp },
+  ];
+}
+
 export function cutHistory(request: CutRequest): Cut {
-  const { tasks, point, now } = request;
+  const { tasks, point, now, supplied } = request;
   const { kept, keepsLateEvents } = keptRows(request);
   const discarded: number[] = [];
   // Episodes up to the last kept call keep their times, since the code's branches and GUIDs depend on them.
@@ -132,6 +150,8 @@ export function cutHistory(request: CutRequest): Cut {
       ? { type: event.type, timestamp: event.timestamp, data: event.data }
       : blank(event);
   });
+  if (supplied?.task.result?.index === point.index) events[point.index] = supplied.event;
+  else if (supplied) events.push(...episodeAfter(events, supplied.event, request.ownRules));
 
   const answered = new Set(events.filter(isResult).map((result) => result.taskId));
   const timers: TimerCreated[] = [];
@@ -163,7 +183,7 @@ export function foreseenCalls(before: readonly HistoryEvent[], cut: Cut): Rerun[
   const calls = new Map<number, Rerun>();
   for (const [index, event] of before.entries()) {
     const after = cut.events[index] ?? event;
-    const gone = after.type !== event.type;
+    const gone = after.type !== event.type || (isResult(after) && after.timestamp !== event.timestamp);
     if (gone && (isResult(event) || event.type === "EventRaised")) break;
     const isCall = isTask(event) || (isForEntity(event) && !isRelease(event));
     const call = reissuedAt(event) ?? (gone && isCall ? rerunOf(event) : undefined);

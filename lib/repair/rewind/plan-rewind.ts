@@ -1,43 +1,72 @@
-import type { Rerun } from "../../api/replies/rewinds.js";
+import type { Rerun, RowSummary } from "../../api/replies/rewinds.js";
 import { forAll } from "../../util/concurrency.js";
 import type { Registry } from "../../engine/registry.js";
-import { Replay, replayHistory, type Replayed } from "../../engine/replay/replay.js";
+import type { TaskRequest } from "../../engine/replay/task-requests.js";
+import { isFailure, isTask, type EventSent, type TaskEvent } from "../../history/events.js";
 import type { ChildCreated, HistoryEvent, ParentInstance } from "../../history/events.js";
+import { Progress } from "../../history/progress.js";
 import { versionOf } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { blobsOf, longestCellText } from "../../hub/payloads.js";
 import type { RewindRequest, RewindTarget } from "../../api/rewind-options.js";
 import { blankToReissue, rerunOf } from "../planning/blank-rows.js";
-import { movedTo, restarted, type FamilyChange } from "../planning/change.js";
+import { movedTo, restarted, type FamilyChange, type Rewrite } from "../planning/change.js";
 import { ChangeBuilder } from "../planning/change-builder.js";
 import { ancestryOf, childOf, instancesAtOnce, requireInstance } from "../planning/family.js";
 import type { FoundChild, Instance } from "../planning/family.js";
 import * as refuse from "../refusals.js";
-import { openChildren, type HistoryTask } from "../../history/tasks.js";
+import { isChild, openChildren, type HistoryTask } from "../../history/tasks.js";
 import { listed, pointAt, summarize, timerRerun } from "../planning/summaries.js";
-import { cutHistory, foreseenCalls, type Cut } from "./cut-history.js";
+import { cutHistory, episodeAfter, foreseenCalls, type Cut, type CutRequest } from "./cut-history.js";
 import { warningsFor } from "./warnings.js";
-import { choosePoint, endOf } from "./choose-point.js";
+import { choosePoint } from "./choose-point.js";
+import { CodeChecks } from "./code-checks.js";
+import { withInput } from "./corrected-input.js";
+import { outcomeFor, pointToSupply, suppliesOutcome, type SuppliedOutcome } from "./supplied-outcome.js";
+import { suspensionFor } from "./suspension.js";
 
 interface Member {
   readonly instance: Instance;
   readonly to: RewindTarget;
   /** Where it reports from now on. */
   readonly parent?: ParentInstance;
+  /** Whether the request's result or error is for the task at its point. */
+  readonly supplies?: boolean;
+  /** As JSON, if it is corrected. */
+  readonly input?: string;
+}
+
+/** By task id: the calls that a corrected input would have made otherwise. */
+type Calls = Map<number, TaskRequest>;
+
+function amendmentsInWords(made: {
+  supplied?: SuppliedOutcome;
+  correctsInput: boolean;
+  suspends: boolean;
+}): string[] {
+  const { supplied, correctsInput, suspends } = made;
+  const outcome = supplied && isFailure(supplied.event) ? "error" : "result";
+  return [
+    supplied && `${supplied.task.event.name} gets the supplied ${outcome}, and does not run`,
+    correctsInput && "the input is corrected",
+    suspends && "it waits until it is resumed",
+  ].filter((words) => typeof words === "string");
 }
 
 /** Reads a family and decides what a rewind does to each of its instances. It writes nothing. */
 class FamilyRewind {
   private readonly builder: ChangeBuilder;
+  private readonly checks: CodeChecks;
   /** The requested instance and its ancestors, whose points are chosen before the descendants'. */
   private readonly path = new Map<string, Member>();
 
   constructor(
     private readonly hub: TaskHub,
-    private readonly registry: Registry,
+    registry: Registry,
     private readonly request: RewindRequest,
   ) {
     this.builder = new ChangeBuilder(hub);
+    this.checks = new CodeChecks(hub, registry, this.builder);
   }
 
   async plan(instanceId: string): Promise<FamilyChange> {
@@ -51,7 +80,12 @@ class FamilyRewind {
     // Refuses a point that does not exist before any refusal that concerns the family.
     choosePoint({ ...instance, events: instance.history.events }, to);
 
-    const top = await this.addAncestors({ instance, to });
+    const top = await this.addAncestors({
+      instance,
+      to,
+      input: request.input,
+      supplies: suppliesOutcome(request),
+    });
     builder.claim(top.instance.id);
     for (let level: Member[] = [{ ...top, parent: top.instance.start.parent }]; level.length > 0;) {
       level = (await forAll(level, (member) => this.rewind(member), instancesAtOnce)).flat();
@@ -90,80 +124,121 @@ class FamilyRewind {
   }
 
   /** Plans one instance, and gives the children that are rewound with it. */
-  private async rewind({ instance, to, parent }: Member): Promise<Member[]> {
-    const { hub, builder } = this;
+  private async rewind(member: Member): Promise<Member[]> {
+    const { hub, builder, checks } = this;
+    const { instance, parent, input } = member;
     const { id, history, tasks } = instance;
     this.checkVersion(instance);
-    const damaged = await this.damagedRows(history.events);
-    const failsAgain = to === "failure" && damaged.size === 0 ? await this.failsAgain(instance) : undefined;
-    const past = { events: history.events, tasks, entityCalls: instance.entityCalls };
-    const point = choosePoint(past, to, failsAgain);
-    const request = { ...past, point, options: this.request, damaged, now: builder.now };
-    const cut = cutHistory({ ...request, ownRules: hub.kind === "own" });
+    const request = await this.cutRequest(member);
+    const { point, damaged, supplied, ownRules } = request;
+    const cut = cutHistory(request);
     const { events } = cut;
     const executionId = hub.runtime.newId();
-    const start = restarted(instance.start, executionId, parent);
+    const original = restarted(instance.start, executionId, parent);
+    const start = input === undefined ? original : withInput(original, input);
     events[events.indexOf(instance.start)] = start;
     for (const [code, message] of warningsFor(request, cut)) builder.warn(id, code, message);
-
-    const { members, resumed } = await this.planOpenChildren(instance, cut, executionId);
-    const discardedChildren = openChildren(instance).filter((task) => task.index >= point.index);
-    await builder.stop(instance, discardedChildren);
     const stuck = [...damaged].find((index) => events[index]?.blobs);
     if (stuck !== undefined) throw refuse.keepsDamage(id, stuck);
 
-    const replayed = await this.replay(instance, events);
+    const mayGoUnchecked = this.request.force === true || member.to === "start";
+    const differing =
+      start === original ? undefined : await checks.newInput(events, original, start, mayGoUnchecked);
+    const { members, resumed } = await this.planOpenChildren(instance, cut, executionId, differing);
+    const isDiscarded = (task: HistoryTask): boolean => task.index >= point.index || task === supplied?.task;
+    await builder.stop(instance, openChildren(instance).filter(isDiscarded));
+
+    const replayed = await checks.newHistory(instance, events, supplied !== undefined || start !== original);
     const calls = replayed?.unrecorded.map(rerunOf) ?? foreseenCalls(history.events, cut);
+    const suspends = this.request.suspended === true && !Progress.of(events).suspension;
+    if (suspends) events.push(...episodeAfter(events, suspensionFor(this.request.reason, builder.now), ownRules));
     // A large custom status needs a blob, which the instance's next episode writes.
     const status = replayed?.customStatus;
     const customStatus = status !== undefined && status.length <= longestCellText ? status : undefined;
     const messages = builder.resumeMessages(start, cut.timers);
+    const uploads = this.moveOut(id, events, [start === original ? undefined : start, supplied?.event]);
+    const amendments = amendmentsInWords({ supplied, correctsInput: start !== original, suspends });
     builder.add(
-      { instance, events, executionId, customStatus, messages, dropsLateEvents: !cut.keepsLateEvents },
+      {
+        instance,
+        events,
+        executionId,
+        customStatus,
+        messages,
+        uploads,
+        dropsLateEvents: !cut.keepsLateEvents,
+      },
       {
         point: pointAt(history.events, tasks, point.index),
         discarded: summarize(history.events, tasks, cut.discarded),
         kept: summarize(history.events, tasks, cut.kept),
         rerun: [...calls, ...resumed, ...cut.timers.map(timerRerun)].sort((a, b) => a.taskId - b.taskId),
         replayed: replayed !== undefined,
+        amendments: amendments.length > 0 ? amendments : undefined,
+        inputDiffers: differing && this.keptDespite(instance, events, differing),
       },
     );
     return members;
+  }
+
+  private async cutRequest({ instance, to, supplies }: Member): Promise<CutRequest> {
+    const { hub, builder, request: options } = this;
+    const { history, tasks, entityCalls } = instance;
+    const damaged = await this.damagedRows(history.events);
+    const failsAgain =
+      to === "failure" && damaged.size === 0 ? await this.checks.failsAgain(instance) : undefined;
+    const past = { events: history.events, tasks, entityCalls };
+    const request = { ...past, options, damaged, now: builder.now, ownRules: hub.kind === "own" };
+    const open = supplies ? pointToSupply(past, to, options, failsAgain) : undefined;
+    if (!open || (isChild(open.task) && (await this.isMatch(await childOf(hub, instance, open.task)))))
+      return { ...request, point: choosePoint(past, to, failsAgain) };
+    return {
+      ...request,
+      point: open.point,
+      supplied: outcomeFor(open.task, options, builder.now, request.ownRules),
+    };
+  }
+
+  /** Whether a bulk rewind's supplied outcome is meant for the task that failed in this child. */
+  private async isMatch(child: Instance | undefined): Promise<boolean> {
+    const { matches } = this.request;
+    if (!matches || !suppliesOutcome(this.request) || child?.progress.status !== "Failed") return false;
+    return this.request.children !== "restart" && child.row !== undefined && matches(child.row);
+  }
+
+  /** Gives these of the events the names of blobs for their large values, and says what those must hold. */
+  private moveOut(
+    instanceId: string,
+    events: HistoryEvent[],
+    amended: readonly (HistoryEvent | undefined)[],
+  ): Rewrite["uploads"] {
+    return amended.flatMap((event) => {
+      if (!event) return [];
+      const index = events.indexOf(event);
+      const { moved, texts } = this.hub.payloads.planMoveOut(instanceId, index, event);
+      events[index] = moved;
+      return texts;
+    });
+  }
+
+  private keptDespite(
+    { id, tasks }: Instance,
+    events: readonly HistoryEvent[],
+    differing: Calls,
+  ): RowSummary[] {
+    const isKept = (event: HistoryEvent): boolean =>
+      (isTask(event) || event.type === "EventSent") && differing.has(event.taskId);
+    const indexes = events.flatMap((event, index) => (isKept(event) ? index : []));
+    const names = events.filter(isKept).map((event) => rerunOf(event as TaskEvent | EventSent).name);
+    const message = `Already called with values from the old input, and kept: ${listed(names)}. To call them again, choose an earlier point.`;
+    if (names.length > 0) this.builder.warn(id, "input-differs", message);
+    return summarize(events, tasks, indexes);
   }
 
   private async damagedRows(events: readonly HistoryEvent[]): Promise<Set<number>> {
     const blobs = events.flatMap((event, index) => blobsOf([event]).map((blob) => ({ blob, index })));
     const exists = await forAll(blobs, ({ blob }) => this.hub.payloads.container.exists(blob));
     return new Set(blobs.filter((_, n) => !exists[n]).map(({ index }) => index));
-  }
-
-  /** Whether today's code fails on the same rows. Tried only where the ending does not name its cause. */
-  private async failsAgain({ start, history, progress: { ending } }: Instance): Promise<boolean | undefined> {
-    if (ending?.status !== "Failed" || ending.causeTaskId !== undefined) return undefined;
-    const rows = history.events.slice(0, endOf(history.events));
-    const replay = Replay.of(this.registry, start, () => undefined, rows);
-    if (!replay) return undefined;
-    for (const event of await this.hub.payloads.loadAll(rows)) replay.feed(event, true);
-    return replay.mismatch === undefined ? replay.executor.outcome?.status === "Failed" : undefined;
-  }
-
-  private async replay(
-    { id, start, progress }: Instance,
-    events: HistoryEvent[],
-  ): Promise<Replayed | undefined> {
-    const { hub, registry, builder } = this;
-    const known = registry.orchestration(start.name) !== undefined;
-    const replayed = known ? replayHistory(registry, await hub.payloads.loadAll(events)) : undefined;
-    if (replayed?.mismatch !== undefined) throw refuse.wouldNotReplay(id, replayed.mismatch);
-    if (!replayed) {
-      const message = `Respool does not have the orchestrator "${start.name}", so the new history was not replayed against its code.`;
-      builder.warn(id, "not-replayed", message);
-    } else if (replayed.finished && replayed.unrecorded.length === 0 && !progress.isLive) {
-      const message =
-        "From this point the code runs to its end without calling anything. If that is not what you want, change the code or choose an earlier point.";
-      builder.warn(id, "ends-again", message);
-    }
-    return replayed;
   }
 
   /** Where a child that is open at its parent's point goes back to; nowhere if it keeps its history. */
@@ -178,6 +253,7 @@ class FamilyRewind {
     parent: Instance,
     cut: Cut,
     executionId: string,
+    differing: Calls | undefined,
   ): Promise<{ members: Member[]; resumed: Rerun[] }> {
     const { hub, builder } = this;
     const find = async (task: HistoryTask<ChildCreated>): Promise<FoundChild | undefined> => {
@@ -201,7 +277,12 @@ class FamilyRewind {
         builder.relink({ instanceId: child.id, parent: child.pointer, to: pointer });
         if (!child.progress.isLive) finished.push(child.id);
       } else {
-        members.push({ instance: child, to, parent: pointer });
+        // A child that runs on would otherwise fail again on the value that it had from the old input.
+        const call = child.start.generation ? undefined : differing?.get(event.taskId);
+        const input = call?.type === event.type && call.input !== child.start.input ? call.input : undefined;
+        if (input !== undefined) differing?.delete(event.taskId);
+        const supplies = to === "failure" && (await this.isMatch(child));
+        members.push({ input, supplies, ...this.path.get(child.id), instance: child, to, parent: pointer });
         resumed.push({ ...rerunOf(event), instanceId: child.id });
       }
     }

@@ -11,18 +11,20 @@ import { Progress } from "../../history/progress.js";
 import { operationOf } from "../planning/entities.js";
 import { isAwaitedChild, isTimer, nameOf, type Tasks } from "../../history/tasks.js";
 import { listed, summarize } from "../planning/summaries.js";
+import { mayBeRetried } from "./supplied-outcome.js";
 import type { Cut, CutRequest } from "./cut-history.js";
 
 type Warnings = Iterable<[code: WarningCode, message: string]>;
 
-function* workWarnings({ events, tasks, point }: CutRequest, cut: Cut): Warnings {
+function* workWarnings({ events, tasks, point, supplied }: CutRequest, cut: Cut): Warnings {
   const discarded = new Set(cut.discarded);
   const work = [...tasks.values()].filter((task) => !isTimer(task));
   const names = (chosen: readonly { event: TaskEvent }[]): string =>
     listed(chosen.map((t) => nameOf(t.event)));
-  const done = work.filter(({ event, index, result }) => {
+  const done = work.filter(({ event, index, result, callId }) => {
     const reportsAgain = event.type === "SubOrchestrationInstanceCreated" && index < point.index;
-    return result && isSuccess(result.event) && discarded.has(result.index) && !reportsAgain;
+    const ran = result && isSuccess(result.event) && result.event.supplied === undefined;
+    return ran && discarded.has(result.index) && !reportsAgain && callId !== supplied?.task.callId;
   });
   const sent = cut.discarded
     .flatMap((index) => (events[index]?.type === "EventSent" ? events[index] : []))
@@ -85,7 +87,7 @@ function candidates(events: readonly HistoryEvent[], tasks: Tasks): string {
 
 /** What an operator should know about one instance's cut. */
 export function* warningsFor(request: CutRequest, cut: Cut): Warnings {
-  const { events, tasks, point, damaged, now } = request;
+  const { events, tasks, point, damaged, now, supplied, options } = request;
   const requestIds = new Set(request.entityCalls.map((call) => call.request.id.toLowerCase()));
   const dropped = summarize(events, tasks, cut.discarded).filter(
     ({ type, name = "" }) => type === "EventRaised" && !requestIds.has(name.toLowerCase()),
@@ -111,9 +113,14 @@ export function* warningsFor(request: CutRequest, cut: Cut): Warnings {
     "timer-fires-at-once":
       overdue.length > 0 &&
       "A timer is past its deadline and fires at once, so it can beat the work that it guards.",
+    "may-retry":
+      supplied &&
+      mayBeRetried(request, supplied) &&
+      `If "${supplied.task.event.name}" has a retry policy with attempts left, the official runtime runs it again after this error.`,
     "stays-suspended": suspended && "The instance was suspended at the point, and waits to be resumed.",
     "suspension-lifted":
       !suspended &&
+      !options.suspended &&
       Progress.of(events).status === "Suspended" &&
       "The instance was suspended after the point, so it runs again without being resumed.",
   };

@@ -174,7 +174,7 @@ describe("values that code in another language wrote", () => {
 
   test("keep their digits on the command line", async () => {
     expect(count(await respool("show", "paid", "--hub", "Orders"), digits)).toBe(3);
-    expect(count(await respool("history", "paid", "--hub", "Orders"), digits)).toBe(6);
+    expect(count(await respool("history", "paid", "--rows", "--hub", "Orders"), digits)).toBe(6);
     const listed = await respool("list", "--hub", "Orders", "--json");
     expect(listed).toContain('"output": {\n      "id": 9007199254740993,\n      "price": 1.10\n    },');
   });
@@ -185,7 +185,7 @@ test("the command line sends a flag's and a file's digits, and shows them", asyn
   expect(await respool("run", "waits", "--id", "typed", "--input", digits, "--yes")).toContain(digits);
   await rig.api.reaches("typed", "Running");
   expect(await respool("raise", "typed", "go", "--data", `@${file}`, "--yes", "--watch")).toContain(digits);
-  expect(await respool("history", "typed")).toContain(odd);
+  expect(await respool("history", "typed", "--rows")).toContain(odd);
   expect((await respool("history", "typed", "--json")).replace(/\s/g, "")).toContain(`"input":${odd}`);
 });
 

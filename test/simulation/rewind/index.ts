@@ -8,6 +8,7 @@ import { programRegistry } from "../engine/orchestrator.js";
 import { Programs } from "../engine/program.js";
 import { Random } from "../random.js";
 import { noFaults, World } from "../world.js";
+import { amendmentFor, checkAndResume } from "./amendments.js";
 import { callsIn, checkRestored, endedBelow, stateOf, Watcher, type State } from "./checks.js";
 import { instancesIn, Operator } from "./operator.js";
 import { repairLostTasks, repairStaleStatus } from "./repairs.js";
@@ -16,6 +17,8 @@ import { root, Story } from "./story.js";
 import type { RewindTarget, RewindRequest } from "../../../lib/api/rewind-options.js";
 
 class Rewinder {
+  private rounds = 0;
+
   constructor(
     private readonly rig: Rig,
     private readonly random: Random,
@@ -27,7 +30,8 @@ class Rewinder {
   /** Rewinds at one row and up to four times more, then undoes the last and the first. */
   async round(id: string, index: number): Promise<void> {
     const { rig, random, story, watcher, operator } = this;
-    const request = this.request({ index });
+    const amendment = await amendmentFor(rig, random, id, index);
+    const request = { ...this.request({ index }), reason: `round ${++this.rounds}`, ...amendment };
     const { own, hub, operations } = rig.direct;
     const preview = await operations.planRewind(hub, id, request);
     const before = new Map<string, State>();
@@ -49,6 +53,16 @@ class Rewinder {
       withoutTimes(byId(preview)),
       "The preview was wrong",
     );
+
+    for (const field of Object.keys(amendment)) if (field !== "to") operator.count(`rewinds with ${field}`);
+    if (request.result !== undefined || request.error !== undefined) {
+      const { taskId } = before.get(id)!.events[request.to.index];
+      assert(
+        !preview.instances[0].rerun.some((call) => call.taskId === taskId),
+        "A supplied task runs again",
+      );
+    }
+    if (request.suspended) await checkAndResume(rig, id, request, preview);
 
     let done = [first];
     const rewoundLater = new Set<string>();
@@ -73,7 +87,7 @@ class Rewinder {
       for (const each of second ? instancesIn(second) : []) if (!before.has(each)) rewoundLater.add(each);
       if (left === 1) await (random.chance(0.8) ? story.end() : story.disturb());
     }
-    watcher.checkReruns(first.plan as RewindPlan, mark);
+    if (!request.suspended) watcher.checkReruns(first.plan as RewindPlan, mark);
 
     let undone: Operation | undefined;
     for (const operation of done) {

@@ -68,10 +68,10 @@ export class Story {
       const live = await watcher.checkTables();
       if (live.length === 0) return this.checkEnding();
       assert(round < 50 && live.includes(root), `${live.join(", ")} never end`);
-      if ((await own.instances.get(root))!.runtimeStatus === "Suspended") {
-        await this.send(root, { type: "ExecutionResumed" });
-        continue;
-      }
+      const rows = await Promise.all(live.map((id) => own.instances.get(id)));
+      const suspended = rows.filter((row) => row!.runtimeStatus === "Suspended");
+      for (const row of suspended) await this.send(row!.instanceId, { type: "ExecutionResumed" });
+      if (suspended.length > 0) continue;
       const events = await own.payloads.loadAll((await own.histories.read(root))!.events);
       const [awaited] = replayHistory(registry, events)!.awaitedEvents;
       assert(awaited !== undefined, `${live.join(", ")} hang`);

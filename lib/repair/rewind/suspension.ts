@@ -1,0 +1,45 @@
+/** A rewind can leave the instances that it rewinds suspended. They are resumed together. */
+import { forAll } from "../../util/concurrency.js";
+import type { RewindPlan } from "../../api/replies/rewinds.js";
+import type { HistoryEvent } from "../../history/events.js";
+import type { TaskHub } from "../../hub/hub.js";
+import { sendSignal } from "../../instances/signals.js";
+import type { Operations } from "../operations/operations.js";
+
+/** The status shows a suspension's reason, and so tells without a history whether a rewind made it. */
+const reasonPrefix = "Suspended by a rewind: ";
+
+export function suspensionFor(reason: string, now: Date): HistoryEvent {
+  return { type: "ExecutionSuspended", timestamp: now.toISOString(), reason: reasonPrefix + reason };
+}
+
+/** The other instances that were suspended by the same rewind as this one, and still are. */
+async function suspendedWith(
+  operations: Pick<Operations, "list">,
+  hub: TaskHub,
+  instanceId: string,
+): Promise<string[]> {
+  const reasonOf = async (id: string): Promise<unknown> => {
+    const row = await hub.instances.get(id);
+    return row?.runtimeStatus === "Suspended" ? row.output : undefined;
+  };
+  const reason = await reasonOf(instanceId);
+  if (typeof reason !== "string" || !reason.startsWith(reasonPrefix)) return [];
+  const { operations: past } = await operations.list(hub, { instanceId });
+  const rewind = past.find((each) => each.kind === "rewind" && reasonPrefix + each.reason === reason);
+  const members = (rewind?.plan as RewindPlan | undefined)?.instances ?? [];
+  const others = members.map((member) => member.instanceId).filter((id) => id !== instanceId);
+  const reasons = await forAll(others, reasonOf);
+  return others.filter((_, n) => reasons[n] === reason);
+}
+
+/** For a resume of this instance, and before it, so that repeating one that was cut short still reaches them all. */
+export async function resumeOthers(
+  operations: Pick<Operations, "list">,
+  hub: TaskHub,
+  instanceId: string,
+  reason: string | undefined,
+): Promise<void> {
+  const others = await suspendedWith(operations, hub, instanceId);
+  await forAll(others, (id) => sendSignal(hub, id, { type: "ExecutionResumed", reason }));
+}
