@@ -177,6 +177,9 @@ describe.concurrent("routes", () => {
       body: { state: "succeeded" },
     });
     await api.reaches("op", "Completed");
+    expect((await ok(api.get("instances/op/steps"))).operations).toMatchObject([
+      { id, caller: "oncall@example.com" },
+    ]);
 
     await ok(api.post(`operations/${id}/undo`, { force: true, dryRun: true }));
     expect((await api.post(`operations/${id}/undo`, { force: true }, { wait: 60 })).body.state).toBe(

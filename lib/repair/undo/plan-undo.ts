@@ -1,6 +1,6 @@
 import type { UndoRequest } from "../../api/rewind-options.js";
 import { forAll } from "../../util/concurrency.js";
-import { isResult, isSignal } from "../../history/events.js";
+import { isEnding, isResult, isSignal } from "../../history/events.js";
 import type {
   ChildCreated,
   ExecutionStarted,
@@ -26,12 +26,26 @@ function startIn({ events }: Restore): ExecutionStarted | undefined {
   return events.find((event) => event.type === "ExecutionStarted");
 }
 
-function newRows({ instance, since, events }: Restore): number[] {
+/** The rows that pass the test, and that the restored history does not have. */
+function lostRows(
+  { instance, events }: Restore,
+  test: (event: HistoryEvent, index: number) => boolean,
+): number[] {
   const comesBack = ({ type, timestamp }: HistoryEvent, index: number): boolean =>
     events[index]?.type === type && events[index].timestamp === timestamp;
-  const isNew = (event: HistoryEvent, index: number): boolean =>
-    index >= since && (isResult(event) || isSignal(event)) && !comesBack(event, index);
-  return instance.history.events.flatMap((event, index) => (isNew(event, index) ? index : []));
+  return instance.history.events.flatMap((event, index) =>
+    test(event, index) && !comesBack(event, index) ? index : [],
+  );
+}
+
+/** What the instance has received by itself since the operation. */
+function newRows(restore: Restore): number[] {
+  return lostRows(restore, (event, index) => index >= restore.since && (isResult(event) || isSignal(event)));
+}
+
+/** Those, with any ending and what the operation itself supplied. */
+function discardedRows(restore: Restore): number[] {
+  return lostRows(restore, (event) => isResult(event) || isSignal(event) || isEnding(event));
 }
 
 /** Puts the journalled rows back under fresh execution ids, and resumes whatever was live. */
@@ -167,7 +181,7 @@ class FamilyUndo {
       {
         name: start.name,
         point: { index: events.length, description },
-        discarded: summarize(history.events, instance.tasks, newRows(restore)),
+        discarded: summarize(history.events, instance.tasks, discardedRows(restore)),
         rerun: [...toReissue, ...unanswered].map(({ event }) => rerunOf(event)),
       },
     );

@@ -57,6 +57,7 @@ describe.concurrent("a supplied outcome", () => {
     );
 
     const undone = await undo(operation);
+    expect(undone.plan.instances[0].inWords.drops).toBe("the result of ship, the ending as Completed");
     expect(await rig.api.status("phone")).toMatchObject({ runtimeStatus: "Failed", output: before.output });
     const gone = (await steps("phone")).steps.filter(({ discardedBy }) => discardedBy);
     expect(gone).toMatchObject([
