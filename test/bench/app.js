@@ -18,6 +18,32 @@ df.app.orchestration("FanOut", function* ({ df: context }) {
   return (yield context.Task.all(calls)).reduce((sum, value) => sum + value, 0);
 });
 
+const counter = (key) => new df.EntityId("Counter", key);
+
+df.app.entity("Counter", ({ df: context }) => {
+  const { operationName } = context;
+  if (operationName === "add") context.setState(context.getState(() => 0) + context.getInput());
+  if (operationName === "set") context.setState(context.getInput());
+  context.return(context.getState(() => 0));
+});
+
+df.app.orchestration("Transfer", function* ({ df: context }) {
+  const [from, to] = context.getInput().map(counter);
+  const lock = yield context.lock(from, to);
+  const [has, gets] = yield context.Task.all([from, to].map((each) => context.callEntity(each, "get")));
+  yield context.Task.all([context.callEntity(from, "set", has - 1), context.callEntity(to, "set", gets + 1)]);
+  lock.release();
+  return 1;
+});
+
+df.app.orchestration("Total", function* ({ df: context }) {
+  const { key, least } = context.getInput();
+  for (;;) {
+    const total = yield context.callEntity(counter(key), "get");
+    if (total >= least) return total;
+  }
+});
+
 df.app.orchestration("Waiter", function* ({ df: context }) {
   return context.getInput() + (yield context.waitForExternalEvent("Go"));
 });

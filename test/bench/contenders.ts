@@ -1,6 +1,6 @@
 import type { PeerSettings } from "../interop/peer/peer-settings.js";
-import { startPeer } from "../interop/peer/peer.js";
-import type { WorkloadName } from "../interop/peer/program.js";
+import { startPeer, type PeerKind } from "../interop/peer/peer.js";
+import type { Json, WorkloadName } from "../interop/peer/program.js";
 import { pollingSetting, startHost, type TestHost } from "../support/host.js";
 import { cpuSecondsOf, peakMegabytesOf } from "./machine.js";
 
@@ -11,7 +11,9 @@ export interface Usage {
 
 /** A runtime on one hub, with a client in the same process as its worker. */
 export interface Contender {
-  start(name: WorkloadName, size: number, id: string): Promise<unknown>;
+  start(name: WorkloadName, input: Json, id: string): Promise<unknown>;
+  /** Signals the counter that has this key. */
+  addOne(key: string): Promise<unknown>;
   /** Summed over its processes, since they began. */
   usage(): Promise<Usage>;
   stop(): Promise<unknown>;
@@ -29,8 +31,12 @@ export class Respool implements Contender {
     if (reply.status !== 202) throw new Error(`${path} answered ${reply.status}: ${reply.text}`);
   }
 
-  start(name: WorkloadName | "Waiter", size: number, id: string): Promise<void> {
-    return this.post(`orchestrators/${name}/${id}`, size);
+  start(name: WorkloadName | "Waiter", input: Json, id: string): Promise<void> {
+    return this.post(`orchestrators/${name}/${id}`, input);
+  }
+
+  addOne(key: string): Promise<void> {
+    return this.post(`entities/counter/${key}?op=add`, 1);
   }
 
   async usage(): Promise<Usage> {
@@ -68,11 +74,12 @@ export const officialTuning = {
   controlQueueBufferThreshold: 1000,
 };
 
-export function official(settings: Partial<PeerSettings> = officialTuning): Launch {
+export function official(settings: Partial<PeerSettings> = officialTuning, kind: PeerKind = "plain"): Launch {
   return async (connectionString, hub) => {
-    const peer = await startPeer("plain", { connectionString, hub, ...settings });
+    const peer = await startPeer(kind, { connectionString, hub, ...settings });
     return {
-      start: (name, size, id) => peer.start(name, size, { id }),
+      start: (name, input, id) => peer.start(name, input, { id }),
+      addOne: (key) => peer.signal(key, "add", 1),
       usage: () => peer.usage(),
       stop: () => peer.kill(),
     };

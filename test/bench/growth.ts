@@ -1,7 +1,8 @@
 import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 import { respool } from "./contenders.js";
 import { figure, printTable, verdict, type BenchOptions } from "./report.js";
-import { chain, fanOut, titleOf, Track, type Measurement, type Workload } from "./track.js";
+import { Track, type Measurement } from "./track.js";
+import { chain, fanOut, type Workload } from "./workloads.js";
 
 const mostGrowth = 12;
 
@@ -24,7 +25,7 @@ export async function growth({ small }: BenchOptions): Promise<void> {
     const [requests, cpu] = [more.requests.length / less.requests.length, more.cpuSeconds / less.cpuSeconds];
     const both = (a: number, b: number) => `${figure(b)} against ${figure(a)}`;
     rows.push({
-      Workload: `${titleOf(make(size * 10))} against ${figure(size)}`,
+      Workload: `${make(size * 10).title} against ${figure(size)}`,
       Processes: processes,
       Requests: both(less.requests.length, more.requests.length),
       "Times the requests": requests,

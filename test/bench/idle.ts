@@ -3,7 +3,8 @@ import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 import { pollingSetting } from "../support/host.js";
 import { official, officialTuning, respool } from "./contenders.js";
 import { figure, percentile, printTable, spread, verdict, type BenchOptions } from "./report.js";
-import { addedMs, chain, Track } from "./track.js";
+import { addedMs, Track } from "./track.js";
+import { chain } from "./workloads.js";
 
 /** Long enough for both runtimes to reach their longest polling interval. */
 const pauseMs = 2000;

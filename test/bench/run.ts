@@ -7,8 +7,9 @@ import { idleRequests, latency } from "./idle.js";
 import { memory } from "./memory.js";
 import { figure, type BenchOptions } from "./report.js";
 import { scaleOut } from "./scale.js";
-import { longChain, shortChains, wideFanOut } from "./speed.js";
-import { chain, Track } from "./track.js";
+import { lockedTransfers, longChain, manySignals, shortChains, wideFanOut } from "./speed.js";
+import { Track } from "./track.js";
+import { chain } from "./workloads.js";
 
 type Benchmark = (options: BenchOptions) => Promise<void>;
 
@@ -16,6 +17,8 @@ const besideOfficial: Record<string, Benchmark> = {
   chain: longChain,
   short: shortChains,
   "fan-out": wideFanOut,
+  signals: manySignals,
+  transfers: lockedTransfers,
   latency,
   idle: idleRequests,
 };

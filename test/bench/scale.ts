@@ -2,7 +2,8 @@ import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 import { simulateFanIn } from "../simulation/engine/fan-in.js";
 import { respool } from "./contenders.js";
 import { figure, median, printTable, spread, type BenchOptions } from "./report.js";
-import { addedMs, chain, fanOut, titleOf, Track, type Measurement, type Workload } from "./track.js";
+import { addedMs, Track, type Measurement } from "./track.js";
+import { chain, fanOut, type Workload } from "./workloads.js";
 
 /** Azure's published scalability targets a second, for messages and rows of 1 KiB. */
 const azure = { queue: 2000, partition: 2000, account: 20_000 };
@@ -85,7 +86,7 @@ export async function scaleOut({ repeats, small }: BenchOptions): Promise<void> 
     for (const [index, workload] of workloads.entries()) {
       const runs = all.map((each) => each[index]!);
       measured[index]!.push({
-        Workload: titleOf(workload),
+        Workload: workload.title,
         Processes: processes,
         "Steps a second": spread(runs.map((run) => run.steps / run.seconds)),
         "Requests a step": median(runs.map((run) => run.requests.length / run.steps)),
@@ -94,7 +95,7 @@ export async function scaleOut({ repeats, small }: BenchOptions): Promise<void> 
         "Machine busy %": median(runs.map((run) => run.machineBusy * 100)),
       });
       if (processes === counts.at(-1))
-        onPaper.push({ Workload: titleOf(workload), ...ceilings(runs, workload) });
+        onPaper.push({ Workload: workload.title, ...ceilings(runs, workload) });
     }
   }
   printTable(`Several host processes, ${addedMs} ms added, median of ${repeats}`, measured.flat());

@@ -1,12 +1,25 @@
 import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
-import { official, respool } from "./contenders.js";
+import { official, officialTuning, respool, type Launch } from "./contenders.js";
 import { figure, median, printTable, spread, verdict, type BenchOptions } from "./report.js";
-import { addedMs, chain, fanOut, titleOf, Track, type Measurement, type Workload } from "./track.js";
+import { addedMs, Track, type Measurement } from "./track.js";
+import { chain, fanOut, signals, transfers, type Workload } from "./workloads.js";
 
-const contenders = { Respool: respool(), Official: official() };
 const names = ["Respool", "Official"] as const;
 
 type Runs = Record<(typeof names)[number], Measurement[]>;
+
+interface Course {
+  readonly launches: Record<keyof Runs, Launch>;
+  readonly warmUp?: Workload[];
+}
+
+const withActivities: Course = { launches: { Respool: respool(), Official: official() } };
+
+/** The bare framework leaves the code of entities to an SDK, so here the extension runs on top of it. */
+const withEntities = ({ small }: BenchOptions): Course => ({
+  launches: { Respool: respool(), Official: official(officialTuning, "extension") },
+  warmUp: small ? [] : [signals(200), transfers(5)],
+});
 
 /** With latency added. */
 interface Target {
@@ -18,21 +31,28 @@ const perStep = ({ requests, steps }: Measurement) => requests.length / steps;
 const msPerStep = (runs: Measurement[]) => median(runs.map((run) => (run.seconds * 1000) / run.steps));
 
 /** Azurite slows down as it fills, so each repeat gets an empty one, and the two take turns at going first. */
-async function takeTurns(workload: Workload, latencyMs: number, repeats: number): Promise<Runs> {
+async function takeTurns(
+  { launches, warmUp }: Course,
+  workload: Workload,
+  latencyMs: number,
+  repeats: number,
+): Promise<Runs> {
   const runs: Runs = { Respool: [], Official: [] };
   for (let repeat = 0; repeat < repeats; repeat++) {
     const storage = await launchAzurite();
     for (const name of repeat % 2 === 0 ? names.toReversed() : names) {
-      runs[name].push(await Track.with(storage, contenders[name], latencyMs, (track) => track.run(workload)));
+      runs[name].push(
+        await Track.with(storage, launches[name], latencyMs, (track) => track.run(workload), warmUp),
+      );
     }
     await storage.stop();
   }
   return runs;
 }
 
-async function race(workload: Workload, target: Target, { repeats }: BenchOptions) {
-  const slowed = await takeTurns(workload, addedMs, repeats);
-  const bare = await takeTurns(workload, 0, repeats);
+async function race(workload: Workload, target: Target, { repeats }: BenchOptions, course = withActivities) {
+  const slowed = await takeTurns(course, workload, addedMs, repeats);
+  const bare = await takeTurns(course, workload, 0, repeats);
   const rowsOf = (runs: Runs, latencyMs: number) =>
     names.map((Runtime) => {
       const of = (value: (run: Measurement) => number) => runs[Runtime].map(value);
@@ -47,7 +67,7 @@ async function race(workload: Workload, target: Target, { repeats }: BenchOption
         "Machine busy %": median(of((run) => run.machineBusy * 100)),
       };
     });
-  printTable(`${titleOf(workload)}, median of ${repeats}`, [...rowsOf(slowed, addedMs), ...rowsOf(bare, 0)]);
+  printTable(`${workload.title}, median of ${repeats}`, [...rowsOf(slowed, addedMs), ...rowsOf(bare, 0)]);
 
   const ratio = (runs: Runs) => msPerStep(runs.Official) / msPerStep(runs.Respool);
   const { timesAsFast, requestsPerStep } = target;
@@ -96,4 +116,12 @@ export async function shortChains(options: BenchOptions): Promise<void> {
 
 export async function wideFanOut(options: BenchOptions): Promise<void> {
   await race(fanOut(options.small ? 10 : 1000), { timesAsFast: 1.5 }, options);
+}
+
+export async function manySignals(options: BenchOptions): Promise<void> {
+  await race(signals(options.small ? 20 : 5000), { timesAsFast: 2 }, options, withEntities(options));
+}
+
+export async function lockedTransfers(options: BenchOptions): Promise<void> {
+  await race(transfers(options.small ? 4 : 200), { timesAsFast: 2 }, options, withEntities(options));
 }

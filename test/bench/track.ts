@@ -1,29 +1,14 @@
 import { forAll } from "../../lib/util/concurrency.js";
 import type { Azurite } from "../../lib/local/azurite/azurite-process.js";
 import { openHub } from "../interop/hubs.js";
-import type { WorkloadName } from "../interop/peer/program.js";
 import { startStorageProxy, type StorageProxy, type StorageRequest } from "../support/storage-proxy.js";
 import { waitFor } from "../support/wait.js";
 import type { Contender, Launch } from "./contenders.js";
 import { cpuSecondsOf, machineTimes } from "./machine.js";
-import { figure } from "./report.js";
+import { chain, fanOut, type Workload } from "./workloads.js";
 
 /** To each storage request, which is nearer to Azure than a bare Azurite. */
 export const addedMs = 10;
-
-export interface Workload {
-  name: WorkloadName;
-  size: number;
-  instances: number;
-}
-
-export const chain = (size: number, instances = 1): Workload => ({ name: "Chain", size, instances });
-export const fanOut = (size: number): Workload => ({ name: "FanOut", size, instances: 1 });
-
-export function titleOf({ name, size, instances }: Workload): string {
-  if (instances > 1) return `${figure(instances)} orchestrations of ${size} steps`;
-  return `${name === "Chain" ? "Chain" : "Fan-out"} of ${figure(size)}`;
-}
 
 export interface Measurement {
   steps: number;
@@ -62,13 +47,14 @@ export class Track<C extends Contender = Contender> {
     launch: Launch<C>,
     latencyMs: number,
     use: (track: Track<C>) => Promise<T>,
+    warmUp = Track.warmUp,
   ): Promise<T> {
     const hub = `Bench${hubsMade++}`;
     const proxy = await startStorageProxy(storage.connectionString, { keepBodies: false });
     const contender = await launch(proxy.connectionString, hub);
     try {
       const track = new Track(storage, hub, proxy, contender);
-      for (const workload of Track.warmUp) await track.run(workload);
+      for (const workload of warmUp) await track.run(workload);
       proxy.latencyMs = latencyMs;
       return await use(track);
     } finally {
@@ -109,10 +95,10 @@ export class Track<C extends Contender = Contender> {
     });
   }
 
-  async run({ name, size, instances }: Workload): Promise<Measurement> {
+  async run(workload: Workload): Promise<Measurement> {
     const { proxy, contender } = this;
     const { pid } = this.storage;
-    const ids = this.newIds(instances);
+    const ids = this.newIds(workload.instances);
     let rowsWritten = 0;
     proxy.reset();
     proxy.after(
@@ -123,14 +109,19 @@ export class Track<C extends Contender = Contender> {
 
     const before = await contender.usage();
     const [azuriteBefore, machineBefore, began] = [cpuSecondsOf(pid), machineTimes(), performance.now()];
-    const ended = await this.reach("Completed|Failed", ids, (id) => contender.start(name, size, id));
+    const ended = await this.reach("Completed|Failed", ids, (id) => workload.start(contender, id, ids));
     const [azuriteAfter, machine] = [cpuSecondsOf(pid), machineTimes()];
     await this.settle();
     const after = await contender.usage();
     const requests = proxy.matching((request) => !request.emptyPoll && request.status !== undefined);
-    await this.checkOutputs(ids, name === "Chain" ? size : (size * (size + 1)) / 2);
+    await this.checkOutputs(ids, workload.output);
+    // The last releases of locks follow the last status.
+    const hub = openHub(this.storage.connectionString, this.hub);
+    await waitFor(async () => (await workload.check?.(hub, ids)) ?? true, {
+      what: "the entities to be right",
+    });
     return {
-      steps: size * instances,
+      steps: workload.steps,
       seconds: (ended - began) / 1000,
       requests,
       rowsWritten,
