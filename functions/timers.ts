@@ -8,11 +8,18 @@ app.timer("respool_tend", {
   handler: async () => (await currentApp()).maintain(),
 });
 
-const { sweepSchedule } = readSettings(process.env);
+const { sweepSchedule, retention } = readSettings(process.env);
 
 if (sweepSchedule !== undefined) {
   app.timer("respool_timed_sweep", {
     schedule: sweepSchedule,
     handler: async () => (await currentApp()).sweeps.startTimed(),
+  });
+}
+
+if (retention.length > 0) {
+  app.timer("respool_timed_retention", {
+    schedule: "0 30 3 * * *",
+    handler: async () => (await currentApp()).retention.startTimed(),
   });
 }

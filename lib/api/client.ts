@@ -7,6 +7,7 @@ import type { InstanceStatus, ShownEvent } from "./replies/instances.js";
 import type { Operation } from "./replies/operations.js";
 import type { ParkedMessage } from "./replies/poison.js";
 import type { ScanStatus } from "./replies/scans.js";
+import type { Verdict } from "./replies/verdicts.js";
 
 export interface Endpoint {
   /** What the routes are under, with no final slash. */
@@ -73,6 +74,7 @@ export interface Lists {
   readonly scans: ScanStatus;
   readonly results: unknown;
   readonly messages: ParkedMessage;
+  readonly verdicts: Verdict;
 }
 
 interface ListPage<Item> {

@@ -5,6 +5,7 @@ import { ownConnection, readSettings, type Settings } from "../settings/settings
 import { Engine } from "../engine/engine.js";
 import { purgeDriver } from "../instances/purge/purge-driver.js";
 import { Purges } from "../instances/purge/purge.js";
+import { Retention } from "../instances/retention/retention.js";
 import { IdempotencyKeys } from "../http/idempotency-keys.js";
 import type { Services } from "../http/services.js";
 import type { TaskHub } from "../hub/hub.js";
@@ -14,6 +15,7 @@ import { Repairs } from "../repair/diagnosis/repairs.js";
 import { repairStep } from "../repair/diagnosis/fixes/repair-step.js";
 import { Operations } from "../repair/operations/operations.js";
 import { Sweeps } from "../repair/sweep/sweeps.js";
+import { Triage } from "../repair/triage.js";
 import { Scans } from "../scan/scans.js";
 import { connectStorage } from "../storage/connect.js";
 import type { Storage } from "../storage/ports.js";
@@ -38,6 +40,8 @@ export class App implements Services {
   readonly repairs: Repairs;
   readonly sweeps: Sweeps;
   readonly bulk: BulkRewinds;
+  readonly triage: Triage;
+  readonly retention: Retention;
   private prepared: Promise<void> | undefined;
 
   constructor(
@@ -80,6 +84,9 @@ export class App implements Services {
     this.repairs = new Repairs({ registry, operations, graceSeconds: settings.sweepGraceSeconds });
     this.sweeps = new Sweeps({ scans, hubs, operations, registry, settings, log: runtime.log });
     this.bulk = new BulkRewinds({ scans, hubs, operations });
+    this.triage = new Triage({ scans, hubs });
+    const isLocked = (of: TaskHub, instanceId: string): Promise<boolean> => operations.holds(of, instanceId);
+    this.retention = new Retention({ scans, hubs, rules: settings.retention, removeJournals, isLocked });
   }
 
   /** Creates our own tables and queues, once; after a failure the next call tries again. Attached hubs are left alone. */

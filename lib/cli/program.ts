@@ -9,19 +9,23 @@ import { operationCommands } from "./commands/operations.js";
 import { poisonCommands } from "./commands/poison.js";
 import { purgeCommand } from "./commands/purge.js";
 import { repairCommands } from "./commands/repair.js";
+import { retentionCommand } from "./commands/retention.js";
 import { rewindCommand } from "./commands/rewind.js";
 import { scanCommands } from "./commands/scans.js";
 import { addStartCommand } from "./commands/start.js";
 import { sweepCommand } from "./commands/sweep.js";
+import { transferCommands } from "./commands/transfer.js";
+import { triageCommand } from "./commands/triage.js";
+import { verifyCommand } from "./commands/verify.js";
 import type { CliProcess } from "./context.js";
 import { exitCodes, type ExitCode } from "./errors.js";
 import { escapeControls } from "./output/text.js";
 
 const groups: Readonly<Record<string, readonly CommandSpec[]>> = {
-  "Look:": [checkCommand, ...instanceCommands],
+  "Look:": [checkCommand, ...instanceCommands, triageCommand, verifyCommand],
   "Repair:": [rewindCommand, ...repairCommands, sweepCommand, ...operationCommands, ...poisonCommands],
   "Scan:": scanCommands,
-  "Manage:": [...managementCommands, purgeCommand],
+  "Manage:": [...managementCommands, ...transferCommands, purgeCommand, retentionCommand],
   "Entities:": entityCommands,
 };
 

@@ -1,3 +1,5 @@
+import { failureText, isFailure, type Ending, type Failure } from "./events.js";
+
 /** What the official runtimes put before an error, once for each task or orchestrator that it passes through. */
 const wrapper = new RegExp(
   [
@@ -18,4 +20,11 @@ export function errorSummary(text: string): string {
   const [words, ...names] = innermost;
   const [message = ""] = text.slice(innermost.index + words.length).split(trailer, 1);
   return `${names.join("")}: ${message}`;
+}
+
+/** The same for a row, whichever columns its runtime keeps the error in. */
+export function errorOf(event: Failure | Ending): string {
+  const { failure } = event;
+  const text = isFailure(event) ? event.reason : event.result;
+  return errorSummary(failure?.ErrorMessage ? failureText(failure) : (text ?? ""));
 }

@@ -20,7 +20,7 @@ export interface Cause {
 type Row = Pick<HistoryTask, "index">;
 
 /** A call none of whose attempts succeeded. */
-interface FailedCall {
+export interface FailedCall {
   readonly callId: number;
   readonly firstIndex: number;
   readonly lastIndex: number;
@@ -28,7 +28,7 @@ interface FailedCall {
 }
 
 /** In the order of their last failures. */
-function failedCalls({ tasks, entityCalls }: Past): FailedCall[] {
+export function failedCalls({ tasks, entityCalls }: Past): FailedCall[] {
   const calls = new Map<number, FailedCall>();
   for (const { callId, result } of tasks.values()) {
     if (result && isSuccess(result.event)) calls.delete(callId);
@@ -90,22 +90,34 @@ function episodesOf(events: readonly HistoryEvent[], tasks: readonly Row[]): num
   );
 }
 
+function textOf({ result, failure }: Ending): string {
+  return [result, failure?.ErrorType, ...messagesIn(failure)].join("\n");
+}
+
+/** The call that the ending names, or whose error it quotes. */
+export function provenCall(
+  { tasks }: Past,
+  ending: Ending,
+  calls: readonly FailedCall[],
+): FailedCall | undefined {
+  const text = textOf(ending);
+  const named = tasks.get(ending.causeTaskId ?? NaN)?.callId ?? ending.causeTaskId;
+  return calls.find((call) => call.callId === named) ?? calls.findLast((call) => isQuoted(call.last, text));
+}
+
 /** `failsAgain`: whether today's code, given all but the ending, fails as well. Unknown without the code. */
 export function causeOf(past: Past, ending: Ending, failsAgain?: boolean): Cause | undefined {
   const { events, tasks, entityCalls } = past;
-  const text = [ending.result, ending.failure?.ErrorType, ...messagesIn(ending.failure)].join("\n");
   if (ending.status === "Terminated") return undefined;
   const calls = ending.status === "Failed" ? failedCalls(past) : [];
   const firstAttempts = [...tasks.values()].filter((task) => task.callId === task.event.taskId);
   const fresh = [...firstAttempts, ...entityCalls].sort((a, b) => a.index - b.index);
 
-  const named = tasks.get(ending.causeTaskId ?? NaN)?.callId ?? ending.causeTaskId;
-  const proven =
-    calls.find((call) => call.callId === named) ?? calls.findLast((call) => isQuoted(call.last, text));
+  const proven = provenCall(past, ending, calls);
   if (proven) return { index: earliestBeside(proven, calls, fresh) };
   const last = calls.at(-1);
   const since = fresh.filter((task) => last && task.index > last.lastIndex);
-  if (ending.status === "Failed" && /non-?determinis/i.test(text)) {
+  if (ending.status === "Failed" && /non-?determinis/i.test(textOf(ending))) {
     const derailed = last && since.length === 0 && !ending.failure && hasNoDetails(last.last);
     return derailed ? { index: earliestBeside(last, calls, fresh) } : undefined;
   }

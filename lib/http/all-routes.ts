@@ -14,6 +14,9 @@ import { scanRoutes } from "./routes/scans.js";
 import { signalRoutes } from "./routes/signals.js";
 import { startRoutes } from "./routes/starts.js";
 import { statusRoutes } from "./routes/status.js";
+import { transferRoutes } from "./routes/transfer.js";
+import { triageRoute } from "./routes/triage.js";
+import { verifyRoute } from "./routes/verify.js";
 
 /** The whole HTTP API. */
 export const routes: readonly Route[] = [
@@ -24,7 +27,10 @@ export const routes: readonly Route[] = [
   ...entityRoutes,
   ...operationRoutes,
   replayRoute,
+  verifyRoute,
+  ...transferRoutes,
   ...diagnosisRoutes,
+  triageRoute,
   ...bulkRewindRoutes,
   ...scanRoutes,
   ...poisonRoutes,

@@ -69,8 +69,9 @@ function responsesOf(route: Route, schemas: Schemas): Json {
   return { ...Object.fromEntries(responses), default: refusal };
 }
 
-function requestBodyOf({ body, payload }: Route, schemas: Schemas): Json | undefined {
-  if (payload !== undefined) return { description: payload, content: schemas.json(z.unknown(), "input") };
+function requestBodyOf({ body, payload, document }: Route, schemas: Schemas): Json | undefined {
+  if (payload !== undefined)
+    return { description: payload, content: schemas.json(document?.schema ?? z.unknown(), "input") };
   return body && { required: !body.safeParse({}).success, content: schemas.json(body, "input") };
 }
 

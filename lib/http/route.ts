@@ -62,6 +62,8 @@ export interface RouteSpec<Query extends Shape, Body> {
   readonly payloadFields?: readonly string[];
   /** Says what the body is, if it is any JSON value of the user's. */
   readonly payload?: string;
+  /** For a `payload` that is a file of Respool's, which the handler checks. */
+  readonly document?: { readonly schema: z.ZodType; readonly mostBytes: number };
   /** A `payload` that is not labelled as JSON is text, as on the official route for entities. */
   readonly takesText?: true;
   /** Headers that the handler reads, with what each means. */

@@ -87,7 +87,7 @@ async function readCall(
   const isPayload = route.payload !== undefined;
   const bytes = new Uint8Array(await request.arrayBuffer());
   const isText = route.takesText && !/^application\/json\b/i.test(headers.get("content-type") ?? "");
-  const mostBytes = isPayload ? httpLimits.payloadBytes : httpLimits.bodyBytes;
+  const mostBytes = route.document?.mostBytes ?? (isPayload ? httpLimits.payloadBytes : httpLimits.bodyBytes);
   const json = (isText ? readText : readJson)(bytes, headers, mostBytes);
   const payload = isPayload ? json?.text : undefined;
   // A route without a body refuses one too: a `dryRun` sent to it must not be ignored.

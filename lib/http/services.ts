@@ -2,10 +2,12 @@ import type { Engine } from "../engine/engine.js";
 import type { Registry } from "../engine/registry.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { Purges } from "../instances/purge/purge.js";
+import type { Retention } from "../instances/retention/retention.js";
 import type { BulkRewinds } from "../repair/bulk/bulk-rewinds.js";
 import type { Repairs } from "../repair/diagnosis/repairs.js";
 import type { Operations } from "../repair/operations/operations.js";
 import type { Sweeps } from "../repair/sweep/sweeps.js";
+import type { Triage } from "../repair/triage.js";
 import type { Scans } from "../scan/scans.js";
 import type { Settings } from "../settings/settings.js";
 import { RespoolError } from "../util/errors.js";
@@ -28,6 +30,8 @@ export interface Services {
   readonly repairs: Repairs;
   readonly sweeps: Sweeps;
   readonly bulk: BulkRewinds;
+  readonly triage: Triage;
+  readonly retention: Retention;
   /** Settles once our own tables and queues exist. */
   prepare(): Promise<void>;
 }

@@ -8,6 +8,7 @@ import { poisonQueueName } from "../storage/poison-queue.js";
 import type { Storage } from "../storage/ports.js";
 import { unlessLost } from "../storage/errors.js";
 import { Catalog } from "./ledger/catalog.js";
+import { CombinedResults } from "./ledger/combined-results.js";
 import { itemJson, type OpenScan } from "./steps/step-context.js";
 import type { SystemDriver, TableAccess } from "./drivers/driver.js";
 import { Ledger, type LedgerStore } from "./ledger/ledger.js";
@@ -48,6 +49,7 @@ export class Scans {
   private readonly queue: ScanQueue;
   private readonly tables: TableScans;
   private readonly systemDrivers = new Map<string, SystemDriver>();
+  private readonly combined = new CombinedResults();
   private readonly opened = new LRUCache<string, OpenScan>({ max: 16 });
 
   constructor(private readonly options: ScansOptions) {
@@ -128,8 +130,11 @@ export class Scans {
     id: string,
     { top = 1000, continuationToken }: Paging = {},
   ): Promise<Page<"results", unknown>> {
-    await this.view(id);
-    return readResults(this.ledger(id), top, continuationToken);
+    const [view, ledger] = [await this.view(id), this.ledger(id)];
+    const combine = view.head.system ? this.systemDrivers.get(view.head.driver)?.combine : undefined;
+    return combine
+      ? this.combined.page(ledger, view, combine, top, continuationToken)
+      : readResults(ledger, top, continuationToken);
   }
 
   /** Steps that are running finish and are counted; no other starts. A scan that has ended stays as it is. */

@@ -1,6 +1,7 @@
 import { settingIn, type Environment } from "./connection.js";
 import { appHostJson, readDurableTask, type Versioning } from "./durable-task.js";
 import { parseSchedule } from "./ncrontab.js";
+import { retentionRules, type RetentionRule } from "./retention-rules.js";
 import { invalid } from "../util/errors.js";
 import { findingKinds, type FindingKind } from "../api/finding-kinds.js";
 import { parseBoolean, parseChoice, parseInteger, parseList, unwrapped } from "../util/input.js";
@@ -31,6 +32,7 @@ export interface Settings {
   readonly sweepMaxRepairs: number;
   readonly cacheMegabytes: number;
   readonly journalDays: number;
+  readonly retention: readonly RetentionRule[];
   /** Whether App Service authentication is on. The Functions host trusts its headers by the same setting. */
   readonly platformAuthenticates: boolean;
   readonly versioning: Versioning;
@@ -53,6 +55,7 @@ export const settingNames = [
   "RESPOOL_SWEEP_MAX_REPAIRS",
   "RESPOOL_CACHE_MEGABYTES",
   "RESPOOL_JOURNAL_DAYS",
+  "RESPOOL_RETENTION",
 ] as const;
 
 type SettingName = (typeof settingNames)[number];
@@ -140,6 +143,7 @@ export function readSettings(env: Environment, hostJson: unknown = appHostJson()
     sweepMaxRepairs: read("RESPOOL_SWEEP_MAX_REPAIRS", "1000", between(0, 1_000_000)),
     cacheMegabytes: read("RESPOOL_CACHE_MEGABYTES", "128", between(1, 65_536)),
     journalDays: read("RESPOOL_JOURNAL_DAYS", "30", between(1, 3650)),
+    retention: read("RESPOOL_RETENTION", "", (name, text) => retentionRules(name, text, hub, attached)),
     platformAuthenticates: settingIn(env, "WEBSITE_AUTH_ENABLED")?.toLowerCase() === "true",
   };
 }

@@ -21,7 +21,7 @@ test.each([
   ["POST", "orchestrators", []],
   ["GET", "orchestrators/{orchestratorName}", []],
   ["GET", "instances/summary", ["get_instance"]],
-  ["POST", "{kind}/{id}/undo", ["start", "undo", "bulk_undo"]],
+  ["POST", "{kind}/{id}/undo", ["start", "undo", "bulk_undo", "signal_entity"]],
   ["GET", "{id:int}", []],
   ["GET", "{word:regex(^h)}", ["health"]],
   ["GET", "{word:regex(\\Ahealth\\z)}/x/y", []],
@@ -30,8 +30,8 @@ test.each([
   ["GET", "{file}.json", ["openapi"]],
   ["GET", "health.{format?}", ["health"]],
   ["GET", "site/{*path}", []],
-  ["DELETE", "{**path}", ["purge_instance", "purge_instances"]],
-  ["DELETE", "{*path:regex(^files)}", ["purge_instance"]],
+  ["DELETE", "{**path}", ["purge_instance", "purge_instances", "delete_entity"]],
+  ["DELETE", "{*path:regex(^files)}", ["purge_instance", "delete_entity"]],
 ])("%s %s competes with %j", (method, route, expected) => {
   expect(rivalsOf({ methods: [method], route }).sort()).toEqual(expected.sort());
 });

@@ -20,7 +20,7 @@ export const scanSchema = openObject({
   rows: z.int(),
   /** Queries of the scanned tables and what the driver counted. The ledger's own are left out. */
   requests: z.int(),
-  results: z.int(),
+  results: z.int().describe("A triage has fewer groups than this, since it counts them once in each step."),
   counters: z.record(z.string(), z.number()),
   createdTime: z.iso.datetime(),
   lastProgressTime: z.iso.datetime(),
@@ -34,7 +34,10 @@ export const scanSchema = openObject({
   table: z.string().optional().describe("Of a table scan."),
   taskHub: z.string().optional().describe("Of a sweep, a purge or a bulk job."),
   dryRun: z.boolean().optional(),
-  partial: z.boolean().optional().describe("The sweep covers only some instances or kinds of finding."),
+  partial: z
+    .boolean()
+    .optional()
+    .describe("The sweep or triage covers only some instances or kinds of finding."),
   graceSeconds: z.number().optional(),
 }).meta({ id: "Scan" });
 

@@ -5,6 +5,7 @@ import type {
   EventRaised,
   EventSent,
   ExecutionStarted,
+  FailureDetails,
   HistoryEvent,
   TaskEvent,
 } from "../../history/events.js";
@@ -146,8 +147,8 @@ export interface Replayed {
   readonly awaitedEvents: readonly string[];
   /** Whether the code has run to its end. */
   readonly finished: boolean;
-  /** Whether that end is an error. */
-  readonly fails: boolean;
+  /** If that end is an error. */
+  readonly failure?: FailureDetails;
   /** The rules of `durable-functions` have left it waiting for what has already happened. */
   readonly stalled: boolean;
 }
@@ -177,7 +178,7 @@ export function replayHistory(registry: Registry, events: readonly HistoryEvent[
     awaitedEvents: executor.awaitedEvents(),
     recorded: requests,
     finished: executor.outcome !== undefined,
-    fails: executor.outcome?.status === "Failed",
+    failure: executor.outcome?.failure,
   };
   // The next episode would show whether the code is stalled, so one is begun.
   const { turns } = executor;

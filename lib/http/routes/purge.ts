@@ -4,10 +4,10 @@ import { scanSchema } from "../../api/replies/scans.js";
 import type { PurgeResult } from "../../instances/purge/purge.js";
 import { unknownInstance } from "../../instances/unknown-instance.js";
 import { RespoolError } from "../../util/errors.js";
-import { jobReplies, jobReply, type JobCall } from "../jobs.js";
-import { flag } from "../request/fields.js";
+import { jobReplies, jobReply, scanAccepted, type JobCall } from "../jobs.js";
+import { fields, flag } from "../request/fields.js";
 import { checkedFilter, filterQuery } from "../request/filter.js";
-import { pollingQuery } from "../request/shared-fields.js";
+import { dryRun, pollingQuery } from "../request/shared-fields.js";
 import { ok, param, route, type Reply } from "../route.js";
 import { checkWritable } from "../services.js";
 
@@ -73,5 +73,17 @@ export const purgeRoutes = [
       );
       return purged(call, () => services.purges.purgeBy(hub, filter, query), nothing);
     },
+  }),
+  route({
+    name: "respool_retention",
+    method: "POST",
+    route: "retention",
+    group: "destroy",
+    summary: "Purges now the families that RESPOOL_RETENTION says have expired.",
+    query: pollingQuery,
+    body: fields({ dryRun }),
+    replies: jobReplies(scanSchema),
+    handle: (call) =>
+      scanAccepted(call, (id) => call.services.retention.start(call.hub, call.body.dryRun ?? false, id)),
   }),
 ];

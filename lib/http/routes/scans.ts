@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { pageSchema } from "../../api/replies/common.js";
 import { sweepResultSchema } from "../../api/replies/diagnosis.js";
+import { retentionResultSchema } from "../../api/replies/retention.js";
+import { failureGroupSchema } from "../../api/replies/triage.js";
 import { bulkOutcomeSchema } from "../../api/replies/rewinds.js";
 import { scanSchema } from "../../api/replies/scans.js";
 import { columnsSchema, scanRequestSchema, tableNameSchema } from "../../scan/types.js";
@@ -90,9 +92,21 @@ export const scanRoutes = [
     method: "GET",
     route: "scans/{scanId}/results",
     group: "read",
-    summary: "What a scan has emitted: findings, one outcome an instance, or a driver's own values.",
+    summary:
+      "What a scan has emitted: findings, one outcome an instance, groups of failures, or a driver's own values.",
     query: pagingQuery,
-    replies: { 200: pageSchema("results", z.union([sweepResultSchema, bulkOutcomeSchema, z.unknown()])) },
+    replies: {
+      200: pageSchema(
+        "results",
+        z.union([
+          sweepResultSchema,
+          bulkOutcomeSchema,
+          failureGroupSchema,
+          retentionResultSchema,
+          z.unknown(),
+        ]),
+      ),
+    },
     handle: async (call) => ok(await call.services.scans.results(param(call, "scanId"), call.query)),
   }),
   control("cancel", "Cancels a scan. Steps that are running finish."),

@@ -13,6 +13,8 @@ export interface Checkpoint {
   readonly backlog?: string;
   /** While an operation or a purge is rewriting the rows: its id, or `purgeHold`. Nothing may run them. */
   readonly heldBy?: string;
+  /** Under a purge that chose the instance by it: the signature of its failure, which the hold hides. */
+  readonly signature?: string;
   /** On an entity: the process that is running its operations. */
   readonly lease?: { readonly by: string; readonly until: string };
 }
@@ -77,6 +79,7 @@ export function sentinelRow(instanceId: string, state: SentinelState, commitId: 
     RespoolCustomStatusFile: typeof status === "object" ? status.blob : undefined,
     RespoolBacklog: checkpoint?.backlog,
     RespoolHeldBy: checkpoint?.heldBy,
+    RespoolSignature: checkpoint?.signature,
     RespoolLeasedBy: checkpoint?.lease?.by,
     RespoolLeasedUntil: checkpoint?.lease && dateCell(checkpoint.lease.until),
   });
@@ -96,7 +99,8 @@ function checkpointIn(cells: Cells): Checkpoint | undefined {
   );
   const [by, until] = [textIn(cells, "RespoolLeasedBy"), timeIn(cells, "RespoolLeasedUntil")];
   const lease = by === undefined || until === undefined ? undefined : { by, until };
-  return { length, customStatus, backlog: textIn(cells, "RespoolBacklog"), heldBy, lease };
+  const signature = textIn(cells, "RespoolSignature");
+  return { length, customStatus, backlog: textIn(cells, "RespoolBacklog"), heldBy, signature, lease };
 }
 
 export function sentinelOf({ cells, etag, timestamp }: StoredRow): Sentinel {

@@ -4,6 +4,7 @@ import type { TaskHub } from "../../hub/hub.js";
 import { keyOf } from "../../hub/names.js";
 import type { Condition } from "../../storage/ports.js";
 import { dateCell, equals } from "../../storage/rows.js";
+import { rootCauseOf, signatureOf } from "../failures/root-cause.js";
 import { orAddress } from "../status/reply-values.js";
 
 /** All fields must hold, and an empty list matches nothing. It is plain JSON, so that a scan can carry it. */
@@ -20,6 +21,8 @@ export interface InstanceFilter {
   readonly completedTimeTo?: string;
   /** Text in the output of a Failed instance, in any letter case. */
   readonly errorContains?: string;
+  /** Of a group of a triage. */
+  readonly signature?: string;
 }
 
 /** What the partition key of every match starts with. */
@@ -40,7 +43,8 @@ function timeRange(column: string, from: string | undefined, to: string | undefi
  * narrows the rows: `selects` decides.
  */
 export function conditionsOf(filter: InstanceFilter): Condition[] {
-  const statuses = filter.errorContains === undefined ? [...new Set(filter.runtimeStatus)] : ["Failed"];
+  const byFailure = filter.errorContains !== undefined || filter.signature !== undefined;
+  const statuses = byFailure ? ["Failed"] : [...new Set(filter.runtimeStatus)];
   return [
     ...(statuses.length > 0 ? [{ anyOf: statuses.map((status) => equals("RuntimeStatus", status)) }] : []),
     ...timeRange("CreatedTime", filter.createdTimeFrom, filter.createdTimeTo),
@@ -53,7 +57,7 @@ function within(time: string | undefined, from: string | undefined, to: string |
   return (from === undefined || at >= Date.parse(from)) && (to === undefined || at <= Date.parse(to));
 }
 
-/** An output that is still in its blob contains nothing: `selects` loads it. Entities never match. */
+/** It leaves to `selects` the signature, and an output that is still in its blob. Entities never match. */
 export function matches(filter: InstanceFilter, row: InstanceState): boolean {
   const { instanceIds, instanceIdPrefix = "", name, runtimeStatus, errorContains } = filter;
   const error = row.runtimeStatus === "Failed" && typeof row.output === "string" ? row.output : undefined;
@@ -69,15 +73,15 @@ export function matches(filter: InstanceFilter, row: InstanceState): boolean {
   );
 }
 
-/** `matches`, with a large error read from its blob where that decides. */
+/** `matches`, with a large error read from its blob, and the history read, where that decides. */
 export async function selects(hub: TaskHub, filter: InstanceFilter, row: InstanceState): Promise<boolean> {
   const decides =
     filter.errorContains !== undefined &&
     row.runtimeStatus === "Failed" &&
     typeof row.output === "object" &&
     matches({ ...filter, errorContains: undefined }, row);
-  return matches(
-    filter,
-    decides ? { ...row, output: await orAddress(hub, hub.payloads.read(row.output)) } : row,
-  );
+  const loaded = decides ? { ...row, output: await orAddress(hub, hub.payloads.read(row.output)) } : row;
+  if (!matches(filter, loaded)) return false;
+  if (filter.signature === undefined) return true;
+  return row.runtimeStatus === "Failed" && signatureOf(await rootCauseOf(hub, row)) === filter.signature;
 }

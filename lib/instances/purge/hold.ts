@@ -120,6 +120,7 @@ export async function takeHold(
   instanceId: string,
   stored: StoredInstance,
   removeJournals: RemoveJournals,
+  signature?: string,
 ): Promise<Hold> {
   const { sentinel: before, progress } = stored;
   const receipts = hub.kind === "own" ? hub.receipts : undefined;
@@ -136,7 +137,7 @@ export async function takeHold(
     revision: nextRevision(hub.runtime.now(), before?.revision, stored.row?.revision),
     edition: stored.row?.startId,
     takeovers: 0,
-    checkpoint: { length: 0, heldBy: purgeHold },
+    checkpoint: { length: 0, heldBy: purgeHold, signature: signature ?? before?.checkpoint?.signature },
   });
   try {
     await removeJournals(hub, instanceId);

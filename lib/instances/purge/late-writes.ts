@@ -30,7 +30,7 @@ async function removeLateHistory(
   const { histories, payloads, runtime } = hub;
   if (isHeld(sentinel)) {
     // A purge's hold is an insert too, where there was no history. With nothing under it, it guards nothing.
-    if (hasRow) return false;
+    if (hasRow && isHeldByPurge(sentinel)) return false;
     await histories.erase(instanceId, sentinel);
     return true;
   }
@@ -52,14 +52,19 @@ async function removeLateHistory(
   return true;
 }
 
+/** An import's hold is an insert as well, under the id of the start that it brings. */
+async function isNeeded(hub: TaskHub, instanceId: string, hold: Sentinel): Promise<boolean> {
+  // A purge that has rows left to delete must keep its Instances row, by which a repeat finds it.
+  if (isHeldByPurge(hold)) return hub.histories.hasEventRows(instanceId);
+  return !(await hub.purgeMarks.has(instanceId, hold.executionId));
+}
+
 /** Tells whether what the caller has read may have changed. A new instance under the id is left alone. */
 export async function removeLateWrites(hub: TaskHub, instanceId: string): Promise<boolean> {
   if (hub.kind !== "own") return false;
   const row = await hub.instances.get(instanceId);
   const sentinel = await hub.histories.sentinel(instanceId);
-  // A purge that has rows left to delete must keep its Instances row, by which a repeat finds it.
-  if (isHeld(sentinel) && (!isHeldByPurge(sentinel) || (await hub.histories.hasEventRows(instanceId))))
-    return false;
+  if (sentinel && isHeld(sentinel) && (await isNeeded(hub, instanceId, sentinel))) return false;
   try {
     const rowWasLate = row !== undefined && (await removeLateRow(hub, row));
     const hasRow = row !== undefined && !rowWasLate;

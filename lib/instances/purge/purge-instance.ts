@@ -7,7 +7,7 @@ import { selects, type InstanceFilter } from "../list/filter.js";
 import { dropOvertakenHold } from "./overtaken-hold.js";
 import { erase } from "./erase.js";
 import { heldByOperation, isRefusal, readStored, takeHold, type Hold, type RemoveJournals } from "./hold.js";
-import { reasonToKeep, type KeepReason, type PurgeRule } from "./keep-reasons.js";
+import { reasonToKeep, type KeepReason, type PurgeRule, type StoredInstance } from "./keep-reasons.js";
 
 const attempts = 8;
 const childrenAtOnce = 4;
@@ -44,8 +44,17 @@ export class PurgeRun {
     return this.descendants.mayRemain;
   }
 
-  async purge(instanceId: string, rule: Partial<PurgeRule> = {}): Promise<PurgeOutcome> {
-    const hold = await this.hold(instanceId, { endedOnly: this.options.filter !== undefined, ...rule });
+  /** `waiting` are the descendants that go after it. */
+  async purge(
+    instanceId: string,
+    rule: Partial<PurgeRule> = {},
+    waiting: readonly string[] = [],
+  ): Promise<PurgeOutcome> {
+    const hold = await this.hold(
+      instanceId,
+      { endedOnly: this.options.filter !== undefined, ...rule },
+      waiting,
+    );
     if (typeof hold === "string") return hold;
     if (this.options.recursive && !(await this.purgeChildren(instanceId))) return "unfinished";
     await erase(this.options.hub, instanceId, hold);
@@ -53,7 +62,11 @@ export class PurgeRun {
     return "purged";
   }
 
-  private async hold(instanceId: string, rule: PurgeRule): Promise<Hold | PurgeOutcome> {
+  private async hold(
+    instanceId: string,
+    rule: PurgeRule,
+    waiting: readonly string[],
+  ): Promise<Hold | PurgeOutcome> {
     const { hub, filter, removeJournals } = this.options;
     for (let attempt = 1; ; attempt++) {
       let stored = await readStored(hub, instanceId);
@@ -61,20 +74,37 @@ export class PurgeRun {
         stored = await readStored(hub, instanceId);
       const { row, sentinel } = stored;
       if (!row && !sentinel && !(await hub.histories.hasEventRows(instanceId))) return "absent";
-      const chosen = !filter || rule.parentId !== undefined || (row && (await selects(hub, filter, row)));
+      const chosen = rule.parentId !== undefined || (await this.selects(stored));
       const reason = chosen ? reasonToKeep(stored, rule) : "no-match";
       if (reason === "held" && !filter) throw heldByOperation(instanceId);
       if (reason) return reason;
+      if (attempt === 1 && rule.parentId === undefined)
+        await this.purgeParentFirst(stored, [...waiting, instanceId]);
       // Reached twice: as a match and as a child, or through ids that were used again in a circle.
       if (attempt === 1 && this.begun.has(instanceId)) return "absent";
       this.begun.add(instanceId);
       try {
-        return await takeHold(hub, instanceId, stored, removeJournals);
+        return await takeHold(hub, instanceId, stored, removeJournals, filter?.signature);
       } catch (error) {
         if (filter && isRefusal(error)) return "held";
         if (!(error instanceof WriteConflictError) || attempt === attempts) throw error;
       }
     }
+  }
+
+  /** A hold hides the history that a signature is read from, so a purge that was cut short has noted it. */
+  private async selects({ row, sentinel }: StoredInstance): Promise<boolean> {
+    const { hub, filter } = this.options;
+    if (!filter || !row) return !filter;
+    const noted = sentinel?.checkpoint?.signature === filter.signature;
+    return selects(hub, noted ? { ...filter, signature: undefined } : filter, row);
+  }
+
+  /** A parent that failed because of its child has the child's signature only while the child is there. */
+  private async purgeParentFirst({ progress }: StoredInstance, waiting: readonly string[]): Promise<void> {
+    const parentId = progress?.start?.parent?.OrchestrationInstance.InstanceId;
+    if (this.options.filter?.signature === undefined || parentId === undefined) return;
+    if (!waiting.includes(parentId)) await this.purge(parentId, {}, waiting);
   }
 
   private async purgeChildren(parentId: string): Promise<boolean> {

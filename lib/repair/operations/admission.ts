@@ -112,7 +112,9 @@ export class Admission {
     if (latest?.fingerprint !== fingerprint) return undefined;
     if (latest.state === "running") return latest;
     const age = hub.runtime.now().getTime() - Date.parse(latest.completedTime ?? "");
-    if (latest.state === "failed" || kind === "repair" || age > repeatMilliseconds) return undefined;
+    // A second import finds its ids in use, and is told so.
+    const repeats = kind !== "repair" && kind !== "import";
+    if (latest.state === "failed" || !repeats || age > repeatMilliseconds) return undefined;
     const row = await hub.instances.get(instanceId);
     const failedAgain =
       kind === "rewind" && (row?.runtimeStatus === "Failed" || row?.runtimeStatus === "Terminated");

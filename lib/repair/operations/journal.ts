@@ -6,6 +6,7 @@ import type { TaskHub } from "../../hub/hub.js";
 import type { Container } from "../../storage/ports.js";
 import { eachPage } from "../../storage/rows.js";
 import type { ChildBackup, FamilyChange, HistorySwitch } from "../planning/change.js";
+import type { Arrival } from "../transfer/plan-import.js";
 import { operationsFormat } from "./records.js";
 
 const blobsAtOnce = 8;
@@ -19,26 +20,30 @@ export interface OperationWork extends Omit<FamilyChange, "plan" | "copies"> {
   readonly data?: unknown;
   /** For an undo: the journal whose copies of blobs go back to the hub. */
   readonly restores?: string;
+  /** For an import. */
+  readonly arrivals?: readonly Arrival[];
 }
 
 /** The work without its rows, which lie in a folder for each instance so that a purge can take them. */
-export interface Outline extends Omit<OperationWork, "switches"> {
+export interface Outline extends Omit<OperationWork, "switches" | "arrivals"> {
   readonly switched: readonly string[];
+  readonly imported?: readonly string[];
 }
 
-export function outlineOf({ switches, copies, ...rest }: OperationWork): Outline {
+export function outlineOf({ switches, copies, arrivals, ...rest }: OperationWork): Outline {
   return {
     ...rest,
     copies: copies?.map((backup) => ({ ...backup, before: undefined })),
     switched: switches.map(({ instanceId }) => instanceId),
+    imported: arrivals?.map(({ instanceId }) => instanceId),
   };
 }
 
 /** Every instance that the operation holds, the topmost of the family first. */
 export function instancesOf(instanceId: string, outline: Outline | undefined): string[] {
-  const { switched = [], ties = [], stops = [], copies = [] } = outline ?? {};
+  const { switched = [], imported = [], ties = [], stops = [], copies = [] } = outline ?? {};
   const children = [...ties, ...stops, ...copies].map((child) => child.instanceId);
-  return [...new Set([...switched, instanceId, ...children])];
+  return [...new Set([...switched, instanceId, ...imported, ...children])];
 }
 
 /** Folders start with their day, so that what a crash left without a record expires too. */
@@ -69,7 +74,9 @@ export class Journal {
       if (content) await this.container.put(`${folderOf(folder, instanceId)}/${derivedId(blob)}`, content);
     };
     await forAll(blobs, copy, blobsAtOnce);
-    await forAll(parts, (part) => this.put(rowsOf(folder, part.instanceId), part));
+    await forAll([...parts, ...(work.arrivals ?? [])], (part) =>
+      this.put(rowsOf(folder, part.instanceId), part),
+    );
     await this.put(`${folder}/outline`, outlineOf(work));
   }
 
@@ -81,9 +88,12 @@ export class Journal {
   async read(folder: string): Promise<OperationWork | undefined> {
     const outline = await this.outline(folder);
     if (!outline) return undefined;
-    const { switched, ...rest } = outline;
+    const { switched, imported = [], ...rest } = outline;
     const switches = await forAll(switched, (id) => this.get<HistorySwitch>(rowsOf(folder, id)));
-    return switches.every((change) => change !== undefined) ? { ...rest, switches } : undefined;
+    const arrivals = await forAll(imported, (id) => this.get<Arrival>(rowsOf(folder, id)));
+    const isWhole =
+      switches.every((part) => part !== undefined) && arrivals.every((part) => part !== undefined);
+    return isWhole ? { ...rest, switches, arrivals } : undefined;
   }
 
   /** One instance's part. Nothing if the operation did not switch its history. */

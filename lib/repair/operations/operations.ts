@@ -1,9 +1,10 @@
 import type { Page } from "../../api/replies/common.js";
+import type { ImportPlan } from "../../api/replies/exports.js";
 import type { Operation } from "../../api/replies/operations.js";
 import type { RewindPlan } from "../../api/replies/rewinds.js";
 import type { RewindRequest, UndoRequest } from "../../api/rewind-options.js";
 import { forAll } from "../../util/concurrency.js";
-import { invalid } from "../../util/errors.js";
+import { conflict, invalid } from "../../util/errors.js";
 import type { Registry } from "../../engine/registry.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { ownNames } from "../../hub/names.js";
@@ -18,6 +19,8 @@ import {
   requireWritable,
   unknownOperation,
 } from "../refusals.js";
+import type { Family } from "../transfer/document.js";
+import { planImport } from "../transfer/plan-import.js";
 import { restoresOf } from "../undo/histories-to-restore.js";
 import { planRepairUndo, planStatusUndo, type JournalledRepair } from "../undo/plan-repair-undo.js";
 import { planRestores } from "../undo/plan-undo.js";
@@ -41,7 +44,7 @@ export interface OperationsOptions {
   readonly journalDays: number;
 }
 
-/** Rewinds, undos and repairs: each journalled first, holding its instances, and finished after any crash. */
+/** Rewinds, undos, repairs and imports: each journalled first, holding its instances, and finished after any crash. */
 export class Operations {
   private readonly records: Records;
   private readonly journal: Journal;
@@ -101,6 +104,24 @@ export class Operations {
     return this.submit({ hub, kind: "undo", instanceId, reason, undoes, request, origin, plan });
   }
 
+  /** What `import` would do, with the same refusals. It writes nothing. */
+  async planImport(family: Family): Promise<ImportPlan> {
+    return (await planImport(this.options.hub, this.options.registry, family)).plan;
+  }
+
+  /** Into our own hub: all of the family, or none of it. */
+  import(family: Family, given?: string, origin: Origin = {}): Promise<Operation> {
+    const { hub, registry } = this.options;
+    const { instanceId, checksum, source } = family;
+    const plan = async (): Promise<OperationWork> => ({
+      ...(await planImport(hub, registry, family)),
+      switches: [],
+      stops: [],
+    });
+    const reason = given ?? `Import from hub ${source.taskHub}`;
+    return this.submit({ hub, kind: "import", instanceId, reason, request: { checksum }, origin, plan });
+  }
+
   onRepair(step: RepairStep): void {
     this.runner.repair = step;
   }
@@ -157,6 +178,11 @@ export class Operations {
     await this.retention.expire(new Date(began - journalDays * dayMilliseconds), running, overdue);
   }
 
+  /** Whether a running operation has locked the instance. */
+  async holds(hub: TaskHub, instanceId: string): Promise<boolean> {
+    return (await this.records.latest(hub.alias, instanceId))?.state === "running";
+  }
+
   /** For a purge, before it deletes anything. It refuses while a rewind or an undo holds the instance. */
   forget(hub: TaskHub, instanceId: string): Promise<void> {
     return this.retention.forget(hub.alias, instanceId);
@@ -177,6 +203,14 @@ export class Operations {
     const record = operationIdPattern.test(id) ? await this.records.get(id) : undefined;
     if (!record) throw unknownOperation(id, this.options.journalDays);
     if (record.forgotten) throw replacedSince(record.instanceId);
+    if (record.kind === "import") {
+      const message = `Operation ${id} is an import, which replaced nothing that could be put back.`;
+      throw conflict(
+        "not-undoable",
+        message,
+        `To remove what it brought, purge "${record.instanceId}" recursively.`,
+      );
+    }
     if (record.state === "running") throw notUndoable(id, "is still running");
     if (record.stage !== "switching") throw notUndoable(id, "failed before it changed anything");
     return record;

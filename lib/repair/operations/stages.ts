@@ -7,6 +7,8 @@ import { unlessLost } from "../../storage/errors.js";
 import type { StatusChange } from "../planning/change.js";
 import { instancesAtOnce } from "../planning/family.js";
 import { busy, movedSincePlan } from "../refusals.js";
+import { idsInUse } from "../transfer/plan-import.js";
+import { HistoryImporter } from "./import-history.js";
 import { relinkChild } from "./relink-child.js";
 import { instancesOf, outlineOf, type Journal, type OperationWork } from "./journal.js";
 import type { RepairStep } from "./operation.js";
@@ -47,12 +49,13 @@ export class Stages {
       case "locking":
         return this.lock(record);
       case "taking":
-        return this.take(record);
+        return record.kind === "import" ? this.takeIds(record) : this.take(record);
       case "switching":
         if (this.options.work.status) return this.restoreStatus(record, this.options.work.status);
         return record.kind === "repair" ? this.repair(record) : this.finish(record);
       case "releasing":
         await forAll(this.switchers(record), (switcher) => switcher.release(), instancesAtOnce);
+        await forAll(this.importers(record), (importer) => importer.release(), instancesAtOnce);
         return { state: "failed" };
       default:
         return unreachable(record.stage);
@@ -62,6 +65,11 @@ export class Stages {
   private switchers({ id }: RecordFields): HistorySwitcher[] {
     const { hub, work } = this.options;
     return work.switches.map((change) => new HistorySwitcher(hub, change, id));
+  }
+
+  private importers({ id }: RecordFields): HistoryImporter[] {
+    const { hub, work } = this.options;
+    return (work.arrivals ?? []).map((arrival) => new HistoryImporter(hub, arrival, id));
   }
 
   // Two operations on one family both begin at its top, so exactly one of them gets through.
@@ -91,6 +99,15 @@ export class Stages {
       : { stage: "releasing", error: errorOf(movedSincePlan(lost)) };
   }
 
+  private async takeIds(record: OperationRecord): Promise<RecordChanges> {
+    const take = async (importer: HistoryImporter): Promise<string[]> =>
+      (await importer.take()) ? [] : [importer.arrival.instanceId];
+    const lost = (await forAll(this.importers(record), take, instancesAtOnce)).flat();
+    return lost.length === 0
+      ? { stage: "switching", error: undefined }
+      : { stage: "releasing", error: errorOf(idsInUse(this.options.hub, lost)) };
+  }
+
   private async finish(record: OperationRecord): Promise<RecordChanges> {
     const { hub, work, stopper } = this.options;
     const errors: unknown[] = [];
@@ -103,10 +120,11 @@ export class Stages {
     await forAll(work.stops, (child) => stopper.stop(child).catch(noteConflict), instancesAtOnce);
     await forAll(this.switchers(record), (switcher) => switcher.releaseLocks(), instancesAtOnce);
     await forAll(this.switchers(record), (switcher) => switcher.rewrite(), instancesAtOnce);
+    await forAll(this.importers(record), (importer) => importer.write(), instancesAtOnce);
     // Before any wake-up: an ordinary episode of the official runtime never writes the status.
     await forAll(this.switchers(record), (switcher) => switcher.publish(), instancesAtOnce);
     await forAll(work.ties, (each) => relinkChild(hub, each, record.id).catch(noteConflict), instancesAtOnce);
-    const messages = work.switches.flatMap((change) => change.letters);
+    const messages = [...work.switches, ...(work.arrivals ?? [])].flatMap(({ letters }) => letters);
     await hub.queues.sendAll(
       messages.map(({ message, dueAt }) => ({ message, dueAt: dueAt ? new Date(dueAt) : undefined })),
     );

@@ -1,15 +1,13 @@
 import type { Rerun } from "../../api/replies/rewinds.js";
 import { forAll } from "../../util/concurrency.js";
 import { entityIdOf } from "../../history/entities/address.js";
-import { isForEntity, requestIn, responseIn, type EntityRequest } from "../../history/entities/messages.js";
+import { isForEntity, requestIn, type EntityRequest } from "../../history/entities/messages.js";
 import { requestsIn } from "../../history/entities/state.js";
 import { ticksOf, timeOfTicks } from "../../history/entities/ticks.js";
 import type { SentRow } from "../../history/entities/traffic.js";
-import type { EventRaised, EventSent, FailureDetails, HistoryEvent } from "../../history/events.js";
-import { plainFailure } from "../../history/failures.js";
+import type { EventSent, HistoryEvent } from "../../history/events.js";
 import type { EntityCall } from "../../history/tasks.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { MissingBlobError, type Payloads } from "../../hub/payloads.js";
 import { readEntity } from "../../instances/entities/read.js";
 
 export function isRelease(event: HistoryEvent | undefined): boolean {
@@ -23,37 +21,6 @@ export function operationOf(request: EntityRequest | undefined): string {
 export function entityRerun(event: EventSent): Rerun {
   const name = isRelease(event) ? "release" : operationOf(requestIn(event));
   return { type: "entity", name, taskId: event.taskId, instanceId: event.instanceId };
-}
-
-function failureIn(response: EventRaised): FailureDetails | undefined {
-  const { exceptionType, failureDetails, result = "" } = responseIn(response);
-  return failureDetails ?? (exceptionType === undefined ? undefined : plainFailure(exceptionType, result));
-}
-
-/** In the order of their rows. A row whose blob is missing is taken as it is. */
-export async function entityCallsOf(
-  payloads: Payloads,
-  events: readonly HistoryEvent[],
-): Promise<EntityCall[]> {
-  const loaded = <E extends HistoryEvent>(event: E): Promise<E> =>
-    payloads.load(event).catch((error: unknown) => {
-      if (error instanceof MissingBlobError) return event;
-      throw error;
-    });
-  const sent = events.flatMap((event, index) => (isForEntity(event) ? { index, event } : []));
-  const calls = new Map<string, EntityCall>();
-  for (const { index, event } of await forAll(sent, async (row) => ({
-    ...row,
-    event: await loaded(row.event),
-  }))) {
-    const request = requestIn(event);
-    if (request) calls.set(request.id.toLowerCase(), { index, event, request });
-  }
-  for (const [index, event] of events.entries()) {
-    const call = event.type === "EventRaised" && calls.get(event.name.toLowerCase());
-    if (call) call.response ??= { index, failure: failureIn(await loaded(event)) };
-  }
-  return [...calls.values()];
 }
 
 /** The calls that wait for a response. A lock request is never issued again: the point moves to before it. */

@@ -7,7 +7,7 @@ import type { History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { InstanceRow } from "../../hub/tables/instances.js";
 import { purgeHold, type Sentinel } from "../../hub/tables/sentinel.js";
-import { entityCallsOf } from "./entities.js";
+import { entityCallsOf } from "../../hub/entity-calls.js";
 import * as refuse from "../refusals.js";
 import {
   isAwaitedChild,

@@ -62,7 +62,7 @@ export class CodeChecks {
     if (!replayed) {
       const message = `Respool does not have the orchestrator "${start.name}", so the new history was not replayed against its code.`;
       builder.warn(id, "not-replayed", message);
-    } else if (ends && amended && replayed.fails) {
+    } else if (ends && amended && replayed.failure) {
       builder.warn(id, "ends-again", "With this change, the code fails without calling anything.");
     } else if (ends && !amended && !progress.isLive) {
       const message =

@@ -1,18 +1,15 @@
 import type { RewindPlan } from "../../api/replies/rewinds.js";
 import type { HistoryChange, Step, Steps } from "../../api/replies/steps.js";
-import { forAll } from "../../util/concurrency.js";
-import { isEnding, isEntityId, isFailure, type HistoryEvent } from "../../history/events.js";
-import type { Past } from "../../history/failure-cause.js";
-import { tasksOf } from "../../history/tasks.js";
+import { isEntityId, type HistoryEvent } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { keyOf, rowKeyOf } from "../../hub/names.js";
 import { eventOf } from "../../hub/tables/event-rows.js";
 import { versionOf } from "../../hub/tables/histories.js";
-import { loadForShow, shownHistory } from "../../instances/status/history-page.js";
+import { shownHistory } from "../../instances/status/history-page.js";
+import { pastOf } from "../../instances/status/read-past.js";
 import { isEntity } from "../../instances/unknown-instance.js";
 import type { PastChange } from "../operations/operation.js";
 import type { Operations } from "../operations/operations.js";
-import { entityCallsOf } from "../planning/entities.js";
 import { inOrder, stepsOf } from "./steps.js";
 
 /** Each costs a read of the history that it replaced. */
@@ -23,22 +20,6 @@ const identityOf = ({ type, timestamp }: HistoryEvent, index: number): string =>
   `${index} ${type} ${timestamp}`;
 const startTimeOf = (events: readonly HistoryEvent[]): string | undefined =>
   events.find(({ type }) => type === "ExecutionStarted")?.timestamp;
-
-/** Large errors are loaded, and no other payloads. */
-async function pastOf(hub: TaskHub, stored: readonly HistoryEvent[]): Promise<Past> {
-  const events = [...stored];
-  const isError = (event: HistoryEvent): boolean =>
-    isFailure(event) || (isEnding(event) && event.status === "Failed");
-  const large = [...stored.entries()].filter(([, event]) => event.blobs && isError(event));
-  await forAll(
-    large,
-    async ([index, event]) => (events[index] = (await loadForShow(hub, event, ["Details"])).event),
-    8,
-  );
-  const linked = hub.kind === "own" || events.some((event) => "retryOf" in event);
-  const tasks = tasksOf(events, linked ? "linked" : "guessed");
-  return { events, tasks, entityCalls: await entityCallsOf(hub.payloads, events) };
-}
 
 function describe({ operation }: PastChange, instanceId: string): HistoryChange {
   const { id, kind, reason, caller, createdTime, plan } = operation;

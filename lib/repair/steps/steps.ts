@@ -1,8 +1,8 @@
 /** A history as the steps that a person would name. */
 import type { Attempt, Step } from "../../api/replies/steps.js";
-import { errorSummary } from "../../history/error-summary.js";
+import { errorOf, errorSummary } from "../../history/error-summary.js";
 import { dueTimeOf, failureText, isEnding, isFailure } from "../../history/events.js";
-import type { Ending, Failure, FailureDetails, HistoryEvent } from "../../history/events.js";
+import type { Ending, Failure, HistoryEvent } from "../../history/events.js";
 import type { Past } from "../../history/failure-cause.js";
 import { isChild, isTimer, type EntityCall, type HistoryTask } from "../../history/tasks.js";
 import { operationOf } from "../planning/entities.js";
@@ -18,12 +18,8 @@ export interface StepsRequest extends Past {
 
 const longestError = 1000;
 
-function inShort(failure: FailureDetails | undefined, text = ""): string {
-  return errorSummary(failure?.ErrorMessage ? failureText(failure) : text).slice(0, longestError);
-}
-
-function errorOf(event: Failure | Ending): string {
-  return inShort(event.failure, isFailure(event) ? event.reason : event.result);
+function inShort(event: Failure | Ending): string {
+  return errorOf(event).slice(0, longestError);
 }
 
 function attemptOf(task: HistoryTask, unanswered: Attempt["outcome"]): Attempt {
@@ -35,7 +31,7 @@ function attemptOf(task: HistoryTask, unanswered: Attempt["outcome"]): Attempt {
     startTime: event.timestamp,
     endTime: result?.event.timestamp,
     outcome: failed ? "failed" : result ? "succeeded" : unanswered,
-    error: failed && errorOf(failed),
+    error: failed && inShort(failed),
     instanceId: isChild(task) ? task.event.instanceId : undefined,
   };
 }
@@ -87,7 +83,7 @@ function entityStep(
     startTime: event.timestamp,
     endTime: response && past.events[response.index]?.timestamp,
     outcome: request.signal ? undefined : response?.failure ? "failed" : response ? "succeeded" : unanswered,
-    error: response?.failure && inShort(response.failure),
+    error: response?.failure && errorSummary(failureText(response.failure)).slice(0, longestError),
   };
 }
 
@@ -98,7 +94,7 @@ function endStep(ending: Ending, index: number, discarded: boolean): Step {
     return {
       ...step,
       outcome: "failed",
-      error: errorOf(ending),
+      error: inShort(ending),
       failure: discarded ? ending.failure : undefined,
     };
   const stopped = status === "Terminated" || status === "Canceled";

@@ -20,13 +20,13 @@ export const statusColumns = [
   "ScheduledStartTime",
 ];
 
-export function instancesSource({ instances }: TaskHub, filter: InstanceFilter): TableSource {
+export function instancesSource(
+  { instances }: TaskHub,
+  filter: InstanceFilter,
+  { withErrors = (filter.errorContains ?? filter.signature) !== undefined } = {},
+): TableSource {
   // An entity's custom status says whether it is locked.
-  const select = [
-    ...statusColumns,
-    "CustomStatus",
-    ...(filter.errorContains === undefined ? [] : ["Output"]),
-  ];
+  const select = [...statusColumns, "CustomStatus", ...(withErrors ? ["Output"] : [])];
   return { table: instances.table, where: conditionsOf(filter), select };
 }
 

@@ -73,6 +73,8 @@ export interface SystemDriver<Item = unknown, Parameters = unknown> {
   followUp?(item: Item, step: SystemStep<Item, Parameters>): Promise<void>;
   /** Gets one page of the results of the scan named by `resultsOf`. They count as `rows`. */
   earlierResults?(results: readonly unknown[], step: SystemStep<Item, Parameters>): Promise<void> | void;
+  /** Turns all that the steps have emitted so far into the results that a reader gets. */
+  readonly combine?: (emitted: AsyncIterable<unknown>) => Promise<readonly unknown[]>;
   /** Called when the scan has completed, failed or been cancelled: once, unless a crash repeats it. */
   ended?(status: ScanStatus, parameters: Parameters): Promise<void> | void;
 }

@@ -45,12 +45,13 @@ describe.for(outOfProcessKinds)("a hub of the %s worker", (kind) => {
     await stage.break("Ship");
     await stage.runTo("Failed", steps);
     const list = await run("list", "--prefix", stage.id, "--status", "failed");
-    const history = await run("history", stage.id);
+    const history = await run("history", stage.id, "--rows");
     const plan = await run("rewind", stage.id, "--reason", "test", "--dry-run");
     expect(list).toMatch(/Z {2}[\w.]+: Ship is down\n$/);
     const failures = history.split("\n").filter((line) => line.includes("Failed"));
     expect(failures).not.toEqual([]);
     for (const line of failures) expect(line).toMatch(/( {2}|Failed )(\w+: )?Ship is down$/);
+    expect(await run("history", stage.id)).toMatch(/ end +Failed +([\w.]+: )*Ship is down\n$/);
     expect(plan).toContain(`, ${point}\n`);
   });
 

@@ -92,7 +92,7 @@ test("the plan of a repeated undo does not claim to discard the rows that it res
     await rig.rest();
     return plan.instances[0].discarded.map(({ type }) => type);
   };
-  expect([await discarded(), await discarded()]).toEqual([["TaskCompleted"], []]);
+  expect([await discarded(), await discarded()]).toEqual([["TaskCompleted", "ExecutionCompleted"], []]);
 });
 
 test("an undo at any moment of the second run brings the first children back", async () => {

@@ -239,7 +239,12 @@ export function operationTests(scene: Scene, loseBlobs?: (id: string) => Promise
 
     expect(refusal(await scene.api.post(`operations/${rewind.id}/undo`, {}))).toEqual([409, "new-results"]);
     const { plan } = await scene.api.job(`operations/${rewind.id}/undo`, { dryRun: true });
-    expect(plan.instances[0].discarded.map(({ name }) => name)).toEqual(["echo", "echo", "step"]);
+    expect(plan.instances[0].discarded.map(({ name, type }) => name ?? type)).toEqual([
+      "echo",
+      "echo",
+      "step",
+      "ExecutionCompleted",
+    ]);
     await scene.api.job(`operations/${rewind.id}/undo`, { force: true });
     expect(await look()).toEqual(before);
     expect((await operationsOf(id)).map(({ kind }) => kind)).toEqual(["undo", "rewind"]);
