@@ -5,11 +5,14 @@ Respool's runbooks for PowerShell. Each throws if its job fails.
 
 .DESCRIPTION
 This is one file without parameter sets, so that Azure Automation can import it as it is. Url, Key and
-TaskHub default to RESPOOL_URL, RESPOOL_KEY and RESPOOL_TASK_HUB. RewindFailed needs TaskHub once any hub
+TaskHub default to RESPOOL_URL, RESPOOL_KEY and RESPOOL_TASK_HUB. A rewind needs TaskHub once any hub
 is attached.
 
 .EXAMPLE
 ./Invoke-Respool.ps1 RewindFailed -ErrorText 'carrier is down' -Reason 'carrier is back' -DryRun
+
+.EXAMPLE
+./Invoke-Respool.ps1 Rewind -Filter '{"instanceIds": "order-1"}' -Reason 'paid by phone' -Options '{"result": "paid"}'
 
 .EXAMPLE
 ./Invoke-Respool.ps1 Replay -InstanceId order-1
@@ -18,11 +21,16 @@ is attached.
 ./Invoke-Respool.ps1 Scan -Table Orders -Driver copy -Parameters '{"destination": "OrdersCopy"}'
 #>
 param(
-    [Parameter(Mandatory, Position = 0)] [ValidateSet('RewindFailed', 'Replay', 'Scan')] [string] $Action,
+    [Parameter(Mandatory, Position = 0)]
+    [ValidateSet('RewindFailed', 'Rewind', 'Triage', 'Steps', 'Replay', 'Verify', 'Export', 'Import', 'Retention', 'Scan')]
+    [string] $Action,
     [string] $ErrorText,
+    [string] $Filter,
+    [string] $Options,
     [string] $Reason,
     [switch] $DryRun,
     [string] $InstanceId,
+    [string] $Path,
     [string] $Table,
     [string] $Driver,
     [string] $Parameters,
@@ -92,49 +100,88 @@ function Invoke-Scan([string] $Route, [string] $Json) {
     $scan
 }
 
-function Get-Outcome($Scan) {
+# Gives these fields of each item of a paged list, as text.
+function Get-List([string] $PathAndQuery, [string] $List, [string[]] $Fields) {
     $more = ''
     do {
         # ConvertFrom-Json would turn an id that reads as a time into a date.
-        $page = [Text.Json.Nodes.JsonNode]::Parse((Invoke-Api GET "scans/$($Scan.id)/results?top=1000$more" -AsText))
-        foreach ($result in $page['results']) {
-            $outcome = [ordered] @{}
-            foreach ($name in 'instanceId', 'outcome', 'operationId', 'message') { $outcome[$name] = ($result[$name])?.ToString() }
-            [pscustomobject] $outcome
+        $page = [Text.Json.Nodes.JsonNode]::Parse((Invoke-Api GET "$PathAndQuery$more" -AsText))
+        foreach ($item in $page[$List]) {
+            $shown = [ordered] @{}
+            foreach ($name in $Fields) { $shown[$name] = ($item[$name])?.ToString() }
+            [pscustomobject] $shown
         }
         $token = ($page['continuationToken'])?.ToString()
         $more = "&continuationToken=$([uri]::EscapeDataString("$token"))"
     } while ($token)
 }
 
+function Get-Result($Scan, [string[]] $Fields = ('instanceId', 'outcome', 'operationId', 'message')) {
+    Get-List "scans/$($Scan.id)/results?top=1000" results $Fields
+}
+
+# A dry run comes first, and the real run is tied to it, so only what was listed is rewound.
+function Invoke-Rewind([string] $FilterJson) {
+    # ConvertFrom-Json would round a long number.
+    $body = [Text.Json.Nodes.JsonNode]::Parse($Options ? $Options : '{}')
+    $body.Add('filter', [Text.Json.Nodes.JsonNode]::Parse($FilterJson))
+    $body.Add('reason', [Text.Json.Nodes.JsonNode]::Parse((ConvertTo-Json $Reason)))
+    $body.Add('dryRun', [Text.Json.Nodes.JsonNode]::Parse('true'))
+    $plan = Invoke-Scan rewinds $body.ToJsonString()
+    Write-Note "Instances to rewind: $([int] $plan.counters.planned)."
+    if ($DryRun -or -not $plan.counters.planned) { return Get-Result $plan }
+    Get-Result $plan | Where-Object outcome -NE planned
+
+    $run = Invoke-Scan rewinds (ConvertTo-Json @{ fromScan = $plan.id; reason = $Reason })
+    Get-Result $run
+    Write-Note "Rewound: $([int] $run.counters.rewound). To take it back: POST scans/$($run.id)/undo"
+    if ($run.counters.failed) { throw 'Some rewinds failed.' }
+}
+
 # An option of another action must not be passed over: -DryRun would then be no dry run.
-$needs = @{ RewindFailed = 'ErrorText', 'Reason'; Replay = @('InstanceId'); Scan = 'Table', 'Driver' }[$Action]
-$takes = @{ RewindFailed = 'DryRun'; Scan = 'Parameters' }[$Action], 'Action', 'Url', 'Key', 'TaskHub'
+$needs = @{
+    RewindFailed = 'ErrorText', 'Reason'; Rewind = 'Filter', 'Reason'; Steps = 'InstanceId'; Replay = 'InstanceId'
+    Export = 'InstanceId', 'Path'; Import = 'Path'; Scan = 'Table', 'Driver'
+}[$Action]
+$optional = @{ RewindFailed = 'DryRun'; Rewind = 'DryRun', 'Options'; Retention = 'DryRun'; Scan = 'Parameters' }[$Action]
+$takes = @($needs) + @($optional) + ('Action', 'Url', 'Key', 'TaskHub')
 $common = [Management.Automation.Cmdlet]::CommonParameters
 foreach ($name in $needs) {
     if (-not $PSBoundParameters[$name]) { throw "$Action needs -$name." }
     if ($name -ne 'InstanceId' -and $PSBoundParameters[$name] -like '-*') { throw "A flag stands in place of the value of -$name." }
 }
 foreach ($name in $PSBoundParameters.Keys) {
-    if ($PSBoundParameters[$name] -and $name -notin $needs + $takes + $common) { throw "$Action does not take -$name." }
+    if ($PSBoundParameters[$name] -and $name -notin $takes + $common) { throw "$Action does not take -$name." }
 }
 
+$instanceQuery = "instanceId=$([uri]::EscapeDataString($InstanceId))"
 switch ($Action) {
-    # A dry run comes first, and the real run is tied to it, so only what was listed is rewound.
-    'RewindFailed' {
-        $filter = @{ runtimeStatus = @('Failed'); errorContains = $ErrorText }
-        $plan = Invoke-Scan rewinds (ConvertTo-Json @{ filter = $filter; reason = $Reason; dryRun = $true })
-        Write-Note "Instances to rewind: $([int] $plan.counters.planned)."
-        if ($DryRun -or -not $plan.counters.planned) { return Get-Outcome $plan }
-        Get-Outcome $plan | Where-Object outcome -NE planned
-
-        $run = Invoke-Scan rewinds (ConvertTo-Json @{ fromScan = $plan.id; reason = $Reason })
-        Get-Outcome $run
-        Write-Note "Rewound: $([int] $run.counters.rewound). To take it back: POST scans/$($run.id)/undo"
-        if ($run.counters.failed) { throw 'Some rewinds failed.' }
+    'RewindFailed' { Invoke-Rewind (ConvertTo-Json @{ runtimeStatus = @('Failed'); errorContains = $ErrorText }) }
+    'Rewind' { Invoke-Rewind $Filter }
+    'Triage' { Get-Result (Invoke-Scan triage '{}') signature, name, task, message, count, firstTime, lastTime }
+    'Steps' { Get-List "instances/-/steps?$instanceQuery" steps index, type, name, outcome, error, supplied, discardedBy }
+    'Verify' {
+        $named = Get-List 'verdicts?top=100' verdicts instanceId, outcome, row, message | Where-Object outcome -NotIn fits, gone
+        $named
+        if ($named | Where-Object outcome -NE version-waits) { throw 'Some instances would fail, or could not be read.' }
+    }
+    'Export' {
+        $null = New-Item $Path -Value (Invoke-Api GET "instances/-/export?$instanceQuery" -AsText)
+        Write-Note 'The file holds every input, result and error in full. Keep it as safe as the hub itself.'
+    }
+    'Import' {
+        $operation = Invoke-Api POST 'imports?wait=20' (Get-Content -LiteralPath $Path -Raw)
+        while ($operation.state -eq 'running') { $operation = Invoke-Api GET "operations/$($operation.id)?wait=20" }
+        $operation
+        if ($operation.state -ne 'succeeded') { throw $operation.error.message }
+    }
+    'Retention' {
+        $scan = Invoke-Scan retention (ConvertTo-Json @{ dryRun = [bool] $DryRun })
+        Get-Result $scan instanceId, expired, kept, because
+        Write-Note "Expired: $([int] $scan.counters.instancesExpired). Deleted: $([int] $scan.counters.instancesDeleted)."
     }
     'Replay' {
-        $replay = Invoke-Api POST "instances/-/replay?instanceId=$([uri]::EscapeDataString($InstanceId))" '{}'
+        $replay = Invoke-Api POST "instances/-/replay?$instanceQuery" '{}'
         $replay
         if ($replay.mismatch) { throw 'The code no longer fits the history.' }
     }

@@ -17,7 +17,8 @@ let carrierIsUp = false;
 df.app.activity("charge", { handler: () => `charge no. ${++charges}` });
 
 df.app.activity("ship", {
-  handler() {
+  handler(order: { postcode?: string } | null) {
+    if (order?.postcode === "0000") throw new Error(`There is no postcode ${order.postcode}.`);
     if (!carrierIsUp) throw new Error("The carrier is down.");
     return "shipped";
   },

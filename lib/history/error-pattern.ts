@@ -5,15 +5,11 @@ const longestPattern = 300;
 
 const stackLines = /\n\s*at [^]*/;
 const months =
-  "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?";
-const days = "mon(?:day)?|tue(?:sday)?|wed(?:nesday)?|thu(?:rsday)?|fri(?:day)?|sat(?:urday)?|sun(?:day)?";
-/** Such as `Tue, * Dec`, once the numbers have gone. */
-const dateWords = new RegExp(
-  String.raw`\b(?:(?:${days}),? )?(?:\* (?:${months})\b|(?:${months})\.? \*)`,
-  "gi",
-);
-const dayBeforeDate = new RegExp(String.raw`\b(?:${days}),? \*`, "gi");
-const dayFirst = new RegExp(String.raw`\* (?:${months})\b`, "gi");
+  "Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?";
+const days = "Mon(?:day)?|Tue(?:sday)?|Wed(?:nesday)?|Thu(?:rsday)?|Fri(?:day)?|Sat(?:urday)?|Sun(?:day)?";
+// These apply once the numbers have gone, as to `Tue, * Dec * GMT`.
+const namedMonth = new RegExp(String.raw`\* (?:${months})\b|\b(?:${months})\.? \*`, "g");
+const namedDay = new RegExp(String.raw`\b(?:${days}),? \*`, "g");
 const timeWords = /\* (?:[AP]M|UTC|GMT)\b|\* \([A-Za-z ]+ Time\)/g;
 
 /** Letters and digits, with the marks that join the parts of an id, a time or an e-mail address. */
@@ -34,9 +30,8 @@ export function errorPattern(error: string, instanceIds: readonly string[]): str
     .reduce(withoutId, text.slice(type.length))
     .replace(/\s+/g, " ")
     .replace(word, (each) => (varies.test(each) ? "*" : each))
-    .replace(dayFirst, "*")
-    .replace(dateWords, "*")
-    .replace(dayBeforeDate, "*")
+    .replace(namedMonth, "*")
+    .replace(namedDay, "*")
     .replace(timeWords, "*")
     .replace(/-?\*(?:[ ,/+-]*\*)*/g, "*");
   return (type + pattern.trim()).slice(0, longestPattern).replace(/\p{Surrogate}$/u, "");

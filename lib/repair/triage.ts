@@ -4,7 +4,7 @@ import type { FailureGroup } from "../api/replies/triage.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { InstanceRow } from "../hub/tables/instances.js";
 import { FailureGroups } from "../instances/failures/groups.js";
-import { rootCauseOf, signatureOf } from "../instances/failures/root-cause.js";
+import { rootCauseOf } from "../instances/failures/root-cause.js";
 import { keyPrefixOf, selects, type InstanceFilter } from "../instances/list/filter.js";
 import type { SystemDriver, SystemStep } from "../scan/drivers/driver.js";
 import type { Scans } from "../scan/scans.js";
@@ -41,7 +41,7 @@ async function tally(
     const cause = await rootCauseOf(hub, row);
     const time = new Date(row.completedTime ?? row.createdTime).toISOString();
     const seen = { count: 1, firstTime: time, lastTime: time, examples: [row.instanceId] };
-    groups.add({ signature: signatureOf(cause), ...cause, ...seen });
+    groups.add({ ...cause, ...seen });
     step.count("failures");
   };
   await forAll(rows, countOne, historiesAtOnce);

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Api } from "../support/api.js";
@@ -25,7 +25,7 @@ function examplesOf(page) {
 }
 
 /** An example may show a failure, so the exit code is not looked at. */
-function outputOf(command): Promise<string> {
+function outputOf(host, command): Promise<string> {
   const script = command
     .replace("npx respool", '"$NODE" dist/lib/cli/main.js')
     .replace("http://127.0.0.1:7071/api", host.url);
@@ -35,21 +35,40 @@ function outputOf(command): Promise<string> {
   });
 }
 
-const withoutIds = (text) => text.replaceAll(/[0-9a-f]{32}/g, "ID");
+/** Without what differs from run to run, which includes the width of a column. */
+const masked = (text) =>
+  text
+    .replaceAll(/[0-9a-f]{32}|\[[0-9a-f]{8}\]/g, "ID")
+    .replaceAll(/\d{4}-\d\d-\d\dT[\d:]{8}Z|\b[\d.]+ (ms|s|a second)\b/g, "TIME")
+    .replaceAll(/ +/g, " ");
 
-test("the manual's examples run as written, and print the lines that they show", async () => {
+async function runExamples(host, pages) {
   for (const page of pages) {
     const examples = examplesOf(page);
     expect(examples, page).not.toEqual([]);
     for (const [command, ...shown] of examples) {
       // Only a terminal is asked, so --yes stands in for the answer.
       const asks = shown.some((line) => question.test(line));
-      const output = withoutIds(await outputOf(asks ? `${command} --yes` : command));
+      const output = masked(await outputOf(host, asks ? `${command} --yes` : command));
       for (const line of shown.filter((line) => !question.test(line))) {
-        expect(output.split("\n"), `${page}: ${command}\n${output}`).toContain(withoutIds(line));
+        expect(output.split("\n"), `${page}: ${command}\n${output}`).toContain(masked(line));
       }
     }
   }
+}
+
+test("the manual's examples run as written, and print the lines that they show", () =>
+  runExamples(host, pages));
+
+test("so does the incident, from an empty hub", async ({ onTestFinished }) => {
+  const empty = await startHost({ app: "dist/functions/samples/index.js" });
+  onTestFinished(async () => {
+    rmSync(join(projectFolder, "order-4.respool.json"), { force: true });
+    await empty.stop();
+  });
+  await runExamples(empty, ["docs/incident.md"]);
+  for (const id of ["order-1", "order-2", "order-4"])
+    expect((await new Api(empty).ended(id)).runtimeStatus).toBe("Completed");
 });
 
 test("the approval sample waits for its event", async () => {

@@ -35,6 +35,7 @@ beforeAll(async () => {
   const env = {
     RESPOOL_SCAN_TABLES: "Respool*",
     RESPOOL_COPY_DESTINATIONS: "*",
+    RESPOOL_RETENTION: "Completed=30d",
     WEBSITE_AUTH_ENABLED: "True",
   };
   host = await startCheckedHost({ storage: azurite, key, env });
@@ -247,6 +248,19 @@ describe.concurrent("routes", () => {
     await api.reaches("bulk-1", "Completed");
     expect((await api.job(`scans/${real.id}/undo`, { force: true })).state).toBe("completed");
     await api.reaches("bulk-1", "Failed");
+  });
+
+  test("failures are grouped, code is verified, a family is moved, and retention is previewed", async () => {
+    await api.run("echo", "flaky incident", "incident");
+    const filter = { instanceIds: "incident" };
+    const [{ signature }] = await api.results((await api.job("triage", { filter })).id);
+    const { verdicts } = await ok(api.get("verdicts", { ...filter, signature, runtimeStatus: "Failed" }));
+    expect(verdicts).toEqual([{ instanceId: "incident", name: "echo", outcome: "fits" }]);
+    const document = await ok(api.get("instances/incident/export"));
+    await ok(api.delete("instances/incident"));
+    expect(await ok(api.post("imports", document, { dryRun: true }))).toHaveProperty("plan.instances.0.rows");
+    expect(await api.job("imports", document)).toMatchObject({ kind: "import", state: "succeeded" });
+    expect(await api.job("retention", { dryRun: true })).toMatchObject({ state: "completed", results: 0 });
   });
 
   test("an entity is signalled, read, listed and deleted", async () => {

@@ -24,7 +24,7 @@ test.each([
   ["POST", "{kind}/{id}/undo", ["start", "undo", "bulk_undo", "signal_entity"]],
   ["GET", "{id:int}", []],
   ["GET", "{word:regex(^h)}", ["health"]],
-  ["GET", "{word:regex(\\Ahealth\\z)}/x/y", []],
+  ["GET", "{word:regex(\\Ahealth\\z)}/x/y/z", []],
   ["GET", "poison/{word:regex((?i)a)?}", ["list_poison"]],
   ["GET", "{file}.css", []],
   ["GET", "{file}.json", ["openapi"]],

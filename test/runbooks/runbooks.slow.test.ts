@@ -1,5 +1,8 @@
 import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { connectStorage } from "../../lib/storage/connect.js";
 import { Api, ok } from "../support/api.js";
@@ -11,7 +14,11 @@ let azurite, host, api, env, storage;
 
 beforeAll(async () => {
   azurite = await startAzurite();
-  const tables = { RESPOOL_SCAN_TABLES: "*", RESPOOL_COPY_DESTINATIONS: "*" };
+  const tables = {
+    RESPOOL_SCAN_TABLES: "*",
+    RESPOOL_COPY_DESTINATIONS: "*",
+    RESPOOL_RETENTION: "Completed=1d",
+  };
   host = await startHost({ storage: azurite, app: "test/runbooks/app.js", key: "k3y==", env: tables });
   api = new Api(host);
   env = { RESPOOL_URL: host.url, RESPOOL_KEY: "k3y==" };
@@ -71,6 +78,43 @@ describe.concurrent.for(Object.entries(runbooks))("the %s runbook", ([kind, runb
     for (const id of ids) expect((await api.ended(id)).output).toBe("shipped");
     expect((await api.status(`${kind}-other`)).runtimeStatus).toBe("Failed");
     expect(await runbook.rewindFailed(env, error)).toMatchObject({ code: 0, results: [] });
+  });
+
+  test("handles an incident: triage, export, a supplied result, steps, import, verify and retention", async ({
+    onTestFinished,
+  }) => {
+    const folder = mkdtempSync(join(tmpdir(), "respool-runbook-"));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const [id, file] = [`incident ${kind}é`, join(folder, "export.json")];
+    await api.run("order", `Out of ${kind} stock`, id);
+    const { signature } = (await runbook.triage(env)).results.find(
+      ({ message }) => message === `Error: Out of ${kind} stock`,
+    );
+    expect(await runbook.export(env, id, file)).toMatchObject({
+      code: 0,
+      said: expect.stringContaining("holds every input"),
+    });
+    expect((await runbook.export(env, id, file)).code).toBe(1);
+
+    const rewound = await runbook.rewind(
+      env,
+      JSON.stringify({ signature }),
+      ' {"result": {"n": 9007199254740993}} ',
+    );
+    expect(rewound.results, rewound.said).toMatchObject([{ instanceId: id, outcome: "rewound" }]);
+    await api.ended(id);
+    expect((await api.get("instances/-/history", { instanceId: id })).text).toContain(
+      '{"n":9007199254740993}',
+    );
+    expect((await runbook.steps(env, id)).results).toContainEqual(
+      expect.objectContaining({ name: "ship", supplied: "it's back" }),
+    );
+
+    await ok(api.delete("instances/-", { instanceId: id }));
+    expect((await runbook.import(env, file)).results).toMatchObject([{ state: "succeeded" }]);
+    expect((await api.status(id)).runtimeStatus).toBe("Failed");
+    expect(await runbook.verify(env)).toMatchObject({ code: 0, results: [] });
+    expect((await runbook.retention(env)).said).toContain("Expired: 0.");
   });
 
   test("forces a stale status right", async () => {

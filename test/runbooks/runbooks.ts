@@ -49,6 +49,13 @@ export const runbooks = {
   shell: {
     rewindFailed: (env, error, dryRun = false) =>
       shell(env, "rewind-failed", error, "it's back", ...(dryRun ? ["--dry-run"] : [])),
+    rewind: (env, filter, options) => shell(env, "rewind", filter, "it's back", options),
+    triage: (env) => shell(env, "triage"),
+    steps: (env, id) => shell(env, "steps", id),
+    verify: (env) => shell(env, "verify"),
+    export: (env, id, file) => shell(env, "export", id, file),
+    import: (env, file) => shell(env, "import", file),
+    retention: (env) => shell(env, "retention", "--dry-run"),
     replay: (env, id) => shell(env, "replay", id),
     scan: (env, table, driver, parameters?) =>
       shell(env, "scan", table, driver, ...(parameters ? [parameters] : [])),
@@ -56,6 +63,14 @@ export const runbooks = {
   powershell: {
     rewindFailed: (env, ErrorText, DryRun = false) =>
       powerShell(env, { Action: "RewindFailed", ErrorText, Reason: "it's back", DryRun }),
+    rewind: (env, Filter, Options) =>
+      powerShell(env, { Action: "Rewind", Filter, Reason: "it's back", Options }),
+    triage: (env) => powerShell(env, { Action: "Triage" }),
+    steps: (env, InstanceId) => powerShell(env, { Action: "Steps", InstanceId }),
+    verify: (env) => powerShell(env, { Action: "Verify" }),
+    export: (env, InstanceId, Path) => powerShell(env, { Action: "Export", InstanceId, Path }),
+    import: (env, Path) => powerShell(env, { Action: "Import", Path }),
+    retention: (env) => powerShell(env, { Action: "Retention", DryRun: true }),
     replay: (env, InstanceId) => powerShell(env, { Action: "Replay", InstanceId }),
     scan: (env, Table, Driver, Parameters?) => powerShell(env, { Action: "Scan", Table, Driver, Parameters }),
   },

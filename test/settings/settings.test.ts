@@ -18,6 +18,7 @@ test("has a default for everything, also when a setting is blank", () => {
     sweepMaxRepairs: 1000,
     cacheMegabytes: 128,
     journalDays: 30,
+    retention: [],
     platformAuthenticates: false,
     versioning: { match: "None", failure: "Reject" },
     warnings: [],

@@ -16,6 +16,7 @@ export interface RootCause {
   readonly name: string;
   readonly task?: string;
   readonly message: string;
+  readonly signature: string;
 }
 
 /** What one history says of its own failure. */
@@ -32,6 +33,17 @@ const known = new LRUCache<string, Promise<LocalCause>>({
   ttlAutopurge: false,
 });
 
+export const signatureLength = 12;
+
+/** Function names match in any letter case. */
+function signed(name: string, task: string | undefined, message: string): RootCause {
+  const signature = derivedId(name.toLowerCase(), task?.toLowerCase() ?? "", message).slice(
+    0,
+    signatureLength,
+  );
+  return { name, task, message, signature };
+}
+
 function localCause({ instanceId, name }: InstanceState, past: Past): LocalCause | undefined {
   const ending = past.events.find(isEnding);
   if (ending?.status !== "Failed") return undefined;
@@ -42,13 +54,8 @@ function localCause({ instanceId, name }: InstanceState, past: Past): LocalCause
   const entityCall = failure && past.entityCalls.find(({ event }) => event.taskId === failure.taskId);
   const childId = task && isChild(task) ? task.event.instanceId : undefined;
   const ids = [childId, instanceId, parentId].filter((id) => id !== undefined);
-  return {
-    name,
-    task: task ? nameOf(task.event) : entityCall?.request.op,
-    message: errorPattern(errorOf(failure ?? ending), ids),
-    parentId,
-    childId,
-  };
+  const message = errorPattern(errorOf(failure ?? ending), ids);
+  return { ...signed(name, task ? nameOf(task.event) : entityCall?.request.op, message), parentId, childId };
 }
 
 /** If the history is gone, damaged or says otherwise, the status is all that there is to go by. */
@@ -59,7 +66,9 @@ async function readLocalCause(hub: TaskHub, state: InstanceState): Promise<Local
   const cause = history && localCause(state, await pastOf(hub, history.events));
   if (cause) return cause;
   const output = (await orAddress(hub, hub.payloads.read(state.output))) ?? "";
-  return { name: state.name, message: errorPattern(errorSummary(output), [state.instanceId]) };
+  const byStatus = signed(state.name, undefined, errorPattern(errorSummary(output), [state.instanceId]));
+  // A purge hides the history first. It notes the signature, so that the same request finds it after a crash.
+  return { ...byStatus, signature: history?.sentinel.checkpoint?.signature ?? byStatus.signature };
 }
 
 function localCauseOf(hub: TaskHub, state: InstanceState): Promise<LocalCause> {
@@ -82,12 +91,5 @@ export async function rootCauseOf(hub: TaskHub, state: InstanceState): Promise<R
     line.add((parentId = cause.childId));
     cause = below;
   }
-  return { name: cause.name, task: cause.task, message: cause.message };
-}
-
-export const signatureLength = 12;
-
-/** Function names match in any letter case. */
-export function signatureOf({ name, task = "", message }: RootCause): string {
-  return derivedId(name.toLowerCase(), task.toLowerCase(), message).slice(0, signatureLength);
+  return { name: cause.name, task: cause.task, message: cause.message, signature: cause.signature };
 }

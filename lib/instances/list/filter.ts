@@ -4,7 +4,7 @@ import type { TaskHub } from "../../hub/hub.js";
 import { keyOf } from "../../hub/names.js";
 import type { Condition } from "../../storage/ports.js";
 import { dateCell, equals } from "../../storage/rows.js";
-import { rootCauseOf, signatureOf } from "../failures/root-cause.js";
+import { rootCauseOf } from "../failures/root-cause.js";
 import { orAddress } from "../status/reply-values.js";
 
 /** All fields must hold, and an empty list matches nothing. It is plain JSON, so that a scan can carry it. */
@@ -83,5 +83,5 @@ export async function selects(hub: TaskHub, filter: InstanceFilter, row: Instanc
   const loaded = decides ? { ...row, output: await orAddress(hub, hub.payloads.read(row.output)) } : row;
   if (!matches(filter, loaded)) return false;
   if (filter.signature === undefined) return true;
-  return row.runtimeStatus === "Failed" && signatureOf(await rootCauseOf(hub, row)) === filter.signature;
+  return row.runtimeStatus === "Failed" && (await rootCauseOf(hub, row)).signature === filter.signature;
 }

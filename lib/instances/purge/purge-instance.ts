@@ -74,7 +74,7 @@ export class PurgeRun {
         stored = await readStored(hub, instanceId);
       const { row, sentinel } = stored;
       if (!row && !sentinel && !(await hub.histories.hasEventRows(instanceId))) return "absent";
-      const chosen = rule.parentId !== undefined || (await this.selects(stored));
+      const chosen = !filter || rule.parentId !== undefined || (row && (await selects(hub, filter, row)));
       const reason = chosen ? reasonToKeep(stored, rule) : "no-match";
       if (reason === "held" && !filter) throw heldByOperation(instanceId);
       if (reason) return reason;
@@ -90,14 +90,6 @@ export class PurgeRun {
         if (!(error instanceof WriteConflictError) || attempt === attempts) throw error;
       }
     }
-  }
-
-  /** A hold hides the history that a signature is read from, so a purge that was cut short has noted it. */
-  private async selects({ row, sentinel }: StoredInstance): Promise<boolean> {
-    const { hub, filter } = this.options;
-    if (!filter || !row) return !filter;
-    const noted = sentinel?.checkpoint?.signature === filter.signature;
-    return selects(hub, noted ? { ...filter, signature: undefined } : filter, row);
   }
 
   /** A parent that failed because of its child has the child's signature only while the child is there. */

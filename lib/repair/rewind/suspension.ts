@@ -1,5 +1,6 @@
-/** A rewind can leave the instances that it rewinds suspended. They are resumed together. */
+/** A rewind or an import can leave a family suspended. Its members are resumed together. */
 import { forAll } from "../../util/concurrency.js";
+import type { ImportPlan } from "../../api/replies/exports.js";
 import type { RewindPlan } from "../../api/replies/rewinds.js";
 import type { HistoryEvent } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
@@ -8,12 +9,13 @@ import type { Operations } from "../operations/operations.js";
 
 /** The status shows a suspension's reason, and so tells without a history whether a rewind made it. */
 const reasonPrefix = "Suspended by a rewind: ";
+export const importedReason = "Suspended by an import";
 
 export function suspensionFor(reason: string, now: Date): HistoryEvent {
   return { type: "ExecutionSuspended", timestamp: now.toISOString(), reason: reasonPrefix + reason };
 }
 
-/** The other instances that were suspended by the same rewind as this one, and still are. */
+/** The other instances that were suspended by the same operation as this one, and still are. */
 async function suspendedWith(
   operations: Pick<Operations, "list">,
   hub: TaskHub,
@@ -24,10 +26,15 @@ async function suspendedWith(
     return row?.runtimeStatus === "Suspended" ? row.output : undefined;
   };
   const reason = await reasonOf(instanceId);
-  if (typeof reason !== "string" || !reason.startsWith(reasonPrefix)) return [];
+  if (typeof reason !== "string" || !(reason.startsWith(reasonPrefix) || reason === importedReason))
+    return [];
   const { operations: past } = await operations.list(hub, { instanceId });
-  const rewind = past.find((each) => each.kind === "rewind" && reasonPrefix + each.reason === reason);
-  const members = (rewind?.plan as RewindPlan | undefined)?.instances ?? [];
+  const operation = past.find((each) =>
+    reason === importedReason
+      ? each.kind === "import"
+      : each.kind === "rewind" && reasonPrefix + each.reason === reason,
+  );
+  const members = (operation?.plan as RewindPlan | ImportPlan | undefined)?.instances ?? [];
   const others = members.map((member) => member.instanceId).filter((id) => id !== instanceId);
   const reasons = await forAll(others, reasonOf);
   return others.filter((_, n) => reasons[n] === reason);

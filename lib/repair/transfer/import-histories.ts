@@ -11,6 +11,7 @@ import type { Runtime } from "../../util/runtime.js";
 import { blank, blankToReissue, rerunOf } from "../planning/blank-rows.js";
 import { movedTo } from "../planning/change.js";
 import { listed } from "../planning/summaries.js";
+import { importedReason } from "../rewind/suspension.js";
 import { statusOf, type Family, type Snapshot } from "./document.js";
 
 export interface ImportedHistory {
@@ -77,7 +78,7 @@ class FamilyImport {
     const suspension: HistoryEvent[] = [
       { type: "OrchestratorStarted", timestamp, ownRules: true },
       ...(isPending ? events : []),
-      { type: "ExecutionSuspended", timestamp, reason: "Imported" },
+      { type: "ExecutionSuspended", timestamp, reason: importedReason },
       { type: "OrchestratorCompleted", timestamp },
     ];
     const rows = isPending ? suspension : progress.status === "Running" ? [...events, ...suspension] : events;
