@@ -27,6 +27,9 @@ const benchmarks: Record<string, Benchmark> = {
   growth,
   memory,
   processes: scaleOut,
+  triage: async (options) => (await import("./incident.js")).triage(options),
+  verify: async (options) => (await import("./incident.js")).verify(options),
+  "bulk-rewind": async (options) => (await import("./incident.js")).bulkRewind(options),
   rewind: async (options) => (await import("./rewind.js")).default(options),
   scan: async (options) => (await import("./scan.js")).default(options),
 };

@@ -7,7 +7,7 @@ import { allRows } from "../../lib/storage/rows.js";
 import { addScenarios } from "../../scripts/add-scenarios.js";
 import { tables } from "../azure/app/names.js";
 import { DeployedApp } from "../azure/deployed-app.js";
-import { hubOn } from "../scenarios/rig.js";
+import { hubOn } from "../support/own-hub.js";
 import { Api } from "../support/api.js";
 import { startAzurite, type TestStorage } from "../support/azurite.js";
 import { startBalancer } from "../support/balancer.js";

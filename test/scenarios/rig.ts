@@ -2,31 +2,16 @@ import { existsSync, mkdtempSync, rmSync, statSync, writeFileSync } from "node:f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll } from "vitest";
-import { systemRuntime } from "../../lib/util/runtime.js";
-import { TaskHub } from "../../lib/hub/hub.js";
+import type { TaskHub } from "../../lib/hub/hub.js";
 import { keyOf } from "../../lib/hub/names.js";
-import { connectStorage } from "../../lib/storage/connect.js";
 import { eachRow, equals } from "../../lib/storage/rows.js";
 import { Api } from "../support/api.js";
 import { startAzurite, type TestStorage } from "../support/azurite.js";
 import { quickPolling, startHost, type HostOptions, type TestHost } from "../support/host.js";
+import { hubOn } from "../support/own-hub.js";
 import { startStorageProxy, type StorageProxy } from "../support/storage-proxy.js";
 import { waitFor } from "../support/wait.js";
 import { Scene } from "./scene.js";
-
-/** The own hub as a test sees it, beside the hosts. */
-export function hubOn({ connectionString }: TestStorage): TaskHub {
-  const storage = connectStorage("Storage", { Storage: connectionString });
-  const names = { name: "Respool", alias: "Respool", connection: "Storage" };
-  return new TaskHub({
-    ...names,
-    runtime: systemRuntime(),
-    storage,
-    kind: "own",
-    writable: true,
-    partitionCount: 4,
-  });
-}
 
 /** How much storage holds under an id. */
 export async function remainsOf(hub: TaskHub, id: string) {
