@@ -74,8 +74,7 @@ export class App implements Services {
     });
     this.operations = new Operations({ hub, hubOf, registry, journalDays: settings.journalDays });
 
-    const removeJournals = (of: TaskHub, instanceId: string): Promise<void> =>
-      this.operations.forget(of, instanceId);
+    const removeJournals = this.operations.forget.bind(this.operations);
     this.purges = new Purges({ removeJournals, startScan: (request) => this.scans.startSystem(request) });
     this.scans.register(purgeDriver({ hubNamed: hubOf, removeJournals }));
 

@@ -19,8 +19,9 @@ const purgedReason = "Purged before it ended.";
 /**
  * Removes the copies of an instance's data that operations keep. It must be safe to repeat, and refuses
  * with a conflict while an operation has the instance, so it is called before anything else is deleted.
+ * A dry run only refuses.
  */
-export type RemoveJournals = (hub: TaskHub, instanceId: string) => Promise<void>;
+export type RemoveJournals = (hub: TaskHub, instanceId: string, dryRun?: boolean) => Promise<void>;
 
 /** An instance that nothing can run, start again or rewind, and whose row says that it has ended. */
 export interface Hold {
@@ -123,6 +124,8 @@ export async function takeHold(
   signature?: string,
 ): Promise<Hold> {
   const { sentinel: before, progress } = stored;
+  // An operation that has switched this history knows its own work by the sentinel, which even a brief hold hides.
+  if (before?.edition !== undefined && !isHeldByPurge(before)) await removeJournals(hub, instanceId, true);
   const receipts = hub.kind === "own" ? hub.receipts : undefined;
   const startId = progress?.start && startIdOf(progress.start);
   if (receipts && progress && startId !== undefined) {

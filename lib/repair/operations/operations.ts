@@ -184,8 +184,8 @@ export class Operations {
   }
 
   /** For a purge, before it deletes anything. It refuses while a rewind or an undo holds the instance. */
-  forget(hub: TaskHub, instanceId: string): Promise<void> {
-    return this.retention.forget(hub.alias, instanceId);
+  forget(hub: TaskHub, instanceId: string, dryRun = false): Promise<void> {
+    return this.retention.forget(hub.alias, instanceId, dryRun);
   }
 
   private async submit(submission: Submission): Promise<Operation> {

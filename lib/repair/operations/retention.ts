@@ -27,11 +27,12 @@ export class Retention {
   }
 
   /** Removes the instance's rows from every journal, and the operations that were requested for it. */
-  async forget(alias: string, instanceId: string): Promise<void> {
+  async forget(alias: string, instanceId: string, dryRun: boolean): Promise<void> {
     const records = await this.records.ofInstance(alias, instanceId);
     // A repair may itself be the one that purges.
     const holder = records.find(({ state, kind }) => state === "running" && kind !== "repair");
     if (holder) throw busy(instanceId, holder.id);
+    if (dryRun) return;
     for (const record of records.filter(({ state }) => state !== "running")) {
       if (record.instanceId === instanceId) {
         await this.records.update(record, {

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import type { RewindPlan } from "../../../lib/api/replies/rewinds.js";
 import { RespoolError } from "../../../lib/util/errors.js";
 import { Registry } from "../../../lib/engine/registry.js";
+import { PurgeRun } from "../../../lib/instances/purge/purge-instance.js";
 import { sendSignal } from "../../../lib/instances/signals.js";
 import { startInstance } from "../../../lib/instances/start.js";
 import { TaskHub } from "../../../lib/hub/hub.js";
@@ -241,6 +242,22 @@ test("on an attached hub, a later check corrects a swallowed wake-up and a late 
   await hub.instances.put(old, await hub.instances.get("order"));
   await world.run(60_000);
   expect(await status()).toBe("Failed");
+  await rig.rest();
+  expect(await status()).toBe("Completed");
+});
+
+test("a purge does not hide, even for a moment, a history that a running operation has switched", async () => {
+  const { rig, world, hub, own, operations, status } = await failedOrder();
+  world.script = (call) => (call.changes && call.resource === hub.names.history ? "crashAfter" : undefined);
+  await rig.once(rewind);
+  world.calm();
+  const switched = await own.histories.sentinel("order");
+  const removeJournals = operations.forget.bind(operations);
+  const purge = new PurgeRun({ hub: own, recursive: false, removeJournals, overdue: () => false }).purge(
+    "order",
+  );
+  await expect(purge).rejects.toMatchObject({ code: "instance-busy" });
+  expect(await own.histories.sentinel("order")).toEqual(switched);
   await rig.rest();
   expect(await status()).toBe("Completed");
 });

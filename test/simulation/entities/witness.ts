@@ -21,6 +21,8 @@ export class Witness {
   readonly asked = new Map<string, Map<string, Asked[]>>();
   readonly purged = new Set<string>();
   locks = 0;
+  /** Such a history is taken back, whichever of its commits holds a request. */
+  private readonly begunAfterPurge = new Set<string>();
   private readonly seen = new Set<string>();
   private readonly sections = new Map<string, string>();
 
@@ -34,6 +36,9 @@ export class Witness {
 
   async saw({ resource, writes = [] }: Call): Promise<void> {
     if (resource !== this.hub.names.history) return;
+    const [first] = writes;
+    if (first?.kind === "insert" && this.purged.has(first.row.partitionKey))
+      this.begunAfterPurge.add(first.row.partitionKey);
     for (const { row } of writes) {
       if (!("cells" in row) || row.cells.EventType !== "EventSent") continue;
       const event = await this.hub.payloads.load(eventOf(row as Row) as EventSent);
@@ -46,7 +51,7 @@ export class Witness {
         continue;
       }
       const { tag, sender, locked } = JSON.parse(request.input!) as Note;
-      const doubtful = writes[0]!.kind === "insert" && this.purged.has(sender);
+      const doubtful = this.begunAfterPurge.has(sender);
       this.add(event.instanceId, sender, {
         tag,
         section: locked ? this.sections.get(sender) : undefined,
