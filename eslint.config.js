@@ -9,7 +9,7 @@ const mayImport = {
   util: [],
   api: ["util", "history"],
   routing: ["util"],
-  settings: ["util", "api"],
+  settings: ["util", "api", "history"],
   history: ["util"],
   storage: ["util", "settings"],
   hub: foundation,
@@ -21,6 +21,7 @@ const mayImport = {
   app: [...foundation, "routing", "hub", "scan", "instances", "engine", "repair", "http"],
   local: ["util", "routing", "settings", "storage"],
   console: ["util", "api", "history"],
+  verify: [...foundation, "engine", "repair", "app", "local"],
   cli: ["util", "api", "history", "routing", "settings", "local"],
 };
 

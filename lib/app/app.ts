@@ -5,7 +5,7 @@ import { ownConnection, readSettings, type Settings } from "../settings/settings
 import { Engine } from "../engine/engine.js";
 import { purgeDriver } from "../instances/purge/purge-driver.js";
 import { Purges } from "../instances/purge/purge.js";
-import { Retention } from "../instances/retention/retention.js";
+import { Retention } from "../repair/retention/retention.js";
 import { IdempotencyKeys } from "../http/idempotency-keys.js";
 import type { Services } from "../http/services.js";
 import type { TaskHub } from "../hub/hub.js";

@@ -2,7 +2,7 @@ import type { Engine } from "../engine/engine.js";
 import type { Registry } from "../engine/registry.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { Purges } from "../instances/purge/purge.js";
-import type { Retention } from "../instances/retention/retention.js";
+import type { Retention } from "../repair/retention/retention.js";
 import type { BulkRewinds } from "../repair/bulk/bulk-rewinds.js";
 import type { Repairs } from "../repair/diagnosis/repairs.js";
 import type { Operations } from "../repair/operations/operations.js";

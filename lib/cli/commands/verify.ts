@@ -19,7 +19,7 @@ async function* againstFiles(
   files: readonly string[],
   filter: Query,
 ): AsyncGenerator<readonly Verdict[]> {
-  const { AppCode } = await import("../verify/app-code.js");
+  const { AppCode } = await import("../app-code.js");
   const code = new AppCode(files, filter.runtimeStatus === undefined);
   const check = async (listed: InstanceStatus): Promise<Verdict> => {
     const query = { descendants: false };

@@ -6,7 +6,7 @@ import { busy, idInUse, overtaken } from "../refusals.js";
 import { newFolder, type OperationWork } from "./journal.js";
 import type { Origin } from "./operation.js";
 import type { OperationRecord, RecordFields, Records } from "./records.js";
-import type { Retention } from "./retention.js";
+import type { JournalCleanup } from "./journal-cleanup.js";
 import type { Runner } from "./runner.js";
 
 const attempts = 5;
@@ -42,7 +42,7 @@ export class Admission {
   constructor(
     private readonly records: Records,
     private readonly runner: Runner,
-    private readonly retention: Retention,
+    private readonly cleanup: JournalCleanup,
   ) {}
 
   async submit(submission: Submission): Promise<OperationRecord> {
@@ -58,7 +58,7 @@ export class Admission {
       if (record && record.fingerprint !== fingerprint) throw idInUse(record.id);
       if (record && (record.state !== "failed" || record.stage === "switching")) return record;
       // It lost a race before it changed anything.
-      if (record) await this.retention.remove(record);
+      if (record) await this.cleanup.remove(record);
       if (attempt < attempts) continue;
       const { code, message, remedy } = record?.error ?? overtaken(instanceId);
       throw conflict(code, message, remedy);

@@ -29,7 +29,7 @@ import { Admission, type Submission } from "./admission.js";
 import { Journal, type OperationWork } from "./journal.js";
 import type { OperationQuery, Origin, PastChange, RepairRequest, RepairStep } from "./operation.js";
 import { operationIdPattern, Records, type OperationRecord } from "./records.js";
-import { Retention } from "./retention.js";
+import { JournalCleanup } from "./journal-cleanup.js";
 import { Runner } from "./runner.js";
 
 const maintenanceMilliseconds = 20_000;
@@ -50,7 +50,7 @@ export class Operations {
   private readonly journal: Journal;
   private readonly queue: Queue;
   private readonly runner: Runner;
-  private readonly retention: Retention;
+  private readonly cleanup: JournalCleanup;
   private readonly admission: Admission;
 
   constructor(private readonly options: OperationsOptions) {
@@ -60,8 +60,8 @@ export class Operations {
     const journal = (this.journal = new Journal(storage.container(containers.journal)));
     const queue = (this.queue = storage.queue(queues.operations));
     this.runner = new Runner({ runtime, records, journal, queue, hubOf: options.hubOf });
-    this.retention = new Retention(records, journal);
-    this.admission = new Admission(records, this.runner, this.retention);
+    this.cleanup = new JournalCleanup(records, journal);
+    this.admission = new Admission(records, this.runner, this.cleanup);
   }
 
   async prepare(): Promise<void> {
@@ -175,7 +175,7 @@ export class Operations {
     const running = await this.records.running();
     await this.runner.resumeStalled(running);
     const overdue = (): boolean => hub.runtime.now().getTime() > began + maintenanceMilliseconds;
-    await this.retention.expire(new Date(began - journalDays * dayMilliseconds), running, overdue);
+    await this.cleanup.expire(new Date(began - journalDays * dayMilliseconds), running, overdue);
   }
 
   /** Whether a running operation has locked the instance. */
@@ -185,7 +185,7 @@ export class Operations {
 
   /** For a purge, before it deletes anything. It refuses while a rewind or an undo holds the instance. */
   forget(hub: TaskHub, instanceId: string, dryRun = false): Promise<void> {
-    return this.retention.forget(hub.alias, instanceId, dryRun);
+    return this.cleanup.forget(hub.alias, instanceId, dryRun);
   }
 
   private async submit(submission: Submission): Promise<Operation> {

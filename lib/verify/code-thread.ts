@@ -3,13 +3,13 @@ import { register } from "node:module";
 import { resolve } from "node:path";
 import { parentPort, workerData } from "node:worker_threads";
 import { createJiti } from "jiti";
-import type { ExportDocument } from "../../api/replies/exports.js";
-import type { Verdict } from "../../api/replies/verdicts.js";
-import { readLocalSettings } from "../../local/config/app-settings.js";
-import { installCore, interceptRequire } from "../../local/invocation/functions-core.js";
-import { appHostJson, readDurableTask } from "../../settings/durable-task.js";
+import type { ExportDocument } from "../api/replies/exports.js";
+import type { Verdict } from "../api/replies/verdicts.js";
+import { readLocalSettings } from "../local/config/app-settings.js";
+import { installCore, interceptRequire } from "../local/invocation/functions-core.js";
+import { appHostJson, readDurableTask } from "../settings/durable-task.js";
 
-export interface CodeThreadData {
+interface CodeThreadData {
   readonly files: readonly string[];
   readonly onlyOpen: boolean;
 }
@@ -20,10 +20,11 @@ for (const [name, value] of Object.entries(readLocalSettings(resolve("local.sett
 installCore(() => undefined);
 
 // These load the real `durable-functions`, and so must come before it is replaced for the app.
-const respool = await import("../../index.js");
-const { registry } = await import("../../app/registries.js");
-const { verdictOf } = await import("../../engine/replay/verdict.js");
-const { readExport } = await import("../../repair/transfer/document.js");
+const api = await import("../df/api.js");
+const respool = { ...api, default: api };
+const { registry } = await import("../app/registries.js");
+const { verdictOf } = await import("../engine/replay/verdict.js");
+const { readExport } = await import("../repair/transfer/document.js");
 const azureFunctions = await import("@azure/functions");
 
 /** Whichever package the app is written for, it registers its functions here. No trigger is wanted. */

@@ -3,9 +3,14 @@ import { hasEnded, isEntityId, type RuntimeStatus } from "../../history/events.j
 import type { InstanceState } from "../../history/projection.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { forAll } from "../../util/concurrency.js";
-import { Descendants, type LastScan } from "../descendants/descendants.js";
-import { readStored } from "../purge/hold.js";
-import { reasonToKeep, type KeepReason, type PurgeRule, type StoredInstance } from "../purge/keep-reasons.js";
+import { Descendants, type LastScan } from "../../instances/descendants/descendants.js";
+import { readStored } from "../../instances/purge/hold.js";
+import {
+  reasonToKeep,
+  type KeepReason,
+  type PurgeRule,
+  type StoredInstance,
+} from "../../instances/purge/keep-reasons.js";
 
 const membersAtOnce = 4;
 

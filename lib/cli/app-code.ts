@@ -2,11 +2,10 @@ import { once } from "node:events";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { Worker } from "node:worker_threads";
 import pLimit from "p-limit";
-import type { ExportDocument } from "../../api/replies/exports.js";
-import type { Verdict } from "../../api/replies/verdicts.js";
-import { messageOf } from "../../util/errors.js";
-import { badUsage } from "../errors.js";
-import type { CodeThreadData } from "./code-thread.js";
+import type { ExportDocument } from "../api/replies/exports.js";
+import type { Verdict } from "../api/replies/verdicts.js";
+import { messageOf } from "../util/errors.js";
+import { badUsage } from "./errors.js";
 
 const patienceSeconds = 120;
 
@@ -25,8 +24,8 @@ export class AppCode {
   private readonly failure: Promise<never>;
 
   constructor(paths: readonly string[], onlyOpen: boolean) {
-    const workerData: CodeThreadData = { files: paths.map(realFile), onlyOpen };
-    this.thread = new Worker(new URL("code-thread.js", import.meta.url), {
+    const workerData = { files: paths.map(realFile), onlyOpen };
+    this.thread = new Worker(new URL("../verify/code-thread.js", import.meta.url), {
       workerData,
       stdout: true,
       stderr: true,

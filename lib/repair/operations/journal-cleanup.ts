@@ -4,7 +4,7 @@ import { instancesOf, type Journal } from "./journal.js";
 import type { OperationRecord, Records } from "./records.js";
 
 /** Removes ended operations. A row is deleted after what it points to, so a retry finds what is left. */
-export class Retention {
+export class JournalCleanup {
   constructor(
     private readonly records: Records,
     private readonly journal: Journal,
