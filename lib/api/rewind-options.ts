@@ -59,6 +59,8 @@ export interface RewindFields extends RewindOptions, Amendments, SendersOption {
 export type EveryRewindField = Record<keyof RewindFields, unknown>;
 
 export interface UndoRequest extends SendersOption {
+  /** Of the plan's first instance. */
+  readonly expectedVersion?: string;
   readonly reason?: string;
   readonly force?: boolean;
 }

@@ -35,7 +35,7 @@ import { entityExists } from "../history/entities/state.js";
 import { hasEnded } from "../history/events.js";
 import { managementLinks, withQuery } from "../http/links.js";
 import type { TaskHub } from "../hub/hub.js";
-import { resumeOthers } from "../repair/rewind/suspension.js";
+import { resumeOthers } from "../repair/resume-family.js";
 import { apiBase, ownOrigin } from "./address.js";
 import { clientStatus, instanceFilter } from "./statuses.js";
 

@@ -14,6 +14,7 @@ import { scanRoutes } from "./routes/scans.js";
 import { signalRoutes } from "./routes/signals.js";
 import { startRoutes } from "./routes/starts.js";
 import { statusRoutes } from "./routes/status.js";
+import { summaryRoutes } from "./routes/summary.js";
 import { transferRoutes } from "./routes/transfer.js";
 import { triageRoute } from "./routes/triage.js";
 import { verifyRoute } from "./routes/verify.js";
@@ -22,6 +23,7 @@ import { verifyRoute } from "./routes/verify.js";
 export const routes: readonly Route[] = [
   ...startRoutes,
   ...statusRoutes,
+  ...summaryRoutes,
   ...signalRoutes,
   ...purgeRoutes,
   ...entityRoutes,

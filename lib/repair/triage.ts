@@ -52,7 +52,7 @@ function triageDriver(hubs: HubLookup): SystemDriver<readonly string[], TriagePa
   return {
     name: driverName,
 
-    open: (_, { taskHub, filter }) => instancesSource(hubs.named(taskHub), filter, { withErrors: true }),
+    open: (_, { taskHub, filter }) => instancesSource(hubs.named(taskHub), filter, ["Output"]),
 
     async segment(rows, step): Promise<number> {
       const [hub, groups] = [hubOf(step), new FailureGroups()];

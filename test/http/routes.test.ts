@@ -263,6 +263,45 @@ describe.concurrent("routes", () => {
     expect(await api.job("retention", { dryRun: true })).toMatchObject({ state: "completed", results: 0 });
   });
 
+  test("a summary counts and orders, the queues are listed, and one row can be read", async () => {
+    for (const [id, input] of [
+      ["sum-b", 1],
+      ["sum-c", "flaky sum"],
+      ["sum-a", 1],
+    ])
+      await api.run("echo", input, id);
+    const summary = (query) => ok(api.get("summary", { instanceIdPrefix: "sum-", ...query }));
+    const { statuses, failures, instances } = await summary({ top: 2 });
+    expect([statuses, Object.values(failures)]).toEqual([{ Completed: 2, Failed: 1 }, [1]]);
+    expect(instances).toMatchObject([
+      { instanceId: "sum-a" },
+      { instanceId: "sum-c", error: expect.stringContaining("Error") },
+    ]);
+    expect((await summary({ top: 1, order: "Oldest" })).instances).toMatchObject([{ instanceId: "sum-b" }]);
+    expect((await ok(api.get("queues"))).queues.at(-1).name).toBe("respool-workitems");
+    const { events } = await api.history("sum-a");
+    expect((await ok(api.get("instances/sum-a/history/1"))).event).toEqual(events[1]);
+    expect((await api.get(`instances/sum-a/history/${events.length}`)).status).toBe(404);
+  });
+
+  test("every change to one instance can be held to a version", async () => {
+    await api.run("echo", "flaky held", "held");
+    const { id } = await api.rewind("held");
+    await api.reaches("held", "Completed");
+    const old = { expectedVersion: "old" };
+    const replies = await Promise.all([
+      ...["raiseEvent/go", "suspend", "resume", "terminate", "restart"].map((action) =>
+        api.post(`instances/held/${action}`, undefined, old),
+      ),
+      api.post("instances/held/repair", old),
+      api.post(`operations/${id}/undo`, { ...old, force: true }),
+      api.delete("instances/held", old),
+    ]);
+    expect(replies.map(({ status }) => status)).toEqual(Array(8).fill(412));
+    const { version } = await api.history("held");
+    expect((await api.delete("instances/held", { expectedVersion: version })).status).toBe(200);
+  });
+
   test("an entity is signalled, read, listed and deleted", async () => {
     const listed = async () => await ok(api.get("entities/note", { fetchState: true }));
     expect((await api.post("entities/Note/a", { n: 1 }, { op: "set" })).status).toBe(202);

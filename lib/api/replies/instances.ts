@@ -37,6 +37,7 @@ const shownEventSchema = openObject({
   input: z.unknown().optional(),
   result: z.unknown().optional(),
   reason: z.string().optional(),
+  details: z.string().optional(),
   failure: openObject({ ErrorType: z.string(), ErrorMessage: z.string() }).optional(),
   supplied: z.string().optional().describe("An operator supplied this outcome, for this reason."),
   fireAt: z.string().optional(),
@@ -54,6 +55,9 @@ export const historySchema = z.strictObject({
   continuationToken: z.string().optional(),
 });
 export type HistoryPage = TypeOf<typeof historySchema>;
+
+export const historyRowSchema = z.strictObject({ executionId: z.string(), event: shownEventSchema });
+export type HistoryRow = TypeOf<typeof historyRowSchema>;
 
 /** The official links object. */
 export const linksSchema = z

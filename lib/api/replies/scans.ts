@@ -34,6 +34,7 @@ export const scanSchema = openObject({
   table: z.string().optional().describe("Of a table scan."),
   taskHub: z.string().optional().describe("Of a sweep, a purge or a bulk job."),
   dryRun: z.boolean().optional(),
+  undoes: z.string().optional().describe("Of a bulk undo: the scan that it takes back."),
   partial: z
     .boolean()
     .optional()

@@ -31,7 +31,10 @@ export const retentionCommand: CommandSpec = {
     if (more > 0) terminal.line(`and ${more} more: respool results ${plan.id} --limit all`);
     const { instancesExpired = 0 } = plan.counters;
     terminal.line(`Expired: ${formatCount(instancesExpired, "instance")}.`);
-    if (instancesExpired === 0) return void terminal.result({ ...plan, first });
+    if (instancesExpired === 0) {
+      terminal.result({ ...plan, first });
+      return;
+    }
     if (!(await context.confirm("Delete them for good?", { ...plan, first }))) return;
     return finishScan(context, await client.post("retention", {}));
   },

@@ -1,7 +1,6 @@
 import { parseChoice, parseInteger, parseList, parseTime } from "../../util/input.js";
+import { spanIn } from "../../util/time-spans.js";
 import { badUsage } from "../errors.js";
-
-const unitMs: Readonly<Record<string, number>> = { m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 /** A command's options, by the flag as it is typed, so that an error can name it. */
 export class Flags {
@@ -43,9 +42,10 @@ export class Flags {
   /** A time, or a span such as `90m`, `2h` or `7d`: before now, or with `sign` 1, after it. */
   time(flag: string, sign: -1 | 1 = -1): string | undefined {
     return this.read(flag, (text) => {
-      const [, count, unit = ""] = /^\s*(\d{1,5})\s*([mhd])\s*$/i.exec(text) ?? [];
-      const spanMs = Number(count) * (unitMs[unit.toLowerCase()] ?? NaN);
-      return (count ? new Date(this.now.getTime() + sign * spanMs) : parseTime(flag, text)).toISOString();
+      const spanMs = spanIn(text);
+      return (
+        spanMs === undefined ? parseTime(flag, text) : new Date(this.now.getTime() + sign * spanMs)
+      ).toISOString();
     });
   }
 

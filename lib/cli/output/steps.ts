@@ -1,20 +1,10 @@
 import type { Step, Steps } from "../../api/replies/steps.js";
+import { formatSpan } from "../../util/time-spans.js";
 import type { Terminal } from "./terminal.js";
 import { abbreviate, formatCount, formatTime } from "./text.js";
 
-const units: readonly [name: string, milliseconds: number][] = [
-  ["d", 86_400_000],
-  ["h", 3_600_000],
-  ["min", 60_000],
-  ["s", 1000],
-];
-
-/** The call and its result are stamped by different clocks, so the difference can be just below zero. */
 function durationOf({ startTime, endTime }: Step): string {
-  if (endTime === undefined) return "";
-  const length = Math.max(0, Date.parse(endTime) - Date.parse(startTime));
-  const [name, size] = units.find(([, milliseconds]) => length >= milliseconds) ?? ["ms", 1];
-  return `${Number((length / size).toFixed(1))} ${name}`;
+  return endTime === undefined ? "" : formatSpan(Date.parse(endTime) - Date.parse(startTime));
 }
 
 function outcomeOf({ type, name, outcome, attempts, discardedBy }: Step): string {

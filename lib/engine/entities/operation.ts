@@ -73,7 +73,8 @@ async function runCode(
   const handler = async (context: EntityContext<unknown>): Promise<void> => {
     context.df.signalEntity = signalMaker(runtime, { parent: entityId, parentTraceContext }, signals);
     try {
-      await entity.handler(context);
+      // The package's type says void, and its own code awaits the handler all the same.
+      await (entity.handler as (context: EntityContext<unknown>) => unknown)(context);
     } catch (error) {
       failure = failureOf(error, registry.exceptionProperties);
     }

@@ -6,7 +6,7 @@ import { createRequire } from "node:module";
 import type { InvocationContext } from "@azure/functions";
 import type {
   DurableOrchestrationContext,
-  EntityHandler,
+  EntityContext,
   RegisteredActivity,
   RegisteredOrchestration,
   RetryOptions,
@@ -136,7 +136,9 @@ interface Modules {
       number
     >;
   };
-  "entities/Entity": { Entity: new (handler: EntityHandler<unknown>) => EntityRunner };
+  "entities/Entity": {
+    Entity: new (handler: (context: EntityContext<unknown>) => Promise<void>) => EntityRunner;
+  };
   "error/TaskFailedError": {
     taskFailedErrorFromWireDto: (failure: FailureDetails, name: string | undefined, taskId: number) => Error;
   };

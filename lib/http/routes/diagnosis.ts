@@ -2,6 +2,7 @@ import { findingKinds } from "../../api/finding-kinds.js";
 import { diagnosisSchema, repairPlanSchema } from "../../api/replies/diagnosis.js";
 import { scanSchema } from "../../api/replies/scans.js";
 import { jobReplies, operationAccepted, operationReplies, scanAccepted } from "../jobs.js";
+import { checkVersion, versionField } from "../request/expected-version.js";
 import { choice, fields, list, wholeNumber } from "../request/fields.js";
 import { checkedFilter, filterBody } from "../request/filter.js";
 import { eitherReason, reasonField } from "../request/reason.js";
@@ -38,16 +39,20 @@ export const diagnosisRoutes = [
       graceSeconds,
       dryRun,
       ...reasonField,
+      ...versionField,
     }),
     replies: operationReplies(repairPlanSchema),
     async handle(call) {
       const { hub, services } = call;
       const instanceId = param(call, "instanceId");
-      const { dryRun, ...options } = call.body;
+      const { dryRun, expectedVersion, ...options } = call.body;
       const request = { ...options, reason: eitherReason(call) };
       if (dryRun) return ok({ plan: await services.repairs.plan(hub, instanceId, request) });
       checkWritable(hub);
-      return operationAccepted(call, (origin) => services.repairs.repair(hub, instanceId, request, origin));
+      return operationAccepted(call, async (origin) => {
+        await checkVersion(call, expectedVersion);
+        return services.repairs.repair(hub, instanceId, request, origin);
+      });
     },
   }),
   route({

@@ -6,6 +6,7 @@ import { RespoolError } from "../../util/errors.js";
 import { jobReplies, jobReply, linked, operationAccepted, operationReplies } from "../jobs.js";
 import { exactText, fields, trimmedText } from "../request/fields.js";
 import { eitherReason, reasonField, requiredReason } from "../request/reason.js";
+import { versionField } from "../request/expected-version.js";
 import { rewindFields, rewindPayloads, rewindValues, undoFields } from "../request/rewind-options.js";
 import { pagingQuery, pollingQuery } from "../request/shared-fields.js";
 import { ok, param, route, type Call } from "../route.js";
@@ -31,7 +32,7 @@ export const operationRoutes = [
     body: fields(
       {
         ...rewindFields,
-        expectedVersion: trimmedText().optional().describe("From the history. 412 if it has moved on."),
+        ...versionField,
       },
       { payloads: rewindPayloads },
     ),
@@ -55,13 +56,13 @@ export const operationRoutes = [
     group: "repair",
     summary: "Puts back the rows that an operation rewrote.",
     query: { ...reasonField, ...pollingQuery },
-    body: fields(undoFields),
+    body: fields({ ...undoFields, ...versionField }),
     replies: operationReplies(rewindPlanSchema),
     async handle(call) {
       const { operations } = call.services;
       const id = param(call, "operationId");
-      const { dryRun, force, sendersStopped } = call.body;
-      const request = { force, sendersStopped, reason: eitherReason(call) };
+      const { dryRun, force, sendersStopped, expectedVersion } = call.body;
+      const request = { force, sendersStopped, expectedVersion, reason: eitherReason(call) };
       checkUndoable(call, await operations.hubToUndo(id), dryRun);
       if (dryRun) return ok({ plan: await operations.planUndo(id, request) });
       return operationAccepted(call, (origin) => operations.undo(id, request, origin));

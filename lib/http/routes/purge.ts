@@ -5,6 +5,7 @@ import type { PurgeResult } from "../../instances/purge/purge.js";
 import { unknownInstance } from "../../instances/unknown-instance.js";
 import { RespoolError } from "../../util/errors.js";
 import { jobReplies, jobReply, scanAccepted, type JobCall } from "../jobs.js";
+import { checkVersion, versionField } from "../request/expected-version.js";
 import { fields, flag } from "../request/fields.js";
 import { checkedFilter, filterQuery } from "../request/filter.js";
 import { dryRun, pollingQuery } from "../request/shared-fields.js";
@@ -43,12 +44,15 @@ export const purgeRoutes = [
     route: "instances/{instanceId}",
     group: "destroy",
     summary: "Deletes an instance's history, status, blobs and journals, even if it has not ended.",
-    query: purgeQuery,
+    query: { ...purgeQuery, ...versionField },
     replies,
     handle(call) {
       const { hub, services, query } = call;
       const instanceId = param(call, "instanceId");
-      const purge = (): Promise<PurgeResult> => services.purges.purgeOne(hub, instanceId, query);
+      const purge = async (): Promise<PurgeResult> => {
+        await checkVersion(call, query.expectedVersion);
+        return services.purges.purgeOne(hub, instanceId, query);
+      };
       return purged(call, purge, unknownInstance(hub, instanceId));
     },
   }),

@@ -1,17 +1,19 @@
 import { missedSchema } from "../../api/replies/instances.js";
 import { checkSuspension, sendSignal, type SignalRequest } from "../../instances/signals.js";
-import { resumeOthers } from "../../repair/rewind/suspension.js";
-import { exactText, fields, flag, parseFields } from "../request/fields.js";
+import { resumeOthers } from "../../repair/resume-family.js";
+import { checkVersion, versionField } from "../request/expected-version.js";
+import { exactText, fields, flag, parseFields, type Values } from "../request/fields.js";
 import { eitherReason, reasonField } from "../request/reason.js";
 import { param, route, type Call, type Reply, type Route } from "../route.js";
 import { checkWritable } from "../services.js";
 
-async function sent(call: Call, signal: SignalRequest): Promise<Reply> {
+async function sent(call: Call<Values<typeof versionField>>, signal: SignalRequest): Promise<Reply> {
   const { hub, services } = call;
   const replayEnded = services.settings.allowReplayingTerminalInstances;
   checkWritable(hub);
   const body = await call.once(async (signalId) => {
     const instanceId = param(call, "instanceId");
+    await checkVersion(call, call.query.expectedVersion);
     await checkSuspension(hub, instanceId, { ...signal, signalId });
     if (signal.type === "ExecutionResumed")
       await resumeOthers(services.operations, hub, instanceId, signal.reason);
@@ -29,7 +31,7 @@ function suspension(action: string, type: "ExecutionSuspended" | "ExecutionResum
     route: `instances/{instanceId}/${action}`,
     group: "manage",
     summary,
-    query: reasonField,
+    query: { ...reasonField, ...versionField },
     body: fields(reasonField),
     replies,
     handle: (call) => sent(call, { type, reason: eitherReason(call) }),
@@ -43,6 +45,7 @@ export const signalRoutes = [
     route: "instances/{instanceId}/raiseEvent/{eventName}",
     group: "manage",
     summary: "Raises an external event.",
+    query: versionField,
     payload: "The event's data.",
     replies,
     handle(call) {
@@ -56,7 +59,7 @@ export const signalRoutes = [
     route: "instances/{instanceId}/terminate",
     group: "manage",
     summary: "Terminates an instance.",
-    query: { ...reasonField, recursive: flag.optional().describe("Also every descendant.") },
+    query: { ...reasonField, ...versionField, recursive: flag.optional().describe("Also every descendant.") },
     body: fields(reasonField),
     replies: { 202: missedSchema },
     handle: (call) =>

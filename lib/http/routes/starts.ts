@@ -7,6 +7,7 @@ import { startInstance } from "../../instances/start.js";
 import { invalid } from "../../util/errors.js";
 import { httpLimits } from "../limits.js";
 import { managementLinks, withQuery } from "../links.js";
+import { checkVersion, versionField } from "../request/expected-version.js";
 import { exactText, flag, numeric, time, type Values } from "../request/fields.js";
 import { pollingQuery } from "../request/shared-fields.js";
 import { ok, param, route, type Call, type Reply } from "../route.js";
@@ -111,11 +112,13 @@ export const startRoutes = [
         .optional()
         .describe("True by default. False replaces an ended instance."),
       version,
+      ...versionField,
       ...waitingQuery,
     },
     replies,
     handle: (call) =>
-      started(call, (startId) => {
+      started(call, async (startId) => {
+        await checkVersion(call, call.query.expectedVersion);
         const instanceId = param(call, "instanceId");
         const newInstanceId = call.query.restartWithNewInstanceId === false ? instanceId : undefined;
         return restartInstance(call.hub, instanceId, { newInstanceId, version: call.query.version, startId });

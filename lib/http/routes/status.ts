@@ -1,14 +1,19 @@
 import { z } from "zod";
 import { continuationHeader } from "../../api/conventions.js";
-import { historySchema, statusSchema, type InstanceStatus } from "../../api/replies/instances.js";
+import {
+  historyRowSchema,
+  historySchema,
+  statusSchema,
+  type InstanceStatus,
+} from "../../api/replies/instances.js";
 import { stepsSchema } from "../../api/replies/steps.js";
 import { hasEnded } from "../../history/events.js";
 import { listInstances } from "../../instances/list/list.js";
-import { getHistory } from "../../instances/status/history-page.js";
+import { getEvent, getHistory } from "../../instances/status/history-page.js";
 import { getStatus, type StatusOptions } from "../../instances/status/status.js";
 import { readSteps } from "../../repair/steps/read-steps.js";
 import { pollUntil } from "../polling.js";
-import { flag } from "../request/fields.js";
+import { flag, parseFields, wholeNumber } from "../request/fields.js";
 import { checkedFilter, filterQuery } from "../request/filter.js";
 import { pagingQuery, pollingQuery } from "../request/shared-fields.js";
 import { ok, param, route, type Call, type Reply } from "../route.js";
@@ -85,6 +90,18 @@ export const statusRoutes = [
     query: pagingQuery,
     replies: { 200: historySchema },
     handle: async (call) => ok(await getHistory(call.hub, param(call, "instanceId"), call.query)),
+  }),
+  route({
+    name: "respool_get_history_row",
+    method: "GET",
+    route: "instances/{instanceId}/history/{index}",
+    group: "read",
+    summary: "One event of an instance's history, with its values.",
+    replies: { 200: historyRowSchema },
+    async handle(call) {
+      const index = parseFields(wholeNumber(0, 2 ** 31 - 1), param(call, "index"), "The row's index");
+      return ok(await getEvent(call.hub, param(call, "instanceId"), index));
+    },
   }),
   route({
     name: "respool_get_steps",

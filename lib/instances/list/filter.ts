@@ -52,6 +52,12 @@ export function conditionsOf(filter: InstanceFilter): Condition[] {
   ];
 }
 
+/** All that `selects` needs of a row. Inputs and outputs are most of one. */
+export function columnsFor({ errorContains, signature }: InstanceFilter): string[] {
+  const status = ["RuntimeStatus", "Name", "ExecutionId", "CreatedTime", "CompletedTime"];
+  return (errorContains ?? signature) === undefined ? status : [...status, "Output"];
+}
+
 function within(time: string | undefined, from: string | undefined, to: string | undefined): boolean {
   const at = Date.parse(time ?? "");
   return (from === undefined || at >= Date.parse(from)) && (to === undefined || at <= Date.parse(to));

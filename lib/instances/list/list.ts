@@ -17,7 +17,7 @@ const pageMilliseconds = 20_000;
 const idsAtOnce = 100;
 
 /** Past the key `after`. `continuation` is storage's own, and belongs to the query from that key. */
-const cursorSchema = z.strictObject({
+export const cursorSchema = z.strictObject({
   after: z.string().max(limits.keyUnits).refine(isWellFormed).optional(),
   continuation: z.string().optional(),
 });
@@ -46,12 +46,13 @@ export async function queriedRows(
   filter: InstanceFilter,
   cursor: Cursor,
   top: number,
+  select?: readonly string[],
 ): Promise<RowPage> {
   const { after, continuation } = cursor;
   const prefix = keyPrefixOf(filter);
   const range = { from: prefix, after, before: endOfPrefix(prefix) };
   const where = [...rangeConditions(range), ...conditionsOf(filter)];
-  const page = await hub.instances.table.query({ where, top, continuation });
+  const page = await hub.instances.table.query({ where, top, select, continuation });
   return {
     rows: page.rows.map((row) => hub.instances.decode(row)),
     next: page.continuation === undefined ? undefined : { after, continuation: page.continuation },
@@ -64,10 +65,11 @@ export async function nextMatches(
   filter: InstanceFilter,
   cursor: Cursor,
   top: number = limits.rowsInPage,
+  select?: readonly string[],
 ): Promise<RowPage> {
   const { rows, next } = filter.instanceIds
     ? await namedRows(hub, filter.instanceIds, cursor)
-    : await queriedRows(hub, filter, cursor, top);
+    : await queriedRows(hub, filter, cursor, top, select);
   const rest = { ...filter, instanceIds: undefined };
   const chosen = await forAll(rows, (row) => selects(hub, rest, row), 4);
   return { rows: rows.filter((_, index) => chosen[index]), next };

@@ -1,12 +1,12 @@
 import { z } from "zod";
-import type { HistoryPage, ShownEvent } from "../../api/replies/instances.js";
+import type { HistoryPage, HistoryRow, ShownEvent } from "../../api/replies/instances.js";
 import { conflict, RespoolError } from "../../util/errors.js";
 import { isFailure, isSuccess, type HistoryEvent } from "../../history/events.js";
 import { layouts, type Fields } from "../../hub/tables/columns.js";
 import { eventOf } from "../../hub/tables/event-rows.js";
 import { versionOf, type History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
-import { ofInstance, rowKeyOf } from "../../hub/names.js";
+import { keyOf, ofInstance, rowKeyOf } from "../../hub/names.js";
 import { MissingBlobError } from "../../hub/payloads.js";
 import { isHeld, purgeHold } from "../../hub/tables/sentinel.js";
 import type { Condition } from "../../storage/ports.js";
@@ -173,4 +173,16 @@ export async function getHistory(
     events,
     continuationToken: from < cursor.length ? encodeContinuation({ ...cursor, from }) : undefined,
   };
+}
+
+/** One row, without a read of the others. A result comes without its task's name. */
+export async function getEvent(hub: TaskHub, instanceId: string, index: number): Promise<HistoryRow> {
+  const row = await hub.histories.table.get(keyOf(instanceId), rowKeyOf(index));
+  const sentinel = await hub.histories.sentinel(instanceId);
+  if (!row || !sentinel || isHeld(sentinel) || row.cells.ExecutionId !== sentinel.executionId) {
+    const message = `The history of "${instanceId}" has no row ${index} just now.`;
+    throw new RespoolError("missing", "unknown-row", message, "Read its history or its steps again.");
+  }
+  const { event, missingBlob } = await loadForShow(hub, eventOf(row));
+  return { executionId: sentinel.executionId, event: { ...show(event, index, new Map()), missingBlob } };
 }

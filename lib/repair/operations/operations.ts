@@ -13,6 +13,7 @@ import type { FamilyChange } from "../planning/change.js";
 import { planFamilyRewind } from "../rewind/plan-rewind.js";
 import {
   checkReason,
+  movedOn,
   notUndoable,
   refuseIfForceNeeded,
   replacedSince,
@@ -95,6 +96,9 @@ export class Operations {
     const record = await this.undoable(operationId);
     const plan = async (): Promise<OperationWork> => {
       const change = await this.planUndoOf(record, request);
+      const [first] = change.plan.instances;
+      if (first && (request.expectedVersion ?? first.version) !== first.version)
+        throw movedOn(first.instanceId);
       refuseIfForceNeeded(change.plan);
       return { ...change, restores: record.journal };
     };

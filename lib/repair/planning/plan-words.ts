@@ -42,9 +42,16 @@ export function planInWords(
     !gone.has(index) && events[index]?.type === event.type && (isResult(event) || !isTask(event));
   const inWords = (rows: readonly HistoryEvent[]): string =>
     listed(rows.flatMap((event) => rowInWords(event, tasks) ?? [])) || "nothing";
+  const calls = [...tasks.values()].filter(
+    ({ index, result }) => !result || gone.has(index) || gone.has(result.index),
+  );
+  const earlier = new Set(calls.map(({ event }) => nameOf(event).toLowerCase()));
+  const isNew = ({ type, name }: Rerun): boolean =>
+    (type === "activity" || type === "child") && !earlier.has(name.toLowerCase());
   return {
     keeps: inWords(history.events.filter(stays)),
     drops: inWords(history.events.filter((_, index) => gone.has(index))),
-    runsAgain: listed(rerun.map(rerunInWords)) || "nothing",
+    runsAgain:
+      listed(rerun.map((call) => rerunInWords(call) + (isNew(call) ? " (a new call)" : ""))) || "nothing",
   };
 }

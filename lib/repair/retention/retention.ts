@@ -61,10 +61,14 @@ function retentionDriver({
       step.count("familiesKept");
       step.emit({ instanceId, kept, because });
     };
-    if ("kept" in family) return keep(family.kept, family.because);
+    if ("kept" in family) {
+      keep(family.kept, family.because);
+      return;
+    }
     if (dryRun) {
       step.count("instancesExpired", family.members);
-      return step.emit({ instanceId, expired: family.members });
+      step.emit({ instanceId, expired: family.members });
+      return;
     }
     // The empty filter makes the purge leave any member that has come to life since the check.
     const run = new PurgeRun({

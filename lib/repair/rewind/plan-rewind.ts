@@ -23,7 +23,7 @@ import { choosePoint } from "./choose-point.js";
 import { CodeChecks } from "./code-checks.js";
 import { withInput } from "./corrected-input.js";
 import { outcomeFor, pointToSupply, suppliesOutcome, type SuppliedOutcome } from "./supplied-outcome.js";
-import { suspensionFor } from "./suspension.js";
+import { suspensionFor } from "../planning/suspensions.js";
 
 interface Member {
   readonly instance: Instance;
@@ -151,7 +151,8 @@ class FamilyRewind {
     const replayed = await checks.newHistory(instance, events, supplied !== undefined || start !== original);
     const calls = replayed?.unrecorded.map(rerunOf) ?? foreseenCalls(history.events, cut);
     const suspends = this.request.suspended === true && !Progress.of(events).suspension;
-    if (suspends) events.push(...episodeAfter(events, suspensionFor(this.request.reason, builder.now), ownRules));
+    if (suspends)
+      events.push(...episodeAfter(events, suspensionFor(this.request.reason, builder.now), ownRules));
     // A large custom status needs a blob, which the instance's next episode writes.
     const status = replayed?.customStatus;
     const customStatus = status !== undefined && status.length <= longestCellText ? status : undefined;

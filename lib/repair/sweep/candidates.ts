@@ -1,5 +1,5 @@
 /** Picks, from one page of a table or of the blobs, the instances that are worth reading in full. */
-import { conditionsOf, type InstanceFilter } from "../../instances/list/filter.js";
+import { columnsFor, conditionsOf, type InstanceFilter } from "../../instances/list/filter.js";
 import { entityStatusIn } from "../../history/entities/state.js";
 import { hasEnded, isEntityId } from "../../history/events.js";
 import type { TaskHub } from "../../hub/hub.js";
@@ -10,23 +10,16 @@ import type { BlobEntry, StoredRow } from "../../storage/ports.js";
 import { isPastGrace } from "../diagnosis/evidence/evidence.js";
 import { ownerOfBlob } from "../diagnosis/findings/orphans.js";
 
-/** Enough for a filter and for `isCandidate`. Inputs and outputs are most of a row. */
-export const statusColumns = [
-  "RuntimeStatus",
-  "Name",
-  "ExecutionId",
-  "CreatedTime",
-  "CompletedTime",
-  "ScheduledStartTime",
-];
+/** Enough for a filter and for `isCandidate`. */
+export const statusColumns = [...columnsFor({}), "ScheduledStartTime"];
 
 export function instancesSource(
   { instances }: TaskHub,
   filter: InstanceFilter,
-  { withErrors = (filter.errorContains ?? filter.signature) !== undefined } = {},
+  more: readonly string[] = [],
 ): TableSource {
   // An entity's custom status says whether it is locked.
-  const select = [...statusColumns, "CustomStatus", ...(withErrors ? ["Output"] : [])];
+  const select = [...new Set([...statusColumns, "CustomStatus", ...columnsFor(filter), ...more])];
   return { table: instances.table, where: conditionsOf(filter), select };
 }
 

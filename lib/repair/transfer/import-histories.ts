@@ -11,7 +11,7 @@ import type { Runtime } from "../../util/runtime.js";
 import { blank, blankToReissue, rerunOf } from "../planning/blank-rows.js";
 import { movedTo } from "../planning/change.js";
 import { listed } from "../planning/summaries.js";
-import { importedReason } from "../rewind/suspension.js";
+import { importedReason } from "../planning/suspensions.js";
 import { statusOf, type Family, type Snapshot } from "./document.js";
 
 export interface ImportedHistory {

@@ -5,7 +5,7 @@ import type { RewindRequest } from "../../../lib/api/rewind-options.js";
 import { isResult } from "../../../lib/history/events.js";
 import { Progress } from "../../../lib/history/progress.js";
 import { sendSignal } from "../../../lib/instances/signals.js";
-import { resumeOthers } from "../../../lib/repair/rewind/suspension.js";
+import { resumeOthers } from "../../../lib/repair/resume-family.js";
 import { pad } from "../engine/orchestrator.js";
 import type { Random } from "../random.js";
 import { stateOf } from "./checks.js";

@@ -1,19 +1,11 @@
 /** A rewind or an import can leave a family suspended. Its members are resumed together. */
-import { forAll } from "../../util/concurrency.js";
-import type { ImportPlan } from "../../api/replies/exports.js";
-import type { RewindPlan } from "../../api/replies/rewinds.js";
-import type { HistoryEvent } from "../../history/events.js";
-import type { TaskHub } from "../../hub/hub.js";
-import { sendSignal } from "../../instances/signals.js";
-import type { Operations } from "../operations/operations.js";
-
-/** The status shows a suspension's reason, and so tells without a history whether a rewind made it. */
-const reasonPrefix = "Suspended by a rewind: ";
-export const importedReason = "Suspended by an import";
-
-export function suspensionFor(reason: string, now: Date): HistoryEvent {
-  return { type: "ExecutionSuspended", timestamp: now.toISOString(), reason: reasonPrefix + reason };
-}
+import { forAll } from "../util/concurrency.js";
+import type { ImportPlan } from "../api/replies/exports.js";
+import type { RewindPlan } from "../api/replies/rewinds.js";
+import type { TaskHub } from "../hub/hub.js";
+import { sendSignal } from "../instances/signals.js";
+import type { Operations } from "./operations/operations.js";
+import { importedReason, reasonPrefix } from "./planning/suspensions.js";
 
 /** The other instances that were suspended by the same operation as this one, and still are. */
 async function suspendedWith(
