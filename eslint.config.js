@@ -1,5 +1,6 @@
 import js from "@eslint/js";
 import { defineConfig, includeIgnoreFile } from "eslint/config";
+import reactHooks from "eslint-plugin-react-hooks";
 import { fileURLToPath } from "node:url";
 import tseslint from "typescript-eslint";
 
@@ -40,7 +41,7 @@ export default defineConfig(
   tseslint.configs.recommended,
   { rules: { "no-undef": "off", "require-yield": "off" } },
   {
-    files: ["lib/**/*.ts", "functions/**/*.ts"],
+    files: ["lib/**/*.{ts,tsx}", "functions/**/*.ts"],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -57,12 +58,12 @@ export default defineConfig(
     },
   },
   Object.entries(mayImport).map(([own, allowed]) => ({
-    files: [`lib/${own}/**/*.ts`],
+    files: [`lib/${own}/**/*.{ts,tsx}`],
     rules: only(allowed, own),
   })),
   {
     // The console's bundle must not take in zod, and the command line starts faster without it.
-    files: ["lib/cli/**/*.ts", "lib/console/**/*.ts", "lib/api/*.ts"],
+    files: ["lib/cli/**/*.ts", "lib/console/**/*.{ts,tsx}", "lib/api/*.ts"],
     rules: {
       "@typescript-eslint/no-import-type-side-effects": "error",
       "@typescript-eslint/no-restricted-imports": [
@@ -70,6 +71,11 @@ export default defineConfig(
         { patterns: [{ regex: "^zod$|/replies/", allowTypeImports: true }] },
       ],
     },
+  },
+  {
+    files: ["lib/console/browser/**/*.{ts,tsx}"],
+    plugins: { "react-hooks": reactHooks },
+    rules: { "react-hooks/rules-of-hooks": "error", "react-hooks/exhaustive-deps": "error" },
   },
   { files: ["functions/*.ts"], rules: only([...mayImport.app, "app"], "functions") },
 );

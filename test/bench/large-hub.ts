@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import type { HistoryEvent } from "../../lib/history/events.js";
 import { Progress } from "../../lib/history/progress.js";
 import { project } from "../../lib/history/projection.js";
@@ -11,9 +10,10 @@ import { completedHistory, plant } from "../scenarios/stuck/planting.js";
 import { ok, type Api } from "../support/api.js";
 
 /** For tables so large that Azurite's reading of every row for each query would be all that is measured. */
+export const indexedTables = ["--import", new URL("indexed-tables.js", import.meta.url).href];
+
 export function launchIndexedAzurite(): Promise<Azurite> {
-  const preload = fileURLToPath(new URL("indexed-tables.cjs", import.meta.url));
-  return launchAzurite(undefined, ["--require", preload, "--max-old-space-size=8192"]);
+  return launchAzurite(undefined, [...indexedTables, "--max-old-space-size=8192"]);
 }
 
 export const idOf = (n: number) => `order-${String(n).padStart(6, "0")}`;

@@ -1,5 +1,7 @@
 import { execFileSync } from "node:child_process";
+import axe from "axe-core";
 import { chromium, type Browser, type Page } from "playwright-core";
+import { afterAll, afterEach, beforeAll, expect } from "vitest";
 
 const quiet = [
   "--disable-gpu",
@@ -11,23 +13,23 @@ const quiet = [
 ];
 
 /** The browser that CHROMIUM names, or `chromium` on the PATH. */
-export function launchBrowser(): Promise<Browser> {
+function launchBrowser(): Promise<Browser> {
   const executablePath =
     process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
   return chromium.launch({ executablePath, args: quiet });
 }
 
-export interface Visit {
+interface Visit {
   page: Page;
   /** Every address asked for, and every uncaught error or breach of the page's policy. */
   addresses: string[];
   faults: string[];
 }
 
-export async function visit(browser: Browser, address: string): Promise<Visit> {
-  const page = await browser.newPage({ viewport: { width: 1200, height: 760 } });
+async function visit(browser: Browser, address: string): Promise<Visit> {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 860 } });
   const seen: Visit = { page, addresses: [], faults: [] };
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(30_000);
   page.on("request", (request) => seen.addresses.push(request.url()));
   page.on("pageerror", (error) => seen.faults.push(error.message));
   page.on(
@@ -52,7 +54,81 @@ export async function pressByKeyboard(
   await page.keyboard.press("Enter");
 }
 
-/** With SCREENSHOTS set to a folder, each view is saved there. */
-export async function photograph(page: Page, name: string): Promise<void> {
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
+/** For the tests of one file. After each, no page may have met a fault, or sent the key or a request elsewhere. */
+export function useBrowser(appOf: () => { url: string }, key?: string) {
+  let browser: Browser;
+  let visits: Visit[] = [];
+  beforeAll(async () => void (browser = await launchBrowser()));
+  afterAll(() => browser?.close());
+  afterEach(async () => {
+    const ended = visits;
+    visits = [];
+    for (const { page, faults, addresses } of ended) {
+      await page.close();
+      const strays = addresses
+        .slice(1)
+        .filter((each) => !each.startsWith(appOf().url) || (key && each.includes(key)));
+      expect([faults, strays]).toEqual([[], []]);
+    }
+  });
+  /** `place` is what follows the page's address. */
+  return async function open(place = "", { signIn = key } = {}): Promise<Page> {
+    const seen = await visit(browser, `${appOf().url}/console${place}`);
+    visits.push(seen);
+    if (signIn) await seen.page.getByLabel("Function key").pressSequentially(`${signIn}\n`);
+    return seen.page;
+  };
+}
+
+export const shows = (page: Page, status: string) =>
+  page.getByRole("status").filter({ hasText: status }).waitFor();
+export const press = (page: Page, name: string | RegExp) =>
+  page.getByRole("button", { name, exact: true }).first().click();
+export const textOf = (page: Page, region: string) =>
+  page.getByRole("region", { name: region, exact: true }).innerText();
+export const planIsReady = (page: Page) => page.locator("dialog button[type=submit]:enabled").waitFor();
+
+/** Gives the plan that was confirmed. */
+export async function confirm(page: Page, reason?: string): Promise<string> {
+  await planIsReady(page);
+  const plan = await textOf(page, "Plan");
+  if (reason) await page.getByLabel("Reason, for the record").fill(reason);
+  await page.locator("dialog button[type=submit]").press("Enter");
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  return plan;
+}
+
+const screens = [
+  ["wide", { width: 1280, height: 860 }, "light"],
+  ["narrow", { width: 390, height: 800 }, "dark"],
+  ["dark", { width: 1280, height: 860 }, "dark"],
+] as const;
+
+/** Checks what is in view with axe-core, and that it fits. With SCREENSHOTS set to a folder, it is saved there too. */
+export async function inspect(page: Page, name: string): Promise<void> {
+  await page
+    .getByText(/^(Loading|Grouping|Working out the plan)…$/)
+    .first()
+    .waitFor({ state: "detached" });
+  await page.evaluate(axe.source);
+  for (const [screen, size, colorScheme] of screens) {
+    await page.setViewportSize(size);
+    await page.emulateMedia({ colorScheme });
+    const fullPage = (await page.getByRole("dialog").count()) === 0;
+    if (process.env.SCREENSHOTS)
+      await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${screen}.png`, fullPage });
+    const { violations } = await page.evaluate(() => globalThis.axe.run({ resultTypes: ["violations"] }));
+    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+    expect
+      .soft(
+        serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
+        `${name}, ${screen}`,
+      )
+      .toEqual([]);
+    const widths = await page.evaluate(() =>
+      [...document.querySelectorAll("html, dialog")].map((each) => each.scrollWidth - each.clientWidth),
+    );
+    expect.soft(Math.max(...widths), `overflow of ${name}, ${screen}`).toBe(0);
+  }
+  await page.emulateMedia({ colorScheme: "light" });
 }

@@ -1,8 +1,11 @@
 // Loaded into Azurite, which otherwise reads and sorts a whole table for each query. This keeps each table in key
 // order and seeks to a query's key range, as Azure does. All else is Azurite's own: HTTP, filters, ETags and batches.
+import { createRequire } from "node:module";
+
+const load = createRequire(import.meta.url);
 const folder = "azurite/dist/src/table/persistence";
-const Store = require(`${folder}/LokiTableMetadataStore.js`).default;
-const Filters = require(`${folder}/LokiTableStoreQueryGenerator.js`).default;
+const Store = load(`${folder}/LokiTableMetadataStore.js`).default;
+const Filters = load(`${folder}/LokiTableStoreQueryGenerator.js`).default;
 
 /** The first place whose item is not before what is looked for. */
 function seek(items, isBefore) {
