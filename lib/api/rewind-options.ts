@@ -1,5 +1,4 @@
 // What a rewind can be asked to do. Add an option here, and the compiler names each place that must pass it on.
-import type { InstanceState } from "../history/projection.js";
 
 /** A rewind goes back to just before this. */
 export type RewindTarget =
@@ -42,11 +41,6 @@ export interface RewindRequest extends RewindOptions, Amendments, SendersOption 
   readonly expectedVersion?: string;
   /** By instance id, as an earlier plan gave them. Every instance that would be rewound must be among them. */
   readonly expectedVersions?: Readonly<Record<string, string>>;
-  /**
-   * For a bulk rewind, whose filter can match a failed child along with its parent. `result` or `error` then goes to
-   * the task that failed in each child that matches, and not to the parent's call of it.
-   */
-  readonly matches?: (state: InstanceState) => Promise<boolean>;
 }
 
 /** The fields that decide what a rewind does, as JSON. */

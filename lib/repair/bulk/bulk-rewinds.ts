@@ -30,7 +30,7 @@ interface BulkRequest extends ScanTuning {
 }
 
 export interface BulkRewindRequest
-  extends BulkRequest, Omit<RewindRequest, "expectedVersion" | "expectedVersions" | "matches"> {
+  extends BulkRequest, Omit<RewindRequest, "expectedVersion" | "expectedVersions"> {
   /** One of these two. */
   readonly filter?: InstanceFilter;
   readonly fromScan?: string;

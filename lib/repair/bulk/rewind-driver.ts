@@ -8,6 +8,7 @@ import { selects, type InstanceFilter } from "../../instances/list/filter.js";
 import type { TaskHub } from "../../hub/hub.js";
 import type { SystemDriver, SystemStep } from "../../scan/drivers/driver.js";
 import type { Operations } from "../operations/operations.js";
+import type { FamilyRewindRequest } from "../rewind/plan-rewind.js";
 import { suppliesOutcome } from "../rewind/supplied-outcome.js";
 import { MeteredHub, type HubLookup } from "../sweep/metered-hub.js";
 import { instancesSource } from "../sweep/candidates.js";
@@ -95,7 +96,7 @@ export function rewindDriver({ hubs, operations }: BulkServices): SystemDriver<R
     digest?: string,
   ): Promise<FamilyResult> {
     const { taskHub, dryRun, maxInstances, perSecond, caller } = step.parameters;
-    let request: RewindRequest = {
+    let request: FamilyRewindRequest = {
       ...requestOf(step.parameters),
       expectedVersion: member.version,
       // Left out where it decides nothing, so that a request that an earlier release began is still the same one.

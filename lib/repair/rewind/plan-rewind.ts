@@ -24,6 +24,15 @@ import { CodeChecks } from "./code-checks.js";
 import { withInput } from "./corrected-input.js";
 import { outcomeFor, pointToSupply, suppliesOutcome, type SuppliedOutcome } from "./supplied-outcome.js";
 import { suspensionFor } from "../planning/suspensions.js";
+import type { InstanceState } from "../../history/projection.js";
+
+export interface FamilyRewindRequest extends RewindRequest {
+  /**
+   * For a bulk rewind, whose filter can match a failed child along with its parent. `result` or `error` then goes to
+   * the task that failed in each child that matches, and not to the parent's call of it.
+   */
+  readonly matches?: (state: InstanceState) => Promise<boolean>;
+}
 
 interface Member {
   readonly instance: Instance;
@@ -63,7 +72,7 @@ class FamilyRewind {
   constructor(
     private readonly hub: TaskHub,
     registry: Registry,
-    private readonly request: RewindRequest,
+    private readonly request: FamilyRewindRequest,
   ) {
     this.builder = new ChangeBuilder(hub);
     this.checks = new CodeChecks(hub, registry, this.builder);
@@ -303,7 +312,7 @@ export function planFamilyRewind(
   hub: TaskHub,
   registry: Registry,
   instanceId: string,
-  request: RewindRequest,
+  request: FamilyRewindRequest,
 ): Promise<FamilyChange> {
   return new FamilyRewind(hub, registry, request).plan(instanceId);
 }
