@@ -49,10 +49,12 @@ function messagesIn(failure: FailureDetails | null | undefined): string[] {
   return failure ? [failure.ErrorMessage, ...messagesIn(failure.InnerFailure)] : [];
 }
 
-/** The Functions extension words one failure differently in the task's row and in the ending. */
+/** The official runtime words one failure differently in the task's row and in the ending. */
 function isQuoted({ failure, reason }: Failure, endingText: string): boolean {
-  const message = (failure?.ErrorMessage ?? reason ?? "").replace(/^\w+ function '.*?' failed: /, "").trim();
-  return message !== "" && endingText.includes(message);
+  return [failure?.ErrorMessage, reason].some((text) => {
+    const message = (text ?? "").replace(/^\w+ function '.*?' failed: /, "").trim();
+    return message !== "" && endingText.includes(message);
+  });
 }
 
 /**
