@@ -68,7 +68,7 @@ test("a read-only hub offers no change, and no hub shows another's findings or s
   const page = await open("#findings");
   await page.getByText("No recent sweep").waitFor();
   await page.getByRole("link", { name: "Scans" }).click();
-  await page.getByText("No scan of this hub").waitFor();
+  await page.getByText("This hub has no such scans.").waitFor();
   await page.goto(`${rig.host.url}/console#scan?id=${sweep.id}`);
   await page.getByRole("link", { name: "audit-1" }).click();
   await page.getByRole("region", { name: "Findings" }).waitFor();

@@ -71,3 +71,12 @@ df.app.orchestration("transfer", function* ({ df: context }) {
   yield context.waitForExternalEvent("go");
   lock.release();
 });
+
+/** Its second generation has another step in the same row. */
+df.app.orchestration("generations", function* ({ df }) {
+  const timeout = df.createTimer(new Date(df.currentUtcDateTime.getTime() + 600_000));
+  yield df.Task.any([timeout, df.callActivity(df.getInput() ? "charge" : "reserve", 0)]);
+  timeout.cancel();
+  yield df.waitForExternalEvent("go");
+  df.continueAsNew(1);
+});

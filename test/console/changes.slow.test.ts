@@ -69,7 +69,7 @@ test("suspend, resume, raise, restart, terminate, export and purge", async () =>
   await page.keyboard.press("Escape");
   await press(page, "Restart…");
   await confirm(page);
-  await page.getByRole("link", { name: "Open the new instance" }).click();
+  await page.getByRole("link", { name: "Open the restart of life" }).click();
   await press(page, "Terminate…");
   await confirm(page, "enough");
   await shows(page, "Terminated");
@@ -78,7 +78,7 @@ test("suspend, resume, raise, restart, terminate, export and purge", async () =>
   await press(page, "Purge…");
   await inspect(page, "purge");
   await confirm(page);
-  await page.getByText('has no instance "life"').waitFor();
+  await page.getByText("This hub has no such instance.").waitFor();
   expect(await page.getByRole("main").getByRole("button", { name: /…$/ }).count()).toBe(0);
   const document = JSON.parse(readFileSync(await download.path(), "utf8"));
   expect((await rig.api.job("imports", document)).state).toBe("succeeded");
@@ -217,4 +217,39 @@ test("a scan shows its progress without a reload, and a sweep says what it has n
   const filtered = await rig.api.job("sweeps", { filter: { instanceIdPrefix: "nobody" } });
   await page.goto(`${rig.host.url}/console#scan?id=${filtered.id}`);
   await page.getByText(/only at some instances/).waitFor();
+});
+
+test("a step that a new generation has replaced can be neither read nor amended, and a cancelled timer is not awaited", async () => {
+  await rig.api.start("generations", null, "again");
+  const [page, other] = [await open("#instance?id=again"), await open("#instance?id=again")];
+  await page.getByText("abandoned").waitFor();
+  expect(await textOf(page, "Waiting for")).not.toContain("timer");
+  for (const each of [page, other]) await press(each, "Activity reserve");
+  await press(page, "Supply its outcome…");
+  await rig.api.raise("again", "go");
+  await other.getByText("This step is no longer in the history.").waitFor();
+  await page.getByLabel("Result, as JSON").fill("1");
+  await page.getByLabel(/^Force/).check();
+  await page.getByText("that row may now be another step").waitFor();
+  expect(await page.locator("dialog button[type=submit]").isDisabled()).toBe(true);
+});
+
+test("a recursive purge names the descendants, and the Back button brings a list's place and selection back", async () => {
+  await forAll([1, 2, 3, 4], (n) => rig.api.run("basket", {}, `back-${n}`));
+  const page = await open("#instances?instanceIdPrefix=back-&order=id");
+  await page.setViewportSize({ width: 1280, height: 400 });
+  await page.getByLabel("Select back-4", { exact: true }).check();
+  const link = page.getByRole("link", { name: "back-4", exact: true });
+  await link.hover();
+  const scrolled = await page.evaluate(() => scrollY);
+  await link.click();
+  await shows(page, "Failed");
+  await page.goBack();
+  await page.getByText("1 selected").waitFor();
+  expect([scrolled > 0, await page.evaluate(() => scrollY)]).toEqual([true, scrolled]);
+  await press(page, "Purge…");
+  await page.getByLabel("Also every descendant").check();
+  await page.getByText("with 1 descendant").waitFor();
+  expect(await confirm(page)).toMatch(/back-4-order Failed/);
+  await page.getByText("6 matches.").waitFor();
 });

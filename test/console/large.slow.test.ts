@@ -33,6 +33,7 @@ test("a long history draws only the steps in view, and keeps its place when it r
   const began = performance.now();
   const page = await open("#instance?id=long");
   await page.getByText(`${(count + 2).toLocaleString("en")} steps`).waitFor();
+  await page.getByRole("button", { name: `Activity step${count - 1}` }).waitFor();
   const shown = performance.now();
   await page.locator(".steps").evaluate((list) => list.scrollTo(0, list.scrollHeight / 2));
   const middle = page.getByRole("button", { name: `Activity step${count / 2}`, exact: true });

@@ -20,7 +20,7 @@ test("an empty hub", async () => {
     ["Instances", "0 matches."],
     ["Entities", "There are no such entities."],
     ["Operations", "The journal has no"],
-    ["Scans", "No scan of this hub"],
+    ["Scans", "This hub has no such scans."],
     ["Parked", "No message is parked."],
   ]) {
     await page.getByRole("navigation").getByRole("link", { name: section }).click();

@@ -278,6 +278,7 @@ describe.concurrent("routes", () => {
       { instanceId: "sum-c", error: expect.stringContaining("Error") },
     ]);
     expect((await summary({ top: 1, order: "Oldest" })).instances).toMatchObject([{ instanceId: "sum-b" }]);
+    expect(await ok(api.get("instances/sum-a/descendants"))).toEqual({ descendants: [], more: false });
     expect((await ok(api.get("queues"))).queues.at(-1).name).toBe("respool-workitems");
     const { events } = await api.history("sum-a");
     expect((await ok(api.get("instances/sum-a/history/1"))).event).toEqual(events[1]);

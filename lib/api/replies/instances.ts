@@ -90,6 +90,19 @@ export const missedSchema = z.strictObject({
 });
 export type Missed = TypeOf<typeof missedSchema>;
 
+export const descendantsSchema = z.strictObject({
+  descendants: z.array(
+    z.strictObject({
+      instanceId: z.string(),
+      parentId: z.string(),
+      runtimeStatus: z.enum(runtimeStatuses).optional(),
+    }),
+  ),
+  more: z.boolean().describe("There are too many to list them all."),
+  ...missedSchema.shape,
+});
+export type DescendantList = TypeOf<typeof descendantsSchema>;
+
 export const purgeCountSchema = z.strictObject({ instancesDeleted: z.int(), ...missedSchema.shape });
 export type PurgeCount = TypeOf<typeof purgeCountSchema>;
 

@@ -2,6 +2,7 @@ import { Fragment, useCallback, useEffect, useRef, useState, type ReactNode } fr
 import type { Health } from "../../api/replies/health.js";
 import { ChangeTray } from "./actions/change-tray.js";
 import { go, hrefOf, useAddress, type Parameters } from "./data/address.js";
+import { restoreScrolling } from "./data/place.js";
 import { HubContext } from "./data/reads.js";
 import { Heading, Notice } from "./parts/basics.js";
 import { ShowDialog } from "./parts/dialog.js";
@@ -63,7 +64,7 @@ export function Shell({
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
     if (document.activeElement?.id !== "hub") main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
+    restoreScrolling();
   }, [place]);
 
   return (

@@ -154,6 +154,12 @@ export class Executor extends TaskOrchestrationExecutor {
     });
   }
 
+  cancelledTimers(): number[] {
+    return [...this.tasks].flatMap(([taskId, task]) =>
+      task.isCanceled || task.parent?.isCanceled ? taskId : [],
+    );
+  }
+
   awaitedEvents(): string[] {
     return this.outcome ? [] : this.rules.awaitedEvents();
   }

@@ -145,6 +145,8 @@ export interface Replayed {
   /** By task id: each call that has a row, as the code makes it now. */
   readonly recorded: ReadonlyMap<number, TaskRequest>;
   readonly awaitedEvents: readonly string[];
+  /** By task id. Their rows stay open. */
+  readonly cancelledTimers: readonly number[];
   /** Whether the code has run to its end. */
   readonly finished: boolean;
   /** If that end is an error. */
@@ -176,6 +178,7 @@ export function replayHistory(registry: Registry, events: readonly HistoryEvent[
     customStatus: executor.customStatus(),
     unrecorded: Array.from(replay.unrecorded.values(), (request) => ({ ...request, timestamp })),
     awaitedEvents: executor.awaitedEvents(),
+    cancelledTimers: executor.cancelledTimers(),
     recorded: requests,
     finished: executor.outcome !== undefined,
     failure: executor.outcome?.failure,

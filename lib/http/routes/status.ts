@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { continuationHeader } from "../../api/conventions.js";
 import {
+  descendantsSchema,
   historyRowSchema,
   historySchema,
   statusSchema,
@@ -8,6 +9,7 @@ import {
 } from "../../api/replies/instances.js";
 import { stepsSchema } from "../../api/replies/steps.js";
 import { hasEnded } from "../../history/events.js";
+import { listDescendants } from "../../instances/descendants/list-descendants.js";
 import { listInstances } from "../../instances/list/list.js";
 import { getEvent, getHistory } from "../../instances/status/history-page.js";
 import { getStatus, type StatusOptions } from "../../instances/status/status.js";
@@ -102,6 +104,15 @@ export const statusRoutes = [
       const index = parseFields(wholeNumber(0, 2 ** 31 - 1), param(call, "index"), "The row's index");
       return ok(await getEvent(call.hub, param(call, "instanceId"), index));
     },
+  }),
+  route({
+    name: "respool_list_descendants",
+    method: "GET",
+    route: "instances/{instanceId}/descendants",
+    group: "read",
+    summary: "The instances that a recursive purge or terminate would reach.",
+    replies: { 200: descendantsSchema },
+    handle: async (call) => ok(await listDescendants(call.hub, param(call, "instanceId"))),
   }),
   route({
     name: "respool_get_steps",

@@ -69,12 +69,15 @@ export function waitingFor(evidence: Evidence): Wait[] {
   }
   if (!history || !progress.isLive) return [];
   const children = awaitedTasks(progress).filter(isChild);
+  const cancelled = new Set(replay?.cancelledTimers);
   const waits: Wait[] = [
     ...versionWaits(evidence, [progress.start, ...children.map(({ event }) => event)]),
     ...(progress.suspension ? [{ type: "resume", since: progress.suspension.timestamp } as const] : []),
     ...(replay?.awaitedEvents ?? []).map((name) => ({ type: "event", name }) as const),
     ...entityWaits(evidence),
-    ...awaitedTasks(progress).map(waitOf),
+    ...awaitedTasks(progress)
+      .filter(({ event }) => !cancelled.has(event.taskId))
+      .map(waitOf),
   ];
   // With nothing else open, an event is all that can move it.
   return waits.length > 0 || replay ? waits : [{ type: "event", since: progress.lastTimestamp }];

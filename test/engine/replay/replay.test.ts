@@ -23,6 +23,7 @@ test("the same code, in any letter case, fits and recovers the custom status", (
     customStatus: '"b"',
     unrecorded: [],
     awaitedEvents: [],
+    cancelledTimers: [],
     recorded: expect.objectContaining({ size: 2 }),
     finished: true,
     stalled: false,

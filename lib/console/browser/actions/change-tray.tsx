@@ -11,10 +11,10 @@ import { Badge, Link } from "../parts/basics.js";
 import { inWords } from "../parts/loaded.js";
 import { countersOf } from "../views/scans.js";
 
-const successShownMs = 15_000;
+const successShownMs = 8000;
 
 function Entry({ change: { id, title, taskHub, outcome } }: { change: Change }): ReactNode {
-  const { job, lines = [], failed, instanceId } = outcome ?? {};
+  const { job, lines = [], failed, summary, started = [] } = outcome ?? {};
   const { data, error } = useQuery({
     queryKey: ["job", id],
     queryFn: () =>
@@ -36,7 +36,7 @@ function Entry({ change: { id, title, taskHub, outcome } }: { change: Change }):
   const counters = data && "counters" in data ? data.counters : {};
   const needsReading =
     !/succeeded|completed|accepted/.test(state) ||
-    lines.length > 0 ||
+    lines.length + started.length > 0 ||
     Boolean(counters.skipped ?? counters.failed);
   useEffect(() => {
     if (ended) refreshAll();
@@ -51,18 +51,20 @@ function Entry({ change: { id, title, taskHub, outcome } }: { change: Change }):
     <li>
       <div>
         <Badge>{state}</Badge> <b>{title}</b> <span className="quiet">on {taskHub}</span>
-        {[...lines, countersOf(counters), trouble, error && inWords(error)].map(
+        {[summary, ...lines, countersOf(counters), trouble, error && inWords(error)].map(
           (line, n) => line && <p key={n}>{line}</p>,
         )}
+        {started.map(({ from, id: next }) => (
+          <p key={next}>
+            <Link to="instance" query={{ id: next, taskHub }}>
+              Open the restart of {from}
+            </Link>
+          </p>
+        ))}
       </div>
       {job && (
         <Link to={job.view} query={{ id: job.id, taskHub }}>
           Details
-        </Link>
-      )}
-      {instanceId && (
-        <Link to="instance" query={{ id: instanceId, taskHub }}>
-          Open the new instance
         </Link>
       )}
       {ended && (

@@ -1,15 +1,16 @@
 /** The changes that are one request for each instance: signals, restarts and purges. */
 import { useState, type ReactNode } from "react";
 import type { ApiRequest } from "../../../api/client.js";
-import type { HistoryPage, InstanceStatus, Missed } from "../../../api/replies/instances.js";
+import type { Missed } from "../../../api/replies/instances.js";
 import { hasEnded, type RuntimeStatus } from "../../../history/events.js";
 import { forAll } from "../../../util/concurrency.js";
 import type { Outcome } from "../data/changes.js";
-import { isMissing, isRefusal, type ConsoleClient } from "../data/client.js";
-import { Badge, counted, Table } from "../parts/basics.js";
+import { isRefusal, type ConsoleClient } from "../data/client.js";
+import { Badge, counted, Notice, Table } from "../parts/basics.js";
 import { CheckField, JsonField, jsonFault, TextField } from "../parts/fields.js";
 import { inWords } from "../parts/loaded.js";
 import { ChangeDialog } from "./change-dialog.js";
+import { Below, hasLiveMember, targetOf, type Target } from "./targets.js";
 
 const atOnce = 4;
 
@@ -39,7 +40,7 @@ export const actions = {
   resume: {
     verb: "Resume",
     effect: "Work carries on, also in any instances that the same rewind or import left suspended.",
-    applies: (status) => status === "Suspended",
+    applies: (status) => status === "Suspended" || status === "Pending",
     asksReason: true,
   },
   terminate: {
@@ -63,37 +64,12 @@ export const actions = {
 } satisfies Record<string, Action>;
 export type ActionName = keyof typeof actions;
 
-/** Nothing for an instance whose history is gone or damaged. It must still be possible to repair or purge that. */
-export async function versionOf(api: ConsoleClient, instanceId: string): Promise<string | undefined> {
-  try {
-    return (await api.onInstance<HistoryPage>("GET", instanceId, "/history", { query: { top: 1 } })).version;
-  } catch (error) {
-    if (isRefusal(error) && error.status !== 401) return undefined;
-    throw error;
-  }
-}
-
-interface Target {
-  readonly instanceId: string;
-  readonly status?: RuntimeStatus;
-  readonly version?: string;
-}
-
-async function targetOf(api: ConsoleClient, instanceId: string): Promise<Target> {
-  const version = await versionOf(api, instanceId);
-  const found = await api
-    .onInstance<InstanceStatus>("GET", instanceId, "", { query: { showInput: false } })
-    .catch((error: unknown) => {
-      if (!isMissing(error)) throw error;
-    });
-  return { instanceId, version, status: found?.runtimeStatus };
-}
-
 type Reply = (Missed & { readonly id?: string }) | undefined;
 
 /** One instance's refusal is thrown, for its dialog to show. Of many, each is reported and the rest go on. */
 async function sendAll(
   targets: readonly Target[],
+  selected: number,
   sendOne: (target: Target, n: number) => Promise<Reply>,
 ): Promise<Outcome> {
   const refused: string[] = [];
@@ -107,12 +83,15 @@ async function sendAll(
     atOnce,
   );
   const missed = replies.flatMap((reply) => reply?.mayRemain?.map(({ message }) => message) ?? []);
-  const count =
-    targets.length > 1 ? [`${targets.length - refused.length} of ${targets.length} were accepted.`] : [];
+  const started = targets.flatMap(({ instanceId }, n) =>
+    replies[n]?.id ? { from: instanceId, id: replies[n].id } : [],
+  );
+  const left = selected > targets.length ? `, and ${selected - targets.length} left out` : "";
   return {
     failed: refused.length > 0,
-    lines: [...count, ...refused, ...missed].slice(0, 20),
-    instanceId: replies[0]?.id,
+    summary: selected > 1 ? `${targets.length - refused.length} of ${selected} accepted${left}.` : undefined,
+    lines: [...refused, ...missed].slice(0, 20),
+    started,
   };
 }
 
@@ -155,7 +134,7 @@ export function ManageDialog({
       verb={verb}
       danger={danger}
       asksReason={asksReason}
-      options={{}}
+      options={{ recursive: form.recursive }}
       form={({ refusal }) => (
         <>
           {raises && (
@@ -178,10 +157,22 @@ export function ManageDialog({
           )}
         </>
       )}
-      plan={(api) => forAll(ids, (id) => targetOf(api, id), atOnce)}
+      plan={(api) => forAll(ids, (id) => targetOf(api, id, form.recursive), atOnce)}
       show={(targets) => (
         <>
           <p>{effect}</p>
+          {action === "purge" && targets.some(hasLiveMember) && (
+            <Notice>
+              This purges work that has not ended. Its locks are released, and a parent that waits for it gets
+              a failure.
+            </Notice>
+          )}
+          {/suspend|resume/.test(action) && targets.some(({ status }) => status === "Pending") && (
+            <Notice>
+              An instance that has not started stays Pending. It gets its suspends and resumes, in order, when
+              it starts.
+            </Notice>
+          )}
           <Table
             items={targets}
             keyOf={({ instanceId }) => instanceId}
@@ -190,10 +181,10 @@ export function ManageDialog({
               Status: ({ status }) => <Badge>{status ?? "Gone"}</Badge>,
               Plan: (target) =>
                 isChanged(target) ? (
-                  <b>
-                    {verb}
-                    {form.recursive && ", with its descendants"}
-                  </b>
+                  <>
+                    <b>{verb}</b>
+                    {target.below && <Below list={target.below} />}
+                  </>
                 ) : (
                   "Leave as it is"
                 ),
@@ -203,7 +194,9 @@ export function ManageDialog({
       )}
       canSend={(targets) => targets.some(isChanged) && !jsonFault(form.data)}
       send={(api, targets, reason) =>
-        sendAll(targets.filter(isChanged), (target, n) => sendOne(api.part(n), target, reason))
+        sendAll(targets.filter(isChanged), targets.length, (target, n) =>
+          sendOne(api.part(n), target, reason),
+        )
       }
     />
   );

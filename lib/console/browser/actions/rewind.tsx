@@ -1,13 +1,14 @@
 import { useState, type ReactNode } from "react";
-import { operationPath } from "../../../api/client.js";
+import { ApiError, operationPath } from "../../../api/client.js";
 import type { RepairPlan } from "../../../api/replies/diagnosis.js";
-import type { InstanceStatus } from "../../../api/replies/instances.js";
+import type { HistoryRow, InstanceStatus } from "../../../api/replies/instances.js";
 import type { Operation } from "../../../api/replies/operations.js";
 import type { RewindPlan } from "../../../api/replies/rewinds.js";
 import { indented, jsonLine } from "../../../util/json.js";
 import type { Outcome } from "../data/changes.js";
+import type { ConsoleClient } from "../data/client.js";
 import { ChangeDialog } from "./change-dialog.js";
-import { versionOf } from "./manage.js";
+import { versionOf } from "./targets.js";
 import { needsForce, RepairPlanView, RewindPlanView } from "./plans.js";
 import { fieldsOf, Overrides, plainRewind, RewindFields, type RewindForm } from "./rewind-form.js";
 
@@ -15,8 +16,21 @@ const started = ({ id }: Operation): Outcome => ({ job: { view: "operation", id 
 
 interface RewindProps {
   readonly instance: InstanceStatus;
-  readonly step?: { readonly index: number; readonly title: string };
+  readonly step?: { readonly index: number; readonly executionId: string; readonly title: string };
   readonly preset?: Partial<RewindForm>;
+}
+
+/** Checked after the plan, whose version then holds the instance to this execution. */
+async function checkStep(
+  api: ConsoleClient,
+  instanceId: string,
+  { index, executionId }: NonNullable<RewindProps["step"]>,
+): Promise<void> {
+  const row = await api.onInstance<HistoryRow>("GET", instanceId, `/history/${index}`);
+  if (row.executionId === executionId) return;
+  const message =
+    "The instance has been rewound or has continued as new, so that row may now be another step.";
+  throw new ApiError({ code: "step-gone", message, remedy: "Close this, and choose the step again." }, 409);
 }
 
 export function RewindDialog({
@@ -41,11 +55,12 @@ export function RewindDialog({
           <Overrides form={form} set={set} asked={refusal} />
         </>
       )}
-      plan={(api) =>
-        api.onInstance<{ plan: RewindPlan }>("POST", instanceId, "/rewind", {
-          body: { ...fields, reason: "Preview", dryRun: true },
-        })
-      }
+      plan={async (api) => {
+        const body = { ...fields, reason: "Preview", dryRun: true };
+        const planned = await api.onInstance<{ plan: RewindPlan }>("POST", instanceId, "/rewind", { body });
+        if (step && form.point === "step") await checkStep(api, instanceId, step);
+        return planned;
+      }}
       show={({ plan }) => <RewindPlanView plan={plan} />}
       send={async (api, { plan }, reason) =>
         started(

@@ -9,9 +9,12 @@ const storageName = "respool-changes";
 export interface Outcome {
   /** It goes on in the app. */
   readonly job?: { readonly view: "operation" | "scan"; readonly id: string };
+  readonly summary?: string;
+  /** What the reader must not miss. */
   readonly lines?: readonly string[];
   readonly failed?: boolean;
-  readonly instanceId?: string;
+  /** The new instances of a restart. */
+  readonly started?: readonly { readonly from: string; readonly id: string }[];
 }
 
 export interface Change {

@@ -40,6 +40,8 @@ export interface ReadOptions<T> {
   readonly enabled?: boolean;
   /** While a new key is being read, the old data stays in view. */
   readonly keepsData?: boolean;
+  /** Kept after its view is left, for the Back button. Such a view must say how old its data is. */
+  readonly keptSeconds?: number;
   /** Too costly to repeat unasked. */
   readonly once?: boolean;
 }
@@ -74,7 +76,7 @@ export type Pages<Page> = UseInfiniteQueryResult<readonly Page[]>;
 export function usePages<Page extends { readonly continuationToken?: string }>(
   name: readonly unknown[],
   read: (api: ConsoleClient, continuationToken: string | undefined) => Promise<Page>,
-  { every, keepsData }: ReadOptions<InfiniteData<Page>> = {},
+  { every, keepsData, keptSeconds = 0 }: ReadOptions<InfiniteData<Page>> = {},
 ): Pages<Page> {
   const { taskHub } = useHub();
   return useInfiniteQuery({
@@ -82,6 +84,7 @@ export function usePages<Page extends { readonly continuationToken?: string }>(
     queryFn: ({ pageParam }) => read(new ConsoleClient(taskHub), pageParam),
     initialPageParam: undefined as string | undefined,
     getNextPageParam: ({ continuationToken }) => continuationToken,
+    gcTime: keptSeconds * 1000,
     select: ({ pages }) => pages,
     refetchInterval: ({ state }) => intervalOf(state, every),
     ...(keepsData && { placeholderData: keepPreviousData }),

@@ -55,7 +55,11 @@ export function useSummary(filter: Parameters, order?: ListOrder, top?: number):
     (api, continuationToken) =>
       api.get<Summary>("summary", { ...resolved(filter), order, top, continuationToken }),
     // A pass over a large hub is too costly to repeat unasked.
-    { every: ({ pages }) => (pages.length === 1 ? 10 : undefined), keepsData: true },
+    {
+      every: ({ pages }) => (pages.length === 1 ? 10 : undefined),
+      keepsData: true,
+      keptSeconds: top === undefined ? 0 : 600,
+    },
   );
   const { data = [], hasNextPage, isFetching, isError, isPlaceholderData, fetchNextPage } = query;
   const reading = hasNextPage && data.length < most && !isError;

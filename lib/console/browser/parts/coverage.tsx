@@ -13,7 +13,7 @@ export function Coverage({ read: { query, reading, readOn } }: { read: SummaryRe
   return (
     <Notice tone={reading ? "busy" : "warn"}>
       <p>
-        This covers only part of the hub
+        As of {secondsIn(query.dataUpdatedAt)} UTC, this covers only part of the hub
         {lastId !== undefined && (
           <>
             , up to about the id <b className="id">{lastId}</b>

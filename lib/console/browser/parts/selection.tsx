@@ -1,4 +1,5 @@
-import { useState, type ReactNode } from "react";
+import type { ReactNode } from "react";
+import { usePlaceState } from "../data/place.js";
 
 export interface Selection {
   /** Only those that are still listed. */
@@ -8,7 +9,7 @@ export interface Selection {
 }
 
 export function useSelection(listed: readonly string[]): Selection {
-  const [chosen, setChosen] = useState<ReadonlySet<string>>(new Set());
+  const [chosen, setChosen] = usePlaceState<ReadonlySet<string>>("selection", new Set());
   const ids = listed.filter((id) => chosen.has(id));
   const checkbox = (label: string, checked: boolean, next: () => readonly string[]): ReactNode => (
     <input type="checkbox" aria-label={label} checked={checked} onChange={() => setChosen(new Set(next()))} />

@@ -1,4 +1,4 @@
-import { useState, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import type { BriefInstance, ListOrder } from "../../../api/replies/summary.js";
 import { formatSpan } from "../../../util/time-spans.js";
 import { BulkRewindDialog } from "../actions/bulk.js";
@@ -6,6 +6,7 @@ import { ChangeButton } from "../actions/change-dialog.js";
 import { actions, ManageDialog } from "../actions/manage.js";
 import { go, type Parameters } from "../data/address.js";
 import { filterIn } from "../data/filter.js";
+import { usePlaceState } from "../data/place.js";
 import { useHub } from "../data/reads.js";
 import { sumOf, useSummary } from "../data/summary.js";
 import { Badge, counted, Heading, InstanceLink, number, Quiet, Table, Time } from "../parts/basics.js";
@@ -78,7 +79,7 @@ function Rows({ instances }: { instances: readonly BriefInstance[] }): ReactNode
 }
 
 function List({ filter, order }: { filter: Parameters; order: ListOrder }): ReactNode {
-  const [top, setTop] = useState(sizes[0]);
+  const [top, setTop] = usePlaceState("top", sizes[0]);
   const read = useSummary(filter, order, top);
   const larger = sizes.find((size) => size > (top ?? 0));
   return (

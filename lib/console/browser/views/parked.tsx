@@ -33,7 +33,7 @@ function ResendDialog({ messages }: { messages: readonly ParkedMessage[] }): Rea
         const { resent, more } = await api.post<ResendOutcome>("poison/resend", {
           ids: messages.map(({ id }) => id),
         });
-        return { lines: [`Sent again: ${resent.length} of ${messages.length}.`], failed: more };
+        return { summary: `Sent again: ${resent.length} of ${messages.length}.`, failed: more };
       }}
     />
   );

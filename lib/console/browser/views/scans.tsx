@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { useState, type ReactNode } from "react";
 import { scanPath } from "../../../api/client.js";
 import { jobHasEnded } from "../../../api/conventions.js";
 import type { BulkOutcome } from "../../../api/replies/rewinds.js";
@@ -23,6 +23,7 @@ import {
   Table,
   Time,
 } from "../parts/basics.js";
+import { CheckField } from "../parts/fields.js";
 import { Loaded, More } from "../parts/loaded.js";
 import { Value } from "../parts/value.js";
 import { SweepFindings } from "./findings.js";
@@ -50,6 +51,9 @@ function Progress({ scan }: { scan: ScanStatus }): ReactNode {
 }
 
 export function ScansView(): ReactNode {
+  const [withPreviews, setWithPreviews] = useState(false);
+  const isShown = ({ driver, dryRun }: ScanStatus): boolean =>
+    withPreviews || (driver !== "triage" && !dryRun);
   const hub = useHub();
   const pages = usePages(
     ["scans"],
@@ -60,18 +64,22 @@ export function ScansView(): ReactNode {
   );
   return (
     <>
-      <Heading title="Scans" />
+      <Heading title="Scans">
+        <CheckField label="Show triages and dry runs" value={withPreviews} onChange={setWithPreviews} />
+      </Heading>
       <section className="card" aria-label="Latest scans">
         <Loaded read={pages}>
           {(all) => {
-            const scans = all.flatMap(({ items }) => items).filter((scan) => isOfHub(scan, hub));
+            const scans = all
+              .flatMap(({ items }) => items)
+              .filter((scan) => isOfHub(scan, hub) && isShown(scan));
             return (
               <>
                 {scans.length === 0 && (
                   <Quiet>
                     {pages.hasNextPage
-                      ? "None of the latest scans is of this hub."
-                      : "No scan of this hub is on record."}
+                      ? "None of the latest scans belongs here."
+                      : "This hub has no such scans."}
                   </Quiet>
                 )}
                 <Table

@@ -88,11 +88,12 @@ export interface Evidence extends Cutoffs {
   /** Open children from before the cutoff that are not plainly running. */
   readonly children: readonly OpenChild[];
   /** What the orchestrator does with this history, where this app has its code and the code fits. */
-  readonly replay?: Pick<Replayed, "awaitedEvents" | "finished" | "stalled"> & {
-    readonly hasUnrecordedWork: boolean;
-    /** The row from which the official runtime called again what the stalled code had combined. */
-    readonly repeatsFrom?: number;
-  };
+  readonly replay?: Pick<Replayed, "awaitedEvents" | "finished" | "stalled"> &
+    Partial<Pick<Replayed, "cancelledTimers">> & {
+      readonly hasUnrecordedWork: boolean;
+      /** The row from which the official runtime called again what the stalled code had combined. */
+      readonly repeatsFrom?: number;
+    };
   /** Blobs under this id. Listed only where there is no row and no history. */
   readonly strayBlobs: readonly StrayBlob[];
   /** The lock on this entity, or the locks that this orchestration waits behind. */

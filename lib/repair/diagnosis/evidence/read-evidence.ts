@@ -165,8 +165,8 @@ async function replayOf(
       : undefined;
   }
   const hasUnrecordedWork = run.unrecorded.length > 0 || (run.finished && progress.open.size === 0);
-  const { awaitedEvents, finished, stalled } = run;
-  return { awaitedEvents, finished, stalled, hasUnrecordedWork };
+  const { awaitedEvents, cancelledTimers, finished, stalled } = run;
+  return { awaitedEvents, cancelledTimers, finished, stalled, hasUnrecordedWork };
 }
 
 /** Whether there may be a fault that only a replay shows. */

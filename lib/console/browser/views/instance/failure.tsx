@@ -1,16 +1,22 @@
 import type { ReactNode } from "react";
 import type { InstanceStatus } from "../../../../api/replies/instances.js";
-import type { Steps } from "../../../../api/replies/steps.js";
+import type { Step, Steps } from "../../../../api/replies/steps.js";
 import { errorSummary } from "../../../../history/error-summary.js";
 import { counted, InstanceLink } from "../../parts/basics.js";
-import { DialogButton } from "../../parts/dialog.js";
 import { Value } from "../../parts/value.js";
 import { ErrorOf, useRow } from "./errors.js";
-import { StepDetails } from "./step-details.js";
 import { titleOf } from "./step-words.js";
 
 /** The status has the error at once. The step, the stack and the inner errors follow from the history. */
-export function Failure({ instance, history }: { instance: InstanceStatus; history?: Steps }): ReactNode {
+export function Failure({
+  instance,
+  history,
+  choose,
+}: {
+  instance: InstanceStatus;
+  history?: Steps;
+  choose: (step: Step) => void;
+}): ReactNode {
   const { instanceId, output } = instance;
   const failed =
     history?.steps.filter(({ outcome, discardedBy }) => outcome === "failed" && discardedBy === undefined) ??
@@ -31,15 +37,12 @@ export function Failure({ instance, history }: { instance: InstanceStatus; histo
       <h2>
         {(end?.error ?? (typeof output === "string" ? errorSummary(output) : "It failed.")).slice(0, 500)}
       </h2>
-      {history && cause && (
+      {cause && (
         <p>
           It failed at{" "}
-          <DialogButton
-            className="plain-link"
-            dialog={<StepDetails instance={instance} history={history} step={cause} />}
-          >
+          <button className="plain-link" aria-haspopup="dialog" onClick={() => choose(cause)}>
             {titleOf(cause).replace(/^./, (first) => first.toLowerCase())}
-          </DialogButton>
+          </button>
           {cause.attempts && `, after ${counted(cause.attempts.length, "attempt")}`}.{" "}
           {cause.instanceId !== undefined && (
             <>

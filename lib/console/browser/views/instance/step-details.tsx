@@ -42,23 +42,25 @@ function RowValue({
   );
 }
 
-export function StepDetails({
-  instance,
-  history,
-  step,
-}: {
-  instance: InstanceStatus;
-  history: Steps;
-  step: Step;
-}): ReactNode {
+interface Props {
+  readonly instance: InstanceStatus;
+  readonly history: Steps;
+  readonly close: () => void;
+}
+
+function StepDetails({ instance, history, step, close }: Props & { step: Step }): ReactNode {
   const { type, index, resultIndex, attempts, discardedBy, failure, error, instanceId } = step;
   const operation = history.operations.find(({ id }) => id === discardedBy);
   const row = { instanceId: instance.instanceId, executionId: history.executionId };
   const [outcome, outcomeIndex] = [outcomeOf(step), type === "end" ? index : resultIndex];
-  const point = { index, title: `${titleOf(step).toLowerCase()} (row ${index})` };
+  const point = {
+    index,
+    executionId: history.executionId,
+    title: `${titleOf(step).toLowerCase()} (row ${index})`,
+  };
   const stays = discardedBy === undefined;
   return (
-    <Dialog title={titleOf(step)} className="drawer">
+    <>
       {operation && (
         <Notice>
           <p>
@@ -85,7 +87,7 @@ export function StepDetails({
         }}
       />
       {stays && type !== "start" && (
-        <div className="buttons">
+        <div className="buttons" onClick={close}>
           <ChangeButton dialog={<RewindDialog instance={instance} step={point} />}>
             Rewind to before this step…
           </ChangeButton>
@@ -133,6 +135,25 @@ export function StepDetails({
             <Value name="error" of={error} asText open />
           )}
         </section>
+      )}
+    </>
+  );
+}
+
+/** It follows the history as that moves on. A row's index alone could by then be another step's. */
+export function StepDrawer({ chosen, ...props }: Props & { chosen: Step }): ReactNode {
+  const same = props.history.steps.filter(
+    ({ index, startTime }) => index === chosen.index && startTime === chosen.startTime,
+  );
+  const step = same.find(({ discardedBy }) => discardedBy === chosen.discardedBy) ?? same[0];
+  return (
+    <Dialog title={titleOf(chosen)} className="drawer" onClose={props.close}>
+      {step ? (
+        <StepDetails {...props} step={step} />
+      ) : (
+        <Notice>
+          This step is no longer in the history. The instance has continued as new, or has been started again.
+        </Notice>
       )}
     </Dialog>
   );

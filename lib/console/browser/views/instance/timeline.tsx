@@ -1,12 +1,9 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { useMemo, useRef, useState, type CSSProperties, type ReactNode } from "react";
-import type { InstanceStatus } from "../../../../api/replies/instances.js";
 import type { Attempt, Step, Steps } from "../../../../api/replies/steps.js";
 import { formatSpan } from "../../../../util/time-spans.js";
 import { counted, InstanceLink, Quiet, secondsIn, toneOf, utc } from "../../parts/basics.js";
-import { DialogButton } from "../../parts/dialog.js";
 import { CheckField, TextField } from "../../parts/fields.js";
-import { StepDetails } from "./step-details.js";
 import { durationOf, kindOf, outcomeOf, titleOf } from "./step-words.js";
 import { timeAxis, type TimeAxis } from "./time-axis.js";
 
@@ -70,14 +67,25 @@ function noteOf(step: Step): string {
 const isTrouble = ({ outcome, attempts }: Step): boolean =>
   attempts !== undefined || outcome === "failed" || outcome === "open";
 
+/** A long history opens just above the last step that failed, or else the first that is open. */
+function firstRow(steps: readonly Step[]): number {
+  const stays = (step: Step, outcome: string): boolean =>
+    step.outcome === outcome && step.type !== "end" && !step.discardedBy;
+  const hasFailed = steps.at(-1)?.outcome === "failed";
+  const row = hasFailed
+    ? steps.findLastIndex((step) => stays(step, "failed"))
+    : steps.findIndex((step) => stays(step, "open"));
+  return row > 10 ? row - 4 : 0;
+}
+
 interface Props {
-  readonly instance: InstanceStatus;
+  readonly choose: (step: Step) => void;
   readonly history: Steps;
   readonly now: number;
 }
 
 /** Only the rows in view are drawn, so 10,000 steps cost no more than 20. */
-export function Timeline({ instance, history, now }: Props): ReactNode {
+export function Timeline({ history, now, choose }: Props): ReactNode {
   const { steps, unexplainedRows } = history;
   const [search, setSearch] = useState("");
   const [onlyTrouble, setOnlyTrouble] = useState(false);
@@ -98,6 +106,7 @@ export function Timeline({ instance, history, now }: Props): ReactNode {
     getScrollElement: () => scroller.current,
     estimateSize: () => rowHeight,
     overscan: 10,
+    initialOffset: () => rowHeight * firstRow(steps),
   });
   if (steps.length === 0) return <Quiet>It has no history yet.</Quiet>;
 
@@ -149,10 +158,10 @@ export function Timeline({ instance, history, now }: Props): ReactNode {
               >
                 <span className="step-text">
                   <span className="step-title">
-                    <DialogButton dialog={<StepDetails instance={instance} history={history} step={step} />}>
+                    <button aria-haspopup="dialog" onClick={() => choose(step)}>
                       <span className={`dot ${toneOf(step.outcome)}`} />
                       <span className="quiet">{kindOf(step)}</span> <b>{step.name}</b>
-                    </DialogButton>
+                    </button>
                     {step.instanceId !== undefined && step.type !== "start" && (
                       <InstanceLink id={step.instanceId} />
                     )}

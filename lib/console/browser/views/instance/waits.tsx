@@ -30,7 +30,7 @@ export function Waits({
         {waitingFor.slice(0, mostShown).map(({ type, name, instanceId, since, dueTime }, n) => (
           <li key={n}>
             <div>
-              {words[type]} {type !== "timer" && <b>{name}</b>}{" "}
+              {words[type]} {type !== "start" && <b>{name}</b>}{" "}
               {instanceId !== undefined && <InstanceLink id={instanceId} />}{" "}
               {(dueTime ?? since) && (
                 <span className="quiet">
