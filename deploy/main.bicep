@@ -163,6 +163,8 @@ resource app 'Microsoft.Web/sites@2023-12-01' = {
         hub => connection('Account_${hub.storageAccount}', hub.storageAccount, identity.properties.clientId)
       )
       { APPLICATIONINSIGHTS_CONNECTION_STRING: insights.properties.ConnectionString }
+      // On this plan each queue function has hosts of its own, which a ping from another cannot wake.
+      { AzureFunctionsJobHost__extensions__queues__maxPollingInterval: '00:00:01' }
       hubSettings
       settings
     ])

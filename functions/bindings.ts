@@ -1,6 +1,5 @@
-// The functions that carry activities' bindings. Their queues get no pings, which could not fill a binding's expressions.
+// The functions that carry activities' bindings.
 import { app } from "@azure/functions";
-import { currentApp } from "../lib/app/current.js";
 import { registry } from "../lib/app/registries.js";
 import { functionNames } from "../lib/engine/bindings/activity-bindings.js";
 import { activityQueues } from "../lib/hub/names.js";
@@ -8,7 +7,7 @@ import { ownConnection as connection, readSettings } from "../lib/settings/setti
 import { poisonQueueName } from "../lib/storage/poison-queue.js";
 import { invalid } from "../lib/util/errors.js";
 import { withPings } from "./pings.js";
-import { triggerOf } from "./queues.js";
+import { handlerOf } from "./queues.js";
 
 const { hub } = readSettings(process.env);
 
@@ -24,16 +23,13 @@ registry.watchBindings(({ activity, inputs, outputs }) => {
     queueName: run,
     connection,
     extraInputs: inputs.map(({ options }) => options),
-    ...withPings(async (body: unknown, invocation) =>
-      (await currentApp()).engine.handleBoundActivity(body, triggerOf(run, invocation)),
-    ),
+    ...withPings(handlerOf(run, (to, body, delivery) => to.engine.handleBoundActivity(body, delivery))),
   });
   if (outputs.length === 0) return;
   app.storageQueue(names.write, {
     queueName: write,
     connection,
     extraOutputs: outputs.map(({ options }) => options),
-    handler: async (body, invocation) =>
-      (await currentApp()).engine.handleOutputs(body, triggerOf(write, invocation)),
+    handler: handlerOf(write, (to, body, delivery) => to.engine.handleOutputs(body, delivery)),
   });
 });

@@ -4,7 +4,7 @@ import { giveWayToApp } from "../lib/app/precedence.js";
 import { leftOut, registrations } from "../lib/app/registries.js";
 import { routes } from "../lib/http/all-routes.js";
 import { serve } from "../lib/http/serve.js";
-import { withPings } from "./pings.js";
+import { pingFunction, withPings } from "./pings.js";
 
 for (const route of routes) {
   const handler = serve(route, builtApp);
@@ -17,4 +17,4 @@ for (const route of routes) {
 }
 
 const ours = routes.map(({ name, route, method }) => ({ name, route, methods: [method] }));
-giveWayToApp(registrations, ours, leftOut, console);
+giveWayToApp(registrations, [...ours, pingFunction], leftOut, console);

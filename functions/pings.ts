@@ -1,7 +1,10 @@
-import { output, type InvocationContext } from "@azure/functions";
+import { app, output, type InvocationContext } from "@azure/functions";
 import { pings } from "../lib/app/current.js";
-import { ping } from "../lib/app/pings.js";
-import { ownConnection, readSettings } from "../lib/settings/settings.js";
+import { pingCallTo } from "../lib/app/ping-call.js";
+import { leftOut } from "../lib/app/registries.js";
+import { apiBase, ownOrigin } from "../lib/df/address.js";
+import { functionsRunApart } from "../lib/settings/plan.js";
+import { ownConnection as connection, readSettings } from "../lib/settings/settings.js";
 import { hubNames, ownNames } from "../lib/hub/names.js";
 
 const { hub, partitions } = readSettings(process.env);
@@ -10,7 +13,7 @@ const queues = [
   hubNames(hub).activities,
   ...Object.values(ownNames(hub).queues),
 ];
-const extraOutputs = queues.map((queueName) => output.storageQueue({ queueName, connection: ownConnection }));
+const extraOutputs = queues.map((queueName) => output.storageQueue({ queueName, connection }));
 
 type Handler<Input, Result> = (input: Input, context: InvocationContext) => Promise<Result>;
 
@@ -22,11 +25,34 @@ export function withPings<Input, Result>(
     extraOutputs,
     async handler(input, context) {
       const result = await handle(input, context);
-      const due = pings.due();
       for (const binding of extraOutputs) {
-        if (due.includes(binding.queueName)) context.extraOutputs.set(binding, ping);
+        const ping = pings.take(binding.queueName);
+        if (ping !== undefined) context.extraOutputs.set(binding, ping);
       }
       return result;
     },
   };
 }
+
+const path = "respool-ping";
+export const pingFunction = { name: "respool_ping", route: `${path}/{queue}`, methods: ["POST"] } as const;
+const named = output.storageQueue({ queueName: "{queue}", connection });
+
+// It needs no key: it tells nothing, and writes only a ping that this process already owes.
+app.http(pingFunction.name, {
+  methods: [...pingFunction.methods],
+  route: pingFunction.route,
+  authLevel: "anonymous",
+  extraOutputs: [named],
+  handler({ params }, context) {
+    const ping = pings.take(params.queue ?? "");
+    if (ping !== undefined) context.extraOutputs.set(named, ping);
+    return { status: 204 };
+  },
+});
+
+app.hook.appStart(() => {
+  const { env } = process;
+  if (functionsRunApart(env) || leftOut.has(pingFunction.name)) return;
+  pings.call = pingCallTo(`${apiBase(ownOrigin(env), env)}/${path}`, console);
+});

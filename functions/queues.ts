@@ -1,14 +1,23 @@
 import { app, type InvocationContext } from "@azure/functions";
 import type { App } from "../lib/app/app.js";
 import { currentApp, pings } from "../lib/app/current.js";
-import { isPing } from "../lib/app/pings.js";
+import { isPing } from "../lib/engine/bindings/binding-messages.js";
 import type { Trigger } from "../lib/engine/engine.js";
 import { ownConnection, readSettings } from "../lib/settings/settings.js";
 import { hubNames, ownNames } from "../lib/hub/names.js";
 import { withPings } from "./pings.js";
 
-export function triggerOf(queue: string, invocation: InvocationContext): Required<Trigger> {
-  return { queue, dequeueCount: Number(invocation.triggerMetadata?.dequeueCount), invocation };
+/** The handler of one of Respool's queue functions. */
+export function handlerOf(
+  queue: string,
+  handle: (to: App, body: unknown, delivery: Required<Trigger>) => Promise<void>,
+): (body: unknown, invocation: InvocationContext) => Promise<void> {
+  return async (body, invocation) => {
+    pings.heard(queue);
+    if (isPing(body)) return;
+    const dequeueCount = Number(invocation.triggerMetadata?.dequeueCount);
+    await handle(await currentApp(), body, { queue, dequeueCount, invocation });
+  };
 }
 
 function listen(
@@ -19,11 +28,7 @@ function listen(
   app.storageQueue(name, {
     queueName: queue,
     connection: ownConnection,
-    ...withPings(async (body: unknown, invocation) => {
-      pings.heard(queue);
-      if (isPing(body)) return;
-      await handle(await currentApp(), body, triggerOf(queue, invocation));
-    }),
+    ...withPings(handlerOf(queue, handle)),
   });
 }
 

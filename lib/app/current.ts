@@ -1,4 +1,5 @@
 import { setTimeout } from "node:timers/promises";
+import { functionsRunApart } from "../settings/plan.js";
 import { isTransient, messageOf } from "../util/errors.js";
 import { systemRuntime } from "../util/runtime.js";
 import { App } from "./app.js";
@@ -8,7 +9,11 @@ import { connectTelemetry, type AppTelemetry } from "./telemetry.js";
 /** Flex Consumption gives an app 30 s to start, and loading the code counts too. */
 const startMilliseconds = 10_000;
 
-export const pings = new QueuePings(systemRuntime(), process.env);
+export const pings = new QueuePings(
+  // A ping that is still to come keeps no process alive.
+  { now: () => new Date(), sleep: (milliseconds) => setTimeout(milliseconds, undefined, { ref: false }) },
+  functionsRunApart(process.env),
+);
 
 let telemetry: AppTelemetry | undefined;
 let app: App | undefined;

@@ -6,6 +6,7 @@ import type { TaskHub } from "../hub/hub.js";
 import { inboxWakeUp } from "../hub/tables/inbox.js";
 import { isResponse, UnreadableMessageError, type Message } from "../hub/queues/messages.js";
 import { ownNames } from "../hub/names.js";
+import { defaultFanOutMessages, SharedMessage } from "./activities/shared-messages.js";
 import { envelopeOf } from "./bindings/binding-messages.js";
 import { BoundActivities } from "./bindings/bound-activities.js";
 import { OutputWriter } from "./bindings/output-writer.js";
@@ -22,6 +23,8 @@ export interface EngineOptions {
   readonly hub: TaskHub;
   readonly registry: Registry;
   readonly settings: { readonly allowReplayingTerminalInstances: boolean; readonly cacheMegabytes: number };
+  /** The simulation lowers this, so that its small programs share messages too. */
+  readonly fanOutMessages?: number;
 }
 
 /** How a queue trigger got its message. */
@@ -48,9 +51,12 @@ export class Engine {
   /** While an official worker is found on the hub, messages are parked, not run. */
   private readonly claims: ClaimWatch;
 
-  constructor({ hub, registry, settings }: EngineOptions) {
+  constructor({ hub, registry, settings, fanOutMessages = defaultFanOutMessages }: EngineOptions) {
     const replaysEnded = settings.allowReplayingTerminalInstances;
-    const dispatcher = new Dispatcher({ hub, registry, replaysEnded }, settings.cacheMegabytes);
+    const dispatcher = new Dispatcher(
+      { hub, registry, replaysEnded, fanOutMessages },
+      settings.cacheMegabytes,
+    );
     const tools = { runtime: hub.runtime, registry };
     this.hub = hub;
     this.registry = registry;
@@ -132,9 +138,12 @@ export class Engine {
   }
 
   private async runActivities(message: Message, trigger: Trigger, signature?: string): Promise<void> {
-    if (message.event.type !== "TaskScheduled")
+    const { event } = message;
+    if (event.type !== "TaskScheduled")
       throw new UnreadableMessageError("it is no activity, on the activity queue");
-    await this.handler.runActivities(message, message.event, { ...trigger, signature });
+    await new SharedMessage(this.hub, { ...message, event }).run(trigger.dequeueCount > 1, (call, timed) =>
+      this.handler.runActivities(call, { ...trigger, signature, timed }),
+    );
   }
 
   /** A signal that comes by queue, as an official client's does, joins the inbox. Its message wakes the instance. */

@@ -5,6 +5,7 @@ import type { HistoryEvent, TaskScheduled } from "../history/events.js";
 import type { TaskHub } from "../hub/hub.js";
 import type { Message, Notes } from "../hub/queues/messages.js";
 import { runActivity, type ActivityRun, type ActivityTools } from "./activities/activities.js";
+import type { CallMessage, Timed } from "./activities/shared-messages.js";
 import type { ActivityBindings } from "./bindings/activity-bindings.js";
 import type { BoundActivities } from "./bindings/bound-activities.js";
 import type { DeliveryOutcome, Delivery } from "./dispatcher/deliveries.js";
@@ -25,6 +26,7 @@ export interface ActivityTrigger {
   readonly invocation?: InvocationContext;
   /** On an activity's own queue: the bindings that its message was made for. */
   readonly signature?: string;
+  readonly timed: Timed;
 }
 
 /** Takes one message to its end. It is recorded and its outbox sent, or it goes back on a queue. */
@@ -53,16 +55,15 @@ export class MessageHandler {
   }
 
   async runActivities(
-    message: Message,
-    task: TaskScheduled,
-    { dequeueCount, invocation, signature }: ActivityTrigger,
+    message: CallMessage,
+    { dequeueCount, invocation, signature, timed }: ActivityTrigger,
   ): Promise<void> {
     const { runtime, payloads } = this.hub;
     const { lostRuns = 0, pendingResult } = message.notes ?? {};
     const { kind } = await this.deliver({ message });
     if (kind === "done" && pendingResult !== undefined) await payloads.remove([pendingResult]);
     if (kind !== "admitted") return;
-    const { instanceId, executionId = "" } = message;
+    const { instanceId, executionId = "", event: task } = message;
     const run = { instanceId, executionId, task, invocation };
     if (pendingResult !== undefined)
       return this.awaitOutputs(message, run, pendingResult, outputsMilliseconds.again);
@@ -81,7 +82,7 @@ export class MessageHandler {
     if (bindings) return this.runOnce(message, run);
     const deadline = runtime.now().getTime() + inlineMilliseconds;
     for (let next: ActivityRun & { takeovers?: number } = run; ;) {
-      const event = await runActivity(this.tools, next);
+      const event = await timed(() => runActivity(this.tools, next));
       const offersInline = runtime.now().getTime() < deadline;
       const outcome = await this.deliver({
         message: resultOf(message, next, event),

@@ -1,4 +1,5 @@
 import { settingIn, type Environment } from "./connection.js";
+import { pollingWarnings } from "./plan.js";
 import { appHostJson, readDurableTask, type Versioning } from "./durable-task.js";
 import { parseSchedule } from "./ncrontab.js";
 import { retentionRules, type RetentionRule } from "./retention-rules.js";
@@ -121,7 +122,7 @@ export function readSettings(env: Environment, hostJson: unknown = appHostJson()
   const connections = [...attached, ...scanTables, ...copyDestinations].map((each) => each.connection);
   const { versioning, warnings } = readDurableTask(hostJson, env);
   return {
-    warnings: [...unknownNames(env, connections), ...warnings],
+    warnings: [...unknownNames(env, connections), ...warnings, ...pollingWarnings(env)],
     versioning,
     hub,
     partitions: read("RESPOOL_PARTITIONS", "4", between(1, 16)),

@@ -4,7 +4,7 @@ import { figure, printTable, verdict, type BenchOptions } from "./report.js";
 import { Track, type Measurement } from "./track.js";
 import { chain, fanOut, type Workload } from "./workloads.js";
 
-const mostGrowth = 12;
+const mostGrowth = 10.5;
 
 async function measure(workload: Workload, processes: number): Promise<Measurement> {
   const storage = await launchAzurite();

@@ -6,7 +6,7 @@ import { figure, percentile, printTable, spread, verdict, type BenchOptions } fr
 import { addedMs, Track } from "./track.js";
 import { chain } from "./workloads.js";
 
-/** Long enough for both runtimes to reach their longest polling interval. */
+/** Long enough for a queue trigger to sleep for over a second between polls. */
 const pauseMs = 2000;
 
 /** Start to finish of one short orchestration at a time. */
@@ -56,8 +56,8 @@ export async function idleRequests({ small }: BenchOptions): Promise<void> {
   // Backing off to 30 s takes a minute. Whole minutes count Respool's minute timer fairly.
   const [backOffSeconds, seconds] = small ? [2, 3] : [60, 180];
   const launches = {
-    "Respool as shipped, polling up to 1 s": respool(),
-    "Respool, polling up to 30 s": respool({ env: { [pollingSetting]: "00:00:30" } }),
+    "Respool as shipped, polling up to 30 s": respool(),
+    "Respool as on Flex Consumption, polling up to 1 s": respool({ env: { [pollingSetting]: "00:00:01" } }),
     [`Official as tuned here, polling up to ${officialTuning.maxPollingMs} ms`]: official(),
     "Official by default, polling up to 30 s": official({ maxPollingMs: 30_000 }),
   };

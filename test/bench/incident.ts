@@ -21,7 +21,7 @@ import { peakMegabytesOf } from "./machine.js";
 import { printTable, verdict, type BenchOptions } from "./report.js";
 
 const app = "test/bench/app.js";
-const hostOptions = {
+export const hostOptions = {
   app,
   nodeFlags: [],
   leaseSeconds: 30,
@@ -29,16 +29,16 @@ const hostOptions = {
 };
 const causes = ["The carrier refused", "No stock for", "The card expired on"];
 
-function failing(type, failure) {
+export function failing(type, failure, taskId = 0) {
   const ending = {
     type: "ExecutionCompleted",
     timestamp: longAgo,
-    taskId: 1,
+    taskId: taskId + 1,
     status: "Failed",
     failure,
-    causeTaskId: 0,
+    causeTaskId: taskId,
   } as const;
-  return episode(failedEvent(type, 0, failure, longAgo), ending);
+  return episode(failedEvent(type, taskId, failure, longAgo), ending);
 }
 
 const chainOf = (id: string, steps: number, fields = {}) =>

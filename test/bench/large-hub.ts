@@ -10,10 +10,10 @@ import { completedHistory, plant } from "../scenarios/stuck/planting.js";
 import { ok, type Api } from "../support/api.js";
 
 /** For tables so large that Azurite's reading of every row for each query would be all that is measured. */
-export const indexedTables = ["--import", new URL("indexed-tables.js", import.meta.url).href];
+export const indexes = ["--import", new URL("indexed-azurite.js", import.meta.url).href];
 
 export function launchIndexedAzurite(): Promise<Azurite> {
-  return launchAzurite(undefined, [...indexedTables, "--max-old-space-size=8192"]);
+  return launchAzurite(undefined, [...indexes, "--max-old-space-size=8192"]);
 }
 
 export const idOf = (n: number) => `order-${String(n).padStart(6, "0")}`;

@@ -30,6 +30,7 @@ const benchmarks: Record<string, Benchmark> = {
   triage: async (options) => (await import("./incident.js")).triage(options),
   verify: async (options) => (await import("./incident.js")).verify(options),
   "bulk-rewind": async (options) => (await import("./incident.js")).bulkRewind(options),
+  "repair-at-size": async (options) => (await import("./repair-at-size.js")).repairAtSize(options),
   rewind: async (options) => (await import("./rewind.js")).default(options),
   scan: async (options) => (await import("./scan.js")).default(options),
 };

@@ -111,11 +111,11 @@ export async function longChain(options: BenchOptions): Promise<void> {
 }
 
 export async function shortChains(options: BenchOptions): Promise<void> {
-  await race(chain(5, options.small ? 4 : 500), { timesAsFast: 2, requestsPerStep: 4 }, options);
+  await race(chain(5, options.small ? 4 : 500), { timesAsFast: 5, requestsPerStep: 2.8 }, options);
 }
 
 export async function wideFanOut(options: BenchOptions): Promise<void> {
-  await race(fanOut(options.small ? 10 : 1000), { timesAsFast: 1.5 }, options);
+  await race(fanOut(options.small ? 10 : 1000), { timesAsFast: 8, requestsPerStep: 0.8 }, options);
 }
 
 export async function manySignals(options: BenchOptions): Promise<void> {

@@ -3,13 +3,13 @@ import { Progress } from "../../lib/history/progress.js";
 import { project } from "../../lib/history/projection.js";
 import { eventRow } from "../../lib/hub/tables/event-rows.js";
 import { packCommits } from "../../lib/hub/tables/histories.js";
-import { fill, indexedTables } from "../bench/large-hub.js";
+import { fill, indexes } from "../bench/large-hub.js";
 import { activity, episode, executionId, result, started } from "../repair/diagnosis/histories.js";
 import { Rig } from "../scenarios/rig.js";
 import { size } from "../support/size.js";
 import { inspect, press, useBrowser } from "./browser.js";
 
-const rig = new Rig({ app: "test/console/app.js", azuriteFlags: indexedTables });
+const rig = new Rig({ app: "test/console/app.js", azuriteFlags: indexes });
 const open = useBrowser(() => rig.host);
 
 test("a long history draws only the steps in view, and keeps its place when it refreshes", async () => {

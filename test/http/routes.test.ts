@@ -28,7 +28,10 @@ const registered = JSON.parse(
     { cwd: projectFolder, env: {}, encoding: "utf8" },
   ),
 );
-const httpFunctions = registered.filter(({ type }) => type === "httpTrigger");
+// The ping function is no part of the API, and has tests of its own.
+const httpFunctions = registered.filter(
+  ({ type, name }) => type === "httpTrigger" && name !== "respool_ping",
+);
 
 beforeAll(async () => {
   azurite = await startAzurite();

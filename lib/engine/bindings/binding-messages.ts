@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { hubFormat } from "../../hub/names.js";
 import { UnreadableMessageError } from "../../hub/queues/messages.js";
+import { fieldsIn } from "../../util/binding-expressions.js";
 import { checkFormat } from "../../util/format-version.js";
 import { stringifyExact } from "../../util/json.js";
 import type { BindingData } from "./binding-data.js";
@@ -20,6 +21,19 @@ export type WriteEnvelope = Extract<Envelope, { step: "write" }>;
 
 export function bindingMessage(data: BindingData, envelope: Envelope): string {
   return stringifyExact({ ...data, $respool: { format: hubFormat, ...envelope } });
+}
+
+/**
+ * A message that asks for nothing, for the queue that has this text. It keeps any binding data, without which the
+ * host would fail to call an activity's own function. Its field keeps the name that messages in flight have.
+ */
+export function pingFor(text: string): string {
+  const { $respool, ...data } = Object.fromEntries(fieldsIn(text));
+  return JSON.stringify({ ...($respool === undefined ? {} : data), respoolBell: 1 });
+}
+
+export function isPing(body: unknown): boolean {
+  return typeof body === "object" && body !== null && "respoolBell" in body && !("$respool" in body);
 }
 
 const messageSchema = z.object({ $respool: z.looseObject({ format: z.int() }) });

@@ -7,7 +7,7 @@ import type { ParkedMessages } from "../poison/parked-messages.js";
 import { drainPoisonQueue, drainQueue } from "../poison/poison-queues.js";
 import type { Registry } from "../registry.js";
 import { hostFailure } from "./activity-bindings.js";
-import { envelopeOf, type Envelope, type RunEnvelope } from "./binding-messages.js";
+import { envelopeOf, isPing, type Envelope, type RunEnvelope } from "./binding-messages.js";
 import type { OutputWriter } from "./output-writer.js";
 
 export interface UpkeepParts {
@@ -17,9 +17,10 @@ export interface UpkeepParts {
   readonly writer: OutputWriter;
 }
 
-function envelopeIn(body: string): Envelope | undefined {
+function envelopeIn(body: string): Envelope | "ping" | undefined {
   try {
-    return envelopeOf(JSON.parse(Buffer.from(body, "base64").toString()));
+    const json: unknown = JSON.parse(Buffer.from(body, "base64").toString());
+    return isPing(json) ? "ping" : envelopeOf(json);
   } catch (error) {
     if (error instanceof SyntaxError || error instanceof RespoolError) return undefined;
     throw error;
@@ -41,6 +42,7 @@ async function failCall(hub: TaskHub, envelope: RunEnvelope, text: string): Prom
 async function settle({ hub, registry, writer }: UpkeepParts, body: string): Promise<boolean> {
   const envelope = envelopeIn(body);
   if (!envelope) return false;
+  if (envelope === "ping") return true;
   const bindings = registry.bindingsFor(envelope);
   if (envelope.step === "write") await writer.giveUp(envelope);
   else if (!bindings) await hub.storage.queue(hub.names.activities).send(JSON.stringify(envelope.message));

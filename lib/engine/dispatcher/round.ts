@@ -5,6 +5,7 @@ import type { TaskHub } from "../../hub/hub.js";
 import { MissingBlobError } from "../../hub/payloads.js";
 import { retirementIds } from "../../hub/tables/purge-marks.js";
 import { WriteConflictError } from "../../storage/errors.js";
+import { shareMessages } from "../activities/shared-messages.js";
 import { advance } from "../episodes/advance.js";
 import { Checkpoints } from "../episodes/checkpoints.js";
 import type { DeliveryOutcome, Delivery } from "./deliveries.js";
@@ -25,6 +26,8 @@ export interface RoundOptions {
   readonly registry: Registry;
   /** An event or a terminate that reaches an ended instance forces a replay, where it would only check the status. */
   readonly replaysEnded: boolean;
+  /** A wider fan-out shares about this many messages. */
+  readonly fanOutMessages: number;
 }
 
 /** What a round decided and committed. No delivery is finished until `afterCommit` has succeeded. */
@@ -137,7 +140,7 @@ export class Round {
           await cached.statusWriter.write(after);
         else if (after && !committed && (resent.size > 0 || progress.ending))
           await this.checkStatus(after, found.inbox);
-        await hub.queues.sendAll(outbox);
+        await hub.queues.sendAll(shareMessages(outbox, this.options.fanOutMessages));
         await hub.payloads.remove(unused);
         await this.settle(found.inbox);
       },

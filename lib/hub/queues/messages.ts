@@ -4,7 +4,13 @@ import { checkFormat } from "../../util/format-version.js";
 import { stringifyExact } from "../../util/json.js";
 import { guidOf, releaseIn, requestIn } from "../../history/entities/messages.js";
 import { isEntityId, isSignal } from "../../history/events.js";
-import type { EventRaised, EventType, HistoryEvent, InstanceAddress } from "../../history/events.js";
+import type {
+  EventRaised,
+  EventType,
+  HistoryEvent,
+  InstanceAddress,
+  TaskScheduled,
+} from "../../history/events.js";
 import { layouts, type Column, type Fields } from "../tables/columns.js";
 import { hubFormat } from "../names.js";
 
@@ -25,6 +31,12 @@ const notesSchema = z.object({
 });
 export type Notes = z.infer<typeof notesSchema>;
 
+/** A call of an activity, with the id of its message. */
+export interface Call {
+  readonly id: string;
+  readonly event: TaskScheduled;
+}
+
 /** A message on a control queue or the activity queue. */
 export interface Message {
   /** New for each send, but kept when a message is deferred, so that it stays the source message of its episodes. */
@@ -36,6 +48,8 @@ export interface Message {
   /** The entity that sent it, if one did. */
   readonly sender?: string;
   readonly notes?: Notes;
+  /** Further calls of the same execution, which share this one's queue message. */
+  readonly others?: readonly Call[];
 }
 
 /** An entity's response is an event in form, but like any result it is for one execution and needs no order. */
@@ -93,6 +107,10 @@ export function messageText(message: Message, sequence = 0): string {
         SequenceNumber: 0,
         OrchestrationInstance: { InstanceId: message.instanceId, ExecutionId: message.executionId ?? null },
       },
+      RespoolCalls: message.others?.map(({ id, event }) => ({
+        ActivityId: guidOf(id),
+        Event: eventJson(event),
+      })),
     },
     sequence,
   );
@@ -114,10 +132,14 @@ const addressSchema = z.object({
   InstanceId: z.string(),
   ExecutionId: z.string(),
 }) satisfies z.ZodType<InstanceAddress>;
+const idSchema = z.guid().transform((guid) => guid.replaceAll("-", "").toLowerCase());
+const eventSchema = z.looseObject({ EventType: z.int(), Timestamp: timeSchema });
+const callSchema = z.object({ ActivityId: idSchema, Event: eventSchema });
 const messageSchema = z.object({
-  ActivityId: z.guid(),
+  ActivityId: idSchema,
+  RespoolCalls: z.array(callSchema).optional(),
   TaskMessage: z.object({
-    Event: z.looseObject({ EventType: z.int(), Timestamp: timeSchema }),
+    Event: eventSchema,
     OrchestrationInstance: z.object({ InstanceId: z.string().min(1), ExecutionId: z.string().nullish() }),
   }),
   Sender: z.object({ InstanceId: z.string().nullish() }).nullish(),
@@ -149,7 +171,7 @@ function withoutTypeNames(value: unknown): unknown {
   return JSON.parse(JSON.stringify(value, (key, inner: unknown) => (key === "$type" ? undefined : inner)));
 }
 
-function parseEvent(json: z.infer<typeof messageSchema>["TaskMessage"]["Event"]): HistoryEvent {
+function parseEvent(json: z.infer<typeof eventSchema>): HistoryEvent {
   const type = typesByNumber.get(json.EventType);
   if (!type) throw new UnreadableMessageError(`its EventType is ${json.EventType}`);
   const event: Fields = { type, timestamp: json.Timestamp };
@@ -161,6 +183,13 @@ function parseEvent(json: z.infer<typeof messageSchema>["TaskMessage"]["Event"])
     event[column.field] = withoutTypeNames(parsed.data);
   }
   return event as unknown as HistoryEvent;
+}
+
+function parseCall({ ActivityId: id, Event }: z.infer<typeof callSchema>): Call {
+  const event = parseEvent(Event);
+  if (event.type !== "TaskScheduled")
+    throw new UnreadableMessageError("it is shared with what is no activity");
+  return { id, event };
 }
 
 function checkForEntity(event: HistoryEvent): void {
@@ -176,10 +205,9 @@ export function parseMessage(json: unknown): Message {
     const path = parsed.error.issues[0]?.path.join(".") ?? "";
     throw new UnreadableMessageError(path === "" ? "it is not a JSON object" : `it has no valid ${path}`);
   }
-  const { ActivityId, TaskMessage, Sender, Respool } = parsed.data;
+  const { ActivityId: id, TaskMessage, Sender, Respool, RespoolCalls } = parsed.data;
   const { format, ...notes } = Respool ?? { format: undefined };
   checkFormat("This message", format, hubFormat);
-  const id = ActivityId.replaceAll("-", "").toLowerCase();
   const event = parseEvent(TaskMessage.Event);
   const { InstanceId: instanceId, ExecutionId } = TaskMessage.OrchestrationInstance;
   if (isEntityId(instanceId)) checkForEntity(event);
@@ -190,6 +218,7 @@ export function parseMessage(json: unknown): Message {
     executionId: ExecutionId ?? undefined,
     event,
     ...(isEntityId(sender) && { sender }),
+    ...(RespoolCalls && { others: RespoolCalls.map(parseCall) }),
     notes,
   };
   return isSignal(event) && !isResponse(message)

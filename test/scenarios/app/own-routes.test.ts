@@ -76,7 +76,7 @@ test("the command line sends no change to the app's starter, and does all else",
 test("a catch-all takes every route of its methods, and the command line is not deceived", async () => {
   const { api, run, leftOut } = await startApp("site", "{*path}");
   const taken = routes.filter(({ method }) => method !== "DELETE");
-  expect(await leftOut()).toEqual(taken.map(({ name }) => name));
+  expect(await leftOut()).toEqual([...taken.map(({ name }) => name), "respool_ping"]);
   for (const { method, route } of taken) {
     const reply = await api.host.request(method, route.replace(/\{.*?\}/g, "x"));
     expect(reply.body, route).toEqual({ refusedBy: "site" });

@@ -43,6 +43,10 @@ df.app.orchestration("counts", function* (context) {
   for (let count = 0; count < context.df.getInput(); count++) yield echo(count);
 });
 
+df.app.orchestration("echoesAll", function* (context) {
+  return yield context.df.Task.all(Array.from({ length: context.df.getInput() }, (_, n) => echo(n)));
+});
+
 df.app.orchestration("fanOut", function* (context) {
   return yield context.df.Task.all(context.df.getInput().map((input) => step(input)));
 });

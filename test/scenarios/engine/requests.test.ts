@@ -47,9 +47,8 @@ test.each([5, 50])("a chain of %i costs one transaction a step, and no more besi
   expect(countOf(engine, "write Instances")).toBeLessThanOrEqual(2 + mostRenewals);
 });
 
-test("the results of a fan-out share their commits", async () => {
-  const inputs = Array.from({ length: 200 }, (_, n) => ({ label: `shared ${n}` }));
-  const { engine } = await requestsOf("fanOut", inputs);
-  expect(countOf(engine, "send")).toBe(200);
+test("the calls of a wide fan-out share their messages, and its results their commits", async () => {
+  const { engine } = await requestsOf("echoesAll", 200);
+  expect(countOf(engine, "send")).toBe(67);
   expect(countOf(engine, "write History")).toBeLessThan(100);
 });

@@ -2,6 +2,7 @@ import type { FindingKind } from "../../../lib/api/finding-kinds.js";
 import type { HistoryEvent } from "../../../lib/history/events.js";
 import { Progress } from "../../../lib/history/progress.js";
 import { pendingState, project, type InstanceState } from "../../../lib/history/projection.js";
+import { packCommits } from "../../../lib/hub/tables/histories.js";
 import { eventRow } from "../../../lib/hub/tables/event-rows.js";
 import type { TaskHub } from "../../../lib/hub/hub.js";
 import { purgeHold } from "../../../lib/hub/tables/sentinel.js";
@@ -32,7 +33,10 @@ export async function plant(hub: TaskHub, id: string, events: HistoryEvent[], { 
     (event, n) => ({ kind: "insert", row: eventRow(id, executionId, n, event) }) as const,
   );
   const checkpoint = hub.kind === "own" || heldBy ? { length: events.length, heldBy } : undefined;
-  await hub.histories.commit(id, writes, undefined, { executionId, revision: 1, takeovers: 0, checkpoint });
+  const state = { executionId, revision: 1, takeovers: 0, checkpoint };
+  let sentinel;
+  for (const batch of writes.length > 0 ? packCommits(writes) : [[]])
+    sentinel = await hub.histories.commit(id, batch, sentinel, state);
   const truth = project(Progress.of(events), { executionId, revision: 1 })!;
   if (row !== null) await hub.instances.put({ ...truth, ...row }, undefined);
 }

@@ -11,10 +11,11 @@ export function boot(
   { runtime, storage }: { runtime: Runtime; storage: Storage },
   registry: Registry,
   settings = { allowReplayingTerminalInstances: false, cacheMegabytes: 128 },
+  fanOutMessages?: number,
 ) {
   const names = { name: "Sim", alias: "Sim", connection: "Store" };
   const hub = new TaskHub({ runtime, storage, ...names, kind: "own", writable: true, partitionCount: 1 });
-  const engine = new Engine({ hub, registry, settings });
+  const engine = new Engine({ hub, registry, settings, fanOutMessages });
   const queues = {
     [hub.names.control(0)]: engine.handleControl.bind(engine),
     [hub.names.activities]: engine.handleActivity.bind(engine),

@@ -66,9 +66,11 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
     cacheMegabytes: random.pick([128, 128, 128, 0.001]),
     allowReplayingTerminalInstances: random.chance(0.2),
   };
+  // In a quarter of the seeds, even the smallest fan-out shares a message.
+  const fanOutMessages = seed % 4 === 2 ? 1 : undefined;
   const hosts = Array.from({ length: random.int(1, 4) }, (_, n) =>
     world.host(`host${n}`, (process) =>
-      boot(process, programRegistry(programs, process.runtime, behaviour), settings),
+      boot(process, programRegistry(programs, process.runtime, behaviour), settings, fanOutMessages),
     ),
   );
   const maintain = () => {

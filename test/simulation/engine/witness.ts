@@ -110,12 +110,15 @@ export class Witness {
 
   private seeMessage(text: string): void {
     if (!text.includes("History.TaskScheduledEvent")) return;
-    const { Event, OrchestrationInstance } = JSON.parse(text).TaskMessage;
-    const task = this.executions.get(OrchestrationInstance.ExecutionId)?.tasks.get(Event.EventId);
-    assert(
-      task?.type === "TaskScheduled" && task.input === Event.Input,
-      "An activity was sent, and no history has it",
-    );
+    const { TaskMessage, RespoolCalls = [] } = JSON.parse(text);
+    const execution = this.executions.get(TaskMessage.OrchestrationInstance.ExecutionId);
+    for (const { Event } of [TaskMessage, ...RespoolCalls]) {
+      const task = execution?.tasks.get(Event.EventId);
+      assert(
+        task?.type === "TaskScheduled" && task.input === Event.Input,
+        "An activity was sent, and no history has it",
+      );
+    }
   }
 
   private seeStatus({ partitionKey, cells }: Row): void {

@@ -154,7 +154,8 @@ export async function simulate(seed: number, everyRow = seed % 500 === 0): Promi
   let fixed = false;
   const onActivity = () => (fixed ? ("succeeds" as const) : undefined);
   const registry = (runtime: World["runtime"]) => programRegistry(programs, runtime, { onActivity });
-  const rig = await Rig.start(world, { registry, kind, hosts: random.int(1, 2) });
+  const fanOutMessages = seed % 4 === 2 ? 1 : undefined;
+  const rig = await Rig.start(world, { registry, kind, hosts: random.int(1, 2), fanOutMessages });
   const watcher = new Watcher(rig.direct.own);
   world.afterCall = (call, _, error) => (error ? undefined : watcher.saw(call));
   // A seed's cost grows with its history's length, so most get the shorter of two programs.

@@ -25,6 +25,7 @@ export interface RigOptions {
   /** As `attached`, operations treat the hub as someone else's, though our engine still runs it. */
   readonly kind?: TaskHub["kind"];
   readonly hosts?: number;
+  readonly fanOutMessages?: number;
 }
 
 function boot({ runtime, storage }: Place, options: RigOptions) {
@@ -33,7 +34,7 @@ function boot({ runtime, storage }: Place, options: RigOptions) {
   const hub = new TaskHub({ ...common, kind: options.kind ?? "own", writable: true });
   const registry = options.registry(runtime);
   const settings = { allowReplayingTerminalInstances: false, cacheMegabytes: 16 };
-  const engine = new Engine({ hub: own, registry, settings });
+  const engine = new Engine({ hub: own, registry, settings, fanOutMessages: options.fanOutMessages });
   const operations = new Operations({ hub: own, hubOf: () => hub, registry, journalDays });
   operations.onRepair(repairStep(registry, operations.forget.bind(operations)));
   const repairs = new Repairs({ registry, operations, graceSeconds: 600 });

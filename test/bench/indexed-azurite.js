@@ -107,3 +107,22 @@ Store.prototype.queryTableEntities = async function (context, account, table, op
   const { nextPartitionKeyResponse, nextRowKeyResponse } = this.adjustQueryResultforTop(found, most);
   return [found, nextPartitionKeyResponse, nextRowKeyResponse];
 };
+
+// Blobs and messages have indexes too, but LokiJS uses only that of a query's first field, which here is the account.
+const Loki = createRequire(load.resolve("azurite/package.json"))("lokijs");
+const { addCollection } = Loki.prototype;
+const { find } = Loki.Resultset.prototype;
+const keyFields = { $BLOBS_COLLECTION$: "name", $MESSAGES_COLLECTION$: "messageId" };
+
+Loki.prototype.addCollection = function (name, options) {
+  return addCollection.call(this, name, name in keyFields ? { indices: [keyFields[name]] } : options);
+};
+
+Loki.Resultset.prototype.find = function (query, firstOnly) {
+  const field = keyFields[this.collection.name];
+  const key = query?.[field];
+  if (key === undefined || this.filterInitialized) return find.call(this, query, firstOnly);
+  const prefix = key.$regex?.slice(1).replace(/\\(.)/g, "$1");
+  find.call(this, { [field]: prefix === undefined ? key : { $between: [prefix, `${prefix}\uffff`] } });
+  return find.call(this, query, firstOnly);
+};
