@@ -1,20 +1,19 @@
-import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
+import { type Azurite, launchAzurite } from "../../lib/local/azurite/azurite-process.js";
+import type { RowKeys } from "../../lib/storage/ports.js";
 import { type KeyShape, keyShapes } from "../scan/ranges/key-shapes.js";
-import { ok } from "../support/api.js";
+import { Api, ok } from "../support/api.js";
 import { quickPolling, startHost } from "../support/host.js";
 import { startStorageProxy } from "../support/storage-proxy.js";
 import { waitFor } from "../support/wait.js";
+import { scanToEnd } from "./large-hub.js";
 import { cpuSecondsOf, peakMegabytesOf } from "./machine.js";
 import { type BenchOptions, figure, median, printTable, verdict } from "./report.js";
 import { type ScanRun, secondsOf, simulatedCounts } from "./scan-simulated.js";
 import { azuriteWith } from "./scan-source.js";
+import { startTableServer } from "./table-server.js";
 
 const latencyMs = 50;
-const measuredShapes: KeyShape[] = [
-  "GUID partition keys",
-  "40 shared characters and a GUID",
-  "one partition",
-];
+const target = { timesAsFast: 8, timesTheQueries: 1.3 };
 
 interface Measured extends ScanRun {
   readonly peakMegabytes: number;
@@ -26,34 +25,52 @@ interface Measured extends ScanRun {
   };
 }
 
-/** Counts the table once with each strategy given, each time in a new host. */
-async function measure(shape: KeyShape, rows: number, strategies: string[]): Promise<Measured[]> {
-  // The table has an Azurite to itself, so that the profile can tell its queries from the ledger's.
-  const source = await azuriteWith({ Source: Array.from({ length: rows }, (_, n) => keyShapes[shape](n)) });
+const slowed = ({ connectionString }: Azurite) =>
+  startStorageProxy(connectionString, { latencyMs, keepBodies: false });
+
+const keysOf = (shape: KeyShape, rows: number) => Array.from({ length: rows }, (_, n) => keyShapes[shape](n));
+
+/** Serves the scanned table and nothing else, so that the profile can tell its queries from the ledger's. */
+type Source = Awaited<ReturnType<typeof startTableServer>> & { pid?: number };
+
+async function inAzurite(keys: RowKeys[]): Promise<Source> {
+  const azurite = await azuriteWith({ Source: keys });
+  const proxy = await slowed(azurite);
+  return {
+    pid: azurite.pid,
+    connectionString: proxy.connectionString,
+    count: () => proxy.count(),
+    reset: () => void proxy.reset(),
+    stop: () => proxy.stop().then(() => azurite.stop()),
+  };
+}
+
+/** Counts the table once with each strategy given, each time in a new host that has counted it once before. */
+async function measure(source: Source, rows: number, strategies: string[]): Promise<Measured[]> {
   const own = await launchAzurite();
-  const slowed = ({ connectionString }: typeof own) =>
-    startStorageProxy(connectionString, { latencyMs, keepBodies: false });
-  const [sourceProxy, ownProxy] = [await slowed(source), await slowed(own)];
+  const ownProxy = await slowed(own);
   const env = {
     RESPOOL_SCAN_TABLES: "Source=Scanned",
-    Scanned: sourceProxy.connectionString,
+    Scanned: source.connectionString,
     RESPOOL_SWEEP_SCHEDULE: "off",
   };
 
   const runs: Measured[] = [];
   for (const strategy of strategies) {
     const host = await startHost({ storage: ownProxy, env: { ...quickPolling, ...env }, nodeFlags: [] });
-    await ok(host.get("scans"));
+    const count = { table: "Source", driver: "count" };
+    await scanToEnd(new Api(host), "scans", count);
     const pids = [source.pid, own.pid, host.pid, process.pid];
-    const before = pids.map(cpuSecondsOf);
-    sourceProxy.reset();
+    const cpuNow = () => pids.map((pid) => (pid === undefined ? 0 : cpuSecondsOf(pid)));
+    const before = cpuNow();
+    source.reset();
     ownProxy.reset();
-    const { id } = await ok(host.post("scans", { table: "Source", driver: "count", strategy }));
+    const { id } = await ok(host.post("scans", { ...count, strategy }));
     // Watched at the proxy, since polling would add requests and load.
     const retired = { method: "DELETE", path: /Scans\(PartitionKey='catalog'/ };
     await waitFor(() => ownProxy.count(retired) > 0, { what: "the scan's end", timeoutMs: 300_000 });
-    const [table, ledger, ownCpu, proxy] = pids.map((pid, n) => cpuSecondsOf(pid) - before[n]!);
-    const queries = sourceProxy.count();
+    const [table, ledger, ownCpu, proxy] = cpuNow().map((seconds, n) => seconds - before[n]!);
+    const queries = source.count();
     const requests = queries + ownProxy.count({ poll: false, resource: /scan/i });
     const scan = await ok(host.get(`scans/${id}`));
     if (scan.state !== "completed" || scan.rows !== rows)
@@ -68,7 +85,7 @@ async function measure(shape: KeyShape, rows: number, strategies: string[]): Pro
     });
     await host.stop();
   }
-  for (const part of [sourceProxy, ownProxy, source, own]) await part.stop();
+  for (const part of [source, ownProxy, own]) await part.stop();
   return runs;
 }
 
@@ -83,7 +100,7 @@ function ratios(serial: ScanRun, parallel: ScanRun) {
     "Parallel s": parallel.seconds,
     "Times as fast": speed,
     "Times the queries": queries,
-    "At least 6, at most 1.5": `${verdict(speed >= 6)}, ${verdict(queries <= 1.5)}`,
+    Targets: `${verdict(speed >= target.timesAsFast)}, ${verdict(queries <= target.timesTheQueries)}`,
   };
 }
 
@@ -91,43 +108,42 @@ export default async function scan({ repeats, small }: BenchOptions): Promise<vo
   const rows = small ? 10_000 : 100_000;
   const setting = `${figure(rows)} rows, ${latencyMs} ms a request`;
   const parallelRuns = Array<string>(repeats).fill("parallel");
+  const shapes = Object.keys(keyShapes) as KeyShape[];
+  const guids = shapes[0]!;
   const measured = [];
-  for (const shape of measuredShapes) {
-    const [serial, ...runs] = await measure(shape, rows, ["serial", ...parallelRuns]);
-    measured.push({ shape, serial: serial!, runs, parallel: middleBy(runs, (run) => run.seconds) });
-  }
-  const simulated = new Map<KeyShape, ReturnType<typeof ratios>>();
-  for (const shape of Object.keys(keyShapes) as KeyShape[]) {
-    const { serial, parallel } = await simulatedCounts(shape, rows, latencyMs);
-    simulated.set(shape, ratios(serial, parallel));
-  }
+  const measureOn = async (Keys: string, source: Source) => {
+    const [serial, ...runs] = await measure(source, rows, ["serial", ...parallelRuns]);
+    return { Keys, serial: serial!, runs, parallel: middleBy(runs, (run) => run.seconds) };
+  };
+  for (const shape of shapes)
+    measured.push(await measureOn(shape, await startTableServer(keysOf(shape, rows), latencyMs)));
+  measured.push(await measureOn(`${guids}, in Azurite`, await inAzurite(keysOf(guids, rows))));
 
   printTable(
-    `Counting on Azurite: ${setting}; one serial run, and the median of ${repeats} parallel`,
-    measured.map(({ shape, serial, parallel }) => ({
-      Keys: shape,
-      ...ratios(serial, parallel),
-      "Times as fast on the simulated clock": simulated.get(shape)!["Times as fast"],
-    })),
+    `Counting over HTTP: ${setting}; one serial run, and the median of ${repeats} parallel`,
+    measured.map(({ Keys, serial, parallel }) => ({ Keys, ...ratios(serial, parallel) })),
   );
   printTable(
     "CPU seconds during the parallel scan",
-    measured.map(({ shape, serial, parallel: { seconds, cpuSeconds } }) => ({
-      Keys: shape,
+    measured.map(({ Keys, serial, parallel: { seconds, cpuSeconds } }) => ({
+      Keys,
       "Elapsed s": seconds,
-      "Allowed by the target": serial.seconds / 6,
+      "Allowed by the target": serial.seconds / target.timesAsFast,
       "Azurite, the table": cpuSeconds.table,
       "Azurite, ledger and queue": cpuSeconds.ledger,
       Host: cpuSeconds.host,
-      Proxy: cpuSeconds.proxy,
+      "Proxy and table server": cpuSeconds.proxy,
     })),
   );
-  printTable(
-    `Counting on the simulated clock: ${setting}`,
-    [...simulated].map(([Keys, row]) => ({ Keys, ...row })),
-  );
+  const simulated = [];
+  for (const Keys of shapes) {
+    const { serial, parallel } = await simulatedCounts(Keys, rows, latencyMs);
+    simulated.push({ Keys, ...ratios(serial, parallel) });
+  }
+  printTable(`Counting on the simulated clock: ${setting}`, simulated);
 
-  const [fewer, more] = [await measure(measuredShapes[0]!, rows / 10, parallelRuns), measured[0]!.runs];
+  const smaller = await startTableServer(keysOf(guids, rows / 10), latencyMs);
+  const [fewer, more] = [await measure(smaller, rows / 10, parallelRuns), measured[0]!.runs];
   const growth = (What: string, value: (run: Measured) => number, most: number) => {
     const [from, to] = [median(fewer.map(value)), median(more.map(value))];
     const sizes = { [`${figure(rows / 10)} rows`]: from, [`${figure(rows)} rows`]: to };

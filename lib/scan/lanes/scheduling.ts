@@ -8,6 +8,8 @@ export const heartbeatMs = 10_000;
 /** A lane with no heartbeat for this long, or a message this late, counts as lost. */
 export const lostAfterMs = 45_000;
 const longestAlarmMs = 3_600_000;
+/** The least that a split costs, with its probes. Smaller shares are saved for the ranges that last longest. */
+const queriesInSplit = 3;
 
 export interface PlanContext extends Pick<Runtime, "newId" | "random"> {
   readonly now: number;
@@ -138,8 +140,9 @@ export function splitBudget(view: LedgerView): SplitBudget {
   const { pages, extra } = totalOf(view);
   const ranges = Math.max(1, view.lanes.filter((lane) => lane.step?.kind === "range").length);
   const allowance = view.lanes.length + 16 + 0.4 * pages - extra;
+  const share = Math.floor(allowance / ranges);
   return {
     lanes: Math.ceil(view.lanes.filter(isFree).length / ranges),
-    queries: Math.ceil(allowance / ranges),
+    queries: share < queriesInSplit ? 0 : share,
   };
 }

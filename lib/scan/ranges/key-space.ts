@@ -22,11 +22,22 @@ function guessAlphabet(seen: string): string[] {
     .flatMap((characters) => (characters.some((c) => seen.includes(c)) ? characters : []));
 }
 
+/** Reads keys like those of a page as evenly spaced numbers. It is only ever a guess. */
+export interface KeySpace {
+  /** The number above every key. */
+  readonly end: bigint;
+  /** Whether the key's first characters are like those of the page's keys. */
+  fits(key: string, places: number): boolean;
+  /** A higher key never gets a lower number. */
+  numberOf(key: string): bigint;
+  keyOf(number: bigint): string;
+}
+
 /**
- * Reads keys as numbers, with the characters that a page showed at each place for digits. So hex, decimal
- * and dates all come out evenly spaced, and a shared prefix takes up no room. It is only ever a guess.
+ * Takes the characters that a page showed at each place for digits. So hex and decimal come out evenly spaced,
+ * and a shared prefix takes up no room.
  */
-export class KeySpace {
+export class CharacterSpace implements KeySpace {
   private readonly alphabets: string[][] = [];
 
   /** `keys` are sorted, distinct, and at least two. */
@@ -57,7 +68,6 @@ export class KeySpace {
     }
   }
 
-  /** Whether the key's first characters are among those that the page's keys have there. */
   fits(key: string, places: number): boolean {
     const characters = charactersOf(key);
     return this.alphabets
@@ -65,7 +75,6 @@ export class KeySpace {
       .every((alphabet, place) => alphabet.includes(characters[place] ?? ""));
   }
 
-  /** A higher key never gets a lower number. */
   numberOf(key: string): bigint {
     const characters = charactersOf(key);
     let number = 0n;
@@ -79,7 +88,6 @@ export class KeySpace {
     return number;
   }
 
-  /** The number above every key. */
   get end(): bigint {
     return this.alphabets.reduce((product, alphabet) => product * BigInt(alphabet.length), 1n);
   }

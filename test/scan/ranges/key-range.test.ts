@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { isWellFormed, rangeOf } from "../../../lib/scan/ranges/key-range.js";
-import { KeySpace } from "../../../lib/scan/ranges/key-space.js";
+import { CharacterSpace } from "../../../lib/scan/ranges/key-space.js";
 import { awkwardCharacters } from "./key-shapes.js";
 
 const key = fc.string({ unit: fc.constantFrom(...awkwardCharacters), maxLength: 3 });
@@ -25,7 +25,7 @@ test("a key's number never falls as keys rise", () => {
     key,
     key,
     (page, a, b) => {
-      const space = new KeySpace(page.sort());
+      const space = new CharacterSpace(page.sort());
       const [low, high] = [a, b].sort();
       expect(space.numberOf(low!)).toBeLessThanOrEqual(space.numberOf(high!));
     },

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { rangeConditions, isWellFormed, type KeyRange } from "../../../lib/scan/ranges/key-range.js";
 import { splitRange } from "../../../lib/scan/ranges/split.js";
+import { timeSpaceOf } from "../../../lib/scan/ranges/time-space.js";
 import type { RowKeys } from "../../../lib/storage/ports.js";
 import { awkwardCharacters, inKeyOrder, keyShapes } from "./key-shapes.js";
 
@@ -49,25 +50,41 @@ test("the pieces of any split hold every row once, in order", async () => {
   await fc.assert(property, { seed: 3, numRuns: 200 });
 });
 
-test.each(["GUID partition keys", "40 shared characters and a GUID", "one partition"] as const)(
-  "the first page of a table with %s is enough to cut it evenly",
-  async (shape) => {
-    const rows = Array.from({ length: 10_000 }, (_, n) => keyShapes[shape](n)).sort(inKeyOrder);
-    const holds = (range: KeyRange) => within(rows, range);
-    const split = await splitRange(
-      {},
-      rows.slice(0, 200),
-      { lanes: 9, queries: 99 },
-      async (r) => holds(r)[0],
-    );
-    const sizes = split!.pieces.map((piece) => holds(piece).length);
-    expect(Math.max(...sizes)).toBeLessThan(1400);
-  },
-);
+test.each([
+  "GUID partition keys",
+  "40 shared characters and a GUID",
+  "one partition",
+  "three families",
+  "times",
+  "reversed ticks",
+] as const)("the first page of a table with %s is enough to cut it evenly", async (shape) => {
+  const rows = Array.from({ length: 10_000 }, (_, n) => keyShapes[shape](n)).sort(inKeyOrder);
+  const holds = (range: KeyRange) => within(rows, range);
+  const split = await splitRange({}, rows.slice(0, 200), { lanes: 9, queries: 99 }, async (r) => holds(r)[0]);
+  const sizes = split!.pieces.map((piece) => holds(piece).length);
+  expect(Math.max(...sizes)).toBeLessThan(1400);
+});
 
 test("keys of the greatest length, far apart, are cut without loss", async () => {
   const rows = ["1", "5", "9"].flatMap((digit) =>
     Array.from({ length: 200 }, (_, n) => ({ partitionKey: digit.repeat(1021) + (100 + n), rowKey: "" })),
   );
   expect(await walk(rows, {}, 40, 8)).toEqual(rows);
+});
+
+test.each([
+  ["2024-02-28T10:00:00Z", "2024-03-01T10:00:00Z", "2024-02-29T10:00:00"],
+  ["log_20231231", "log_20240102", "log_20240101"],
+  ["2024.01.31 23", "2024.02.01 01", "2024.02.01 00"],
+])("halfway from %s to %s is %s", (first, last, middle) => {
+  const space = timeSpaceOf(first, last)!;
+  expect(space.keyOf((space.numberOf(first) + space.numberOf(last)) / 2n)).toBe(middle);
+});
+
+test.each([
+  ["20241399", "20241400"],
+  ["2024-01-01_a", "2024-01-01_b"],
+  ["a2024-01-01", "b2024-01-02"],
+])("%s and %s do not differ in a date", (first, last) => {
+  expect(timeSpaceOf(first, last)).toBeUndefined();
 });
