@@ -65,6 +65,12 @@ function hasNoDetails({ type, failure, details, blobs }: Failure): boolean {
   return type === "SubOrchestrationInstanceFailed" && !failure && details === undefined && !blobs;
 }
 
+/** The rows of all calls but retries. */
+function freshCalls({ tasks, entityCalls }: Past): Row[] {
+  const firstAttempts = [...tasks.values()].filter((task) => task.callId === task.event.taskId);
+  return [...firstAttempts, ...entityCalls].sort((a, b) => a.index - b.index);
+}
+
 /** The first failure of `call`, or of a sibling that failed with no new call made since. */
 function earliestBeside(call: FailedCall, calls: readonly FailedCall[], fresh: readonly Row[]): number {
   const movedOn = fresh.findLast((task) => task.index < call.lastIndex)?.index ?? -1;
@@ -107,13 +113,22 @@ export function provenCall(
   return calls.find((call) => call.callId === named) ?? calls.findLast((call) => isQuoted(call.last, text));
 }
 
+/** The failure with which a live instance will end once the calls beside it are done, as in a `Task.all`. */
+export function pendingCause(past: Past): Cause | undefined {
+  const calls = failedCalls(past);
+  const [last, fresh] = [calls.at(-1), freshCalls(past)];
+  if (!last || fresh.some(({ index }) => index > last.lastIndex)) return undefined;
+  const beside = [...past.tasks.values()].filter((task) => !isTimer(task) && !task.result);
+  const isRetried = [...past.tasks.values()].some((task) => !task.result && task.callId === last.callId);
+  return beside.length > 0 && !isRetried ? { index: earliestBeside(last, calls, fresh) } : undefined;
+}
+
 /** `failsAgain`: whether today's code, given all but the ending, fails as well. Unknown without the code. */
 export function causeOf(past: Past, ending: Ending, failsAgain?: boolean): Cause | undefined {
-  const { events, tasks, entityCalls } = past;
+  const { events, tasks } = past;
   if (ending.status === "Terminated") return undefined;
   const calls = ending.status === "Failed" ? failedCalls(past) : [];
-  const firstAttempts = [...tasks.values()].filter((task) => task.callId === task.event.taskId);
-  const fresh = [...firstAttempts, ...entityCalls].sort((a, b) => a.index - b.index);
+  const fresh = freshCalls(past);
 
   const proven = provenCall(past, ending, calls);
   if (proven) return { index: earliestBeside(proven, calls, fresh) };

@@ -1,6 +1,7 @@
 import type { HttpRequest, HttpResponseInit, InvocationContext } from "@azure/functions";
 import { z } from "zod";
 import { idInQuery } from "../api/conventions.js";
+import { storedIdOf } from "../history/entities/address.js";
 import type { TaskHub } from "../hub/hub.js";
 import { invalid, RespoolError } from "../util/errors.js";
 import { derivedId } from "../util/runtime.js";
@@ -46,13 +47,15 @@ function paramsOf(request: HttpRequest, instanceId: string | undefined): Record<
   const params = Object.fromEntries(
     Object.entries(request.params).map(([name, value]) => [name, value.replace(/%2f/gi, "/")]),
   );
-  if (instanceId === undefined) return params;
-  if ((params.instanceId ?? idInQuery) === idInQuery) return { ...params, instanceId };
-  throw invalid(
-    "repeated-field",
-    "Both the path and the query name an instance.",
-    `Put ${idInQuery} in the path.`,
-  );
+  if (instanceId !== undefined && (params.instanceId ?? idInQuery) !== idInQuery) {
+    throw invalid(
+      "repeated-field",
+      "Both the path and the query name an instance.",
+      `Put ${idInQuery} in the path.`,
+    );
+  }
+  const id = instanceId ?? params.instanceId;
+  return id === undefined ? params : { ...params, instanceId: storedIdOf(id) };
 }
 
 function checkConnection(hub: TaskHub, connection: string | undefined): void {

@@ -1,5 +1,5 @@
-import { launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 import { respool } from "./contenders.js";
+import { launchIndexedAzurite } from "./large-hub.js";
 import { figure, printTable, verdict, type BenchOptions } from "./report.js";
 import { Track, type Measurement } from "./track.js";
 import { chain, fanOut, type Workload } from "./workloads.js";
@@ -7,7 +7,7 @@ import { chain, fanOut, type Workload } from "./workloads.js";
 const mostGrowth = 10.5;
 
 async function measure(workload: Workload, processes: number): Promise<Measurement> {
-  const storage = await launchAzurite();
+  const storage = await launchIndexedAzurite();
   const measurement = await Track.with(storage, respool({ processes }), 0, (track) => track.run(workload));
   await storage.stop();
   return measurement;

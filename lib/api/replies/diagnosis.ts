@@ -21,6 +21,10 @@ const waitSchema = openObject({
   taskId: z.int().optional(),
   instanceId: z.string().optional().describe("Of the child or the entity."),
   lockedBy: z.string().optional().describe("The instance whose lock on that entity it waits behind."),
+  raisedAs: z
+    .string()
+    .optional()
+    .describe("An event that came, but whose name differs in letter case or spaces."),
   since: z.string().optional(),
   dueTime: z.string().optional(),
 });

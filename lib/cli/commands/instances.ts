@@ -125,6 +125,8 @@ export const instanceCommands: CommandSpec[] = [
           ]),
         );
         if (moreWaits) terminal.line(`and ${moreWaits} more`);
+        for (const { name = "", raisedAs } of waitingFor)
+          if (raisedAs !== undefined) terminal.line(`"${raisedAs}" was raised, but only "${name}" will do.`);
         showLocks(terminal, locks);
         showFindings(terminal, findings);
         if (findings.length === 0) terminal.line(`No finding.${query.graceSeconds === 0 ? "" : notJudged}`);

@@ -1,5 +1,5 @@
 import type { Query } from "../../api/client.js";
-import type { InstanceStatus, PurgeCount } from "../../api/replies/instances.js";
+import type { DescendantList, InstanceStatus, PurgeCount } from "../../api/replies/instances.js";
 import type { ScanStatus } from "../../api/replies/scans.js";
 import { hasEnded, runtimeStatuses } from "../../history/events.js";
 import type { CommandSpec } from "../command.js";
@@ -50,6 +50,16 @@ function purgeFilter({ flags, runtime }: CommandContext): Query {
   };
 }
 
+/** Once the instance is gone, nothing leads to them. */
+async function noteDescendants({ client, terminal }: CommandContext, id: string): Promise<void> {
+  // A history that cannot be read must not stop its own purge.
+  const list = await client.onInstance<DescendantList>("GET", id, "/descendants").catch(() => undefined);
+  const { descendants = [], more } = list ?? {};
+  if (descendants.length === 0) return;
+  const count = `${more ? "more than " : ""}${formatCount(descendants.length, "descendant")}`;
+  terminal.note(`It has ${count}. Only --recursive deletes those too.`);
+}
+
 export const purgeCommand: CommandSpec = {
   usage: "purge [id]",
   summary: "delete an instance, or the ended ones that match, for good",
@@ -60,6 +70,7 @@ export const purgeCommand: CommandSpec = {
     const permanently = `${recursive ? ", with all children," : ""} for good?`;
     if (id !== undefined) {
       flags.refuse(filterOptions, "to one instance");
+      if (!recursive) await noteDescendants(context, id);
       if (!(await confirmForInstance(context, id, `Delete it${permanently}`))) return;
       return finish(context, await client.onInstance("DELETE", id, "", { query: { recursive } }));
     }

@@ -82,6 +82,8 @@ export const verifyCommand: CommandSpec = {
     const perSecond = Math.round((1000 * checked) / Math.max(1, runtime.now().getTime() - began));
     const failing = named.filter(wouldFail).length;
     const unchecked = named.filter(({ outcome }) => outcome === "unchecked").length;
+    if (checked === 0)
+      terminal.note("No instance was checked. Is the hub right, and any filter spelled right?");
     terminal.result({ checked, failing, unchecked, perSecond, verdicts: named }, () => {
       terminal.table(
         ["INSTANCE", "NAME", "OUTCOME", "DETAIL"],

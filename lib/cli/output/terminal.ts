@@ -34,6 +34,11 @@ function aligned(rows: readonly Row[]): string {
   return texts.map((row, index) => `${leading[index] ?? ""}${row.at(-1) ?? ""}`.trimEnd() + "\n").join("");
 }
 
+/** Otherwise the ids "a" and "a " would look the same. */
+function withSpacesShown(cell: Cell): Cell {
+  return typeof cell === "string" && /^ | $/.test(cell) ? `"${cell}"` : cell;
+}
+
 const plainProgressMs = 5_000;
 
 /** All output passes here. Under `--json`, everything but the JSON goes to standard error. */
@@ -57,7 +62,7 @@ export class Terminal {
   }
 
   table(heads: readonly string[], rows: readonly Row[]): void {
-    if (rows.length > 0) this.text.write(aligned([heads, ...rows]));
+    if (rows.length > 0) this.text.write(aligned([heads, ...rows.map((row) => row.map(withSpacesShown))]));
   }
 
   /** Leaves out what has no value. */

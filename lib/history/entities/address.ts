@@ -25,6 +25,11 @@ export function entityIdOf({ name, key }: EntityAddress): string {
   );
 }
 
+/** Any instance id, with an entity's name in the small letters that it is stored in. */
+export function storedIdOf(instanceId: string): string {
+  return instanceId.replace(/^@[^@]+@/, (name) => name.toLowerCase());
+}
+
 export function addressOf(entityId: string): EntityAddress {
   const [, name = "", ...key] = entityId.split("@");
   return { name, key: key.join("@") };

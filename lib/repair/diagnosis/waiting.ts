@@ -54,6 +54,14 @@ export function locksIn({ locks }: Evidence): Lock[] {
   }));
 }
 
+const roughly = (name: string): string => name.trim().toLowerCase();
+
+/** `raised` has the names of the events that came, by their rough spelling. */
+function eventWait(name: string, raised: ReadonlyMap<string, string>): Wait {
+  const raisedAs = raised.get(roughly(name)) ?? name;
+  return { type: "event", name, ...(raisedAs !== name && { raisedAs }) };
+}
+
 /** History does not record a wait for an event, so its name is known only where the code could be replayed. */
 export function waitingFor(evidence: Evidence): Wait[] {
   const { instanceId, row, projected, history, progress, replay } = evidence;
@@ -70,10 +78,12 @@ export function waitingFor(evidence: Evidence): Wait[] {
   if (!history || !progress.isLive) return [];
   const children = awaitedTasks(progress).filter(isChild);
   const cancelled = new Set(replay?.cancelledTimers);
+  const names = history.events.flatMap((event) => (event.type === "EventRaised" ? event.name : []));
+  const raised = new Map(names.map((name) => [roughly(name), name]));
   const waits: Wait[] = [
     ...versionWaits(evidence, [progress.start, ...children.map(({ event }) => event)]),
     ...(progress.suspension ? [{ type: "resume", since: progress.suspension.timestamp } as const] : []),
-    ...(replay?.awaitedEvents ?? []).map((name) => ({ type: "event", name }) as const),
+    ...(replay?.awaitedEvents ?? []).map((name) => eventWait(name, raised)),
     ...entityWaits(evidence),
     ...awaitedTasks(progress)
       .filter(({ event }) => !cancelled.has(event.taskId))

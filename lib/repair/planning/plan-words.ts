@@ -2,6 +2,7 @@ import type { InstancePlan, PlanWords, Rerun } from "../../api/replies/rewinds.j
 import { isResponseName } from "../../history/entities/messages.js";
 import { isEnding, isResult, isSuccess, isTask, type HistoryEvent } from "../../history/events.js";
 import { nameOf, type Tasks } from "../../history/tasks.js";
+import { operationOf } from "./entities.js";
 import type { Instance } from "./family.js";
 import { listed } from "./summaries.js";
 
@@ -33,15 +34,21 @@ function rerunInWords({ type, name, instanceId = "" }: Rerun): string {
 
 /** `events` is the history that the instance gets. */
 export function planInWords(
-  { history, tasks }: Instance,
+  { history, tasks, entityCalls }: Instance,
   events: readonly HistoryEvent[],
   { discarded, rerun }: Pick<InstancePlan, "discarded" | "rerun">,
 ): PlanWords {
   const gone = new Set(discarded.map(({ index }) => index));
   const stays = (event: HistoryEvent, index: number): boolean =>
     !gone.has(index) && events[index]?.type === event.type && (isResult(event) || !isTask(event));
+  const responses = new Map<HistoryEvent | undefined, string>();
+  for (const { event, request, response } of entityCalls) {
+    if (!response || request.lockset) continue;
+    const words = `the ${response.failure ? "failure" : "result"} of ${operationOf(request)} of ${event.instanceId}`;
+    responses.set(history.events[response.index], words);
+  }
   const inWords = (rows: readonly HistoryEvent[]): string =>
-    listed(rows.flatMap((event) => rowInWords(event, tasks) ?? [])) || "nothing";
+    listed(rows.flatMap((event) => responses.get(event) ?? rowInWords(event, tasks) ?? [])) || "nothing";
   const calls = [...tasks.values()].filter(
     ({ index, result }) => !result || gone.has(index) || gone.has(result.index),
   );

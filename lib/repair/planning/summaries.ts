@@ -1,5 +1,6 @@
 import type { InstancePlan, Point, Rerun, RowSummary } from "../../api/replies/rewinds.js";
 import { dueTimeOf, isResult, type HistoryEvent, type TimerCreated } from "../../history/events.js";
+import { isForEntity, isResponseName } from "../../history/entities/messages.js";
 import { versionOf } from "../../hub/tables/histories.js";
 import type { Tasks } from "../../history/tasks.js";
 import type { Instance } from "./family.js";
@@ -44,9 +45,17 @@ export function instancePlan({ id, start, progress, history }: Instance, details
 }
 
 export function pointAt(events: readonly HistoryEvent[], tasks: Tasks, index: number): Point {
-  const [row] = summarize(events, tasks, [index]);
-  const name = row?.name === undefined ? "" : ` of ${row.name}`;
-  return { index, description: row ? `Just before row ${index}, ${row.type}${name}` : "After the last row" };
+  const [[row], event] = [summarize(events, tasks, [index]), events[index]];
+  if (!row || !event) return { index, description: "After the last row" };
+  const name = row.name === undefined ? "" : ` of ${row.name}`;
+  const words = event.type === "GenericEvent" ? "" : `, ${entityRowInWords(event) ?? row.type + name}`;
+  return { index, description: `Just before row ${index}${words}` };
+}
+
+/** Such rows have the types of events, and names that say nothing. */
+function entityRowInWords(event: HistoryEvent): string | undefined {
+  if (event.type === "EventRaised" && isResponseName(event.name)) return "an entity's response";
+  return isForEntity(event) ? `${rerunOf(event).name} of ${event.instanceId}` : undefined;
 }
 
 export function timerRerun(timer: TimerCreated): Rerun {

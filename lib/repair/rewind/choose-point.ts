@@ -5,7 +5,7 @@ import type { RewindTarget } from "../../api/rewind-options.js";
 import { isAction } from "../planning/blank-rows.js";
 import { isRelease } from "../planning/entities.js";
 import { isTimer, nameOf, type Tasks } from "../../history/tasks.js";
-import { causeOf, type Past } from "../../history/failure-cause.js";
+import { causeOf, pendingCause, type Past } from "../../history/failure-cause.js";
 
 export interface ChosenPoint {
   /** Rows before this one are kept. */
@@ -85,7 +85,8 @@ function firstOfItsCalls(events: readonly HistoryEvent[], row: number): number {
 
 export function choosePoint(past: Past, to: RewindTarget, failsAgain?: boolean): ChosenPoint {
   const { events } = past;
-  const requested = requestedPoint(past, to, failsAgain);
+  const pending = to === "failure" && endOf(events) === events.length ? pendingCause(past) : undefined;
+  const requested = pending ? { ...pending, named: true } : requestedPoint(past, to, failsAgain);
   const first = events.findIndex((event) => event.type === "ExecutionStarted") + 1;
   const index = firstOfItsCalls(events, Math.min(Math.max(requested.index, first), endOf(events)));
   const [lock] = Progress.of(events.slice(0, index)).entities.locks.values();

@@ -1,6 +1,6 @@
 import { isForEntity } from "../../history/entities/messages.js";
 import { dueTimeOf, isResult, isSuccess, isTask } from "../../history/events.js";
-import type { ChildCreated, HistoryEvent, Success, TimerCreated } from "../../history/events.js";
+import type { ChildCreated, HistoryEvent, TimerCreated } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import type { RewindOptions } from "../../api/rewind-options.js";
 import type { Rerun } from "../../api/replies/rewinds.js";
@@ -41,20 +41,38 @@ export interface Cut {
   readonly entityCalls: readonly EntityCall[];
 }
 
-/** The successes that stay, by row, each as the answer to the attempt that was open at the point. */
-function keptSuccesses({ tasks, point, options, damaged, supplied }: CutRequest): Map<number, Success> {
-  const kept = new Map<number, Success>();
+/**
+ * The task ids of activities that the code called before the point, but whose rows an earlier rewind has moved past
+ * it. They count only if the point names a result: any other point may be meant to redo them.
+ */
+function reissuedBefore({ events, point }: CutRequest): Set<number> {
+  const row = events[point.index];
+  const before = point.named && row && isResult(row) ? events.slice(0, point.index) : [];
+  return new Set(before.map(reissuedAt).flatMap((call) => (call?.type === "activity" ? call.taskId : [])));
+}
+
+/**
+ * The successes that stay, by row, each as the answer to the attempt that was open at the point. If that attempt was
+ * issued again after the point, its row stays too.
+ */
+function keptSuccesses(request: CutRequest): Map<number, HistoryEvent> {
+  const { tasks, point, options, damaged, supplied } = request;
+  const kept = new Map<number, HistoryEvent>();
   if (options.keepResults === false) return kept;
+  const reissued = reissuedBefore(request);
   // Only recorded links count here: a wrong guess would give one call another's result.
   const callOf = ({ event }: HistoryTask): number => event.retryOf ?? event.taskId;
   const open = new Map<number, HistoryTask>();
   for (const task of tasks.values()) {
     const { result } = task;
     if (isTimer(task) || (result && result.index < point.index)) continue;
-    if (task.index < point.index && task !== supplied?.task) open.set(callOf(task), task);
+    const wasCalled =
+      task.index < point.index || (reissued.has(task.event.taskId) && !damaged.has(task.index));
+    if (wasCalled && task !== supplied?.task) open.set(callOf(task), task);
     if (point.named && result?.index === point.index) open.delete(callOf(task));
     const attempt = open.get(callOf(task));
     if (!attempt || !result || !isSuccess(result.event) || damaged.has(result.index)) continue;
+    if (attempt.index >= point.index) kept.set(attempt.index, attempt.event);
     kept.set(
       result.index,
       attempt === task ? result.event : { ...result.event, taskId: attempt.event.taskId },
@@ -77,7 +95,7 @@ function keptResponses({ entityCalls, point, options, damaged }: CutRequest): Se
 /** The rows after the point that stay, with what each becomes. */
 function keptRows(request: CutRequest): { kept: Map<number, HistoryEvent>; keepsLateEvents: boolean } {
   const { events, tasks, point, options, damaged } = request;
-  const kept = new Map<number, HistoryEvent>(keptSuccesses(request));
+  const kept = keptSuccesses(request);
   const responses = keptResponses(request);
   const requestIds = new Set(request.entityCalls.map((call) => call.request.id.toLowerCase()));
   let suspended = Progress.of(events.slice(0, point.index)).status === "Suspended";

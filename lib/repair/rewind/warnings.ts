@@ -85,6 +85,16 @@ function candidates(events: readonly HistoryEvent[], tasks: Tasks): string {
     .join("");
 }
 
+function whyMoved(tasks: Tasks, row: number): string {
+  const call = [...tasks.values()].find(({ index }) => index === row);
+  if (!call)
+    return "A point lies between the start and the ending, and never among calls that were made together.";
+  const alone = call.result
+    ? ` To redo this one alone, rewind to its result in row ${call.result.index}.`
+    : "";
+  return `Calls that were made together are all made again.${alone}`;
+}
+
 /** What an operator should know about one instance's cut. */
 export function* warningsFor(request: CutRequest, cut: Cut): Warnings {
   const { events, tasks, point, damaged, now, supplied, options } = request;
@@ -100,7 +110,7 @@ export function* warningsFor(request: CutRequest, cut: Cut): Warnings {
       `Received after the point and dropped: ${listed(dropped.map((row) => row.name ?? ""))}. Raise what is still wanted again, or set keepEvents to true.`,
     "point-moved":
       point.movedFrom !== undefined &&
-      `The point moved from row ${point.movedFrom} to row ${point.index}: it lies between the start and the ending, and never between calls made together.`,
+      `The point moved from row ${point.movedFrom} to row ${point.index}. ${whyMoved(tasks, point.movedFrom)}`,
     "point-guessed":
       point.guessed &&
       `The instance's error does not name the failure in row ${point.index}; it was taken as the cause because it is the last, and what followed may be a catch block. If the code had handled it, rewind to "end".`,

@@ -135,3 +135,12 @@ test("a point lies between the start and the ending", () => {
   for (const index of [-1, 8]) expect(() => point(events, { index })).toThrow("rows 0 to 7");
   expect(() => point(events, { time: new Date(at(11)) })).toThrow("nothing at or after");
 });
+
+test.each([
+  ["waits only for the calls beside a failure", [fail(0)], "TaskFailed 0"],
+  ["has handled a failure and moved on", [fail(0), call(2, "Z")], "the end"],
+  ["is about to retry", [fail(0), timer(2, 1, 0)], "the end"],
+  ["has no open call", [fail(0), done(1)], "the end"],
+])("the default point of a live instance that %s", (_, later, expected) => {
+  expect(point(history([call(0, "X"), call(1, "Y")], later))).toBe(expected);
+});

@@ -140,3 +140,14 @@ test("an episode that an amendment adds follows the same rules for races as the 
     undefined,
   ]);
 });
+
+test("redoing one call of a fan-out keeps what an earlier rewind made of another", () => {
+  const failed = history([call(0, "X"), call(1, "Y")], [done(0)], [fail(1), end("Failed")]);
+  const rewound = [...cut(failed, "TaskFailed 1").events, ...history([], [call(1, "Y")], [done(1)]).slice(3)];
+  expect(cut(rewound, "TaskCompleted 0")).toMatchObject({
+    left: ["TaskScheduled 1", "TaskCompleted 1"],
+    calls: ["X"],
+  });
+  expect(cut(rewound, "TaskScheduled 1").calls).toEqual(["Y"]);
+  expect(cut(rewound, "TaskCompleted 0", { keepResults: false }).calls).toEqual(["X", "Y"]);
+});

@@ -172,6 +172,7 @@ describe("the routes", () => {
     expect((await run("signal List typed --op push --input 2 --yes")).code).toBe(0);
     await becomes(rig, "list/typed", [2]);
     expect((await run("entity @list@typed --json")).json).toEqual([2]);
+    expect(await run("diagnose @List@typed --json")).toMatchObject({ json: { instanceId: "@list@typed" } });
     await waitFor(async () => /list +typed .*\[2\]/.test((await run("entities list --state")).out));
     expect(await run("delete-entity list typed --force --yes")).toMatchObject({ code: 0 });
     expect(await run("entity list typed")).toMatchObject({
@@ -196,6 +197,8 @@ describe("rewind", () => {
       { type: "entity", name: "lock", instanceId: "@counter@again" },
     ]);
     expect(codes(plan)).toEqual(["entity-calls-repeat", "lock-taken-again"]);
+    expect(plan.instances[0].point.description).toMatch(/row \d+, lock of @counter@again$/);
+    expect(plan.instances[0].inWords.drops).toContain("the result of add of @counter@again");
     expect(plan.warnings[0].message).toContain("entities: add of @counter@again.");
     expect((await rig.api.reaches(instanceId, "Completed")).output).toEqual([null, null, 102]);
   });

@@ -27,7 +27,7 @@ export function Waits({
   return (
     <Card title="Waiting for">
       <ul className="findings">
-        {waitingFor.slice(0, mostShown).map(({ type, name, instanceId, since, dueTime }, n) => (
+        {waitingFor.slice(0, mostShown).map(({ type, name, instanceId, since, dueTime, raisedAs }, n) => (
           <li key={n}>
             <div>
               {words[type]} {type !== "start" && <b>{name}</b>}{" "}
@@ -36,6 +36,9 @@ export function Waits({
                 <span className="quiet">
                   {dueTime ? "due" : "since"} <Time of={dueTime ?? since} /> UTC
                 </span>
+              )}
+              {raisedAs !== undefined && (
+                <span className="quiet">“{raisedAs}” was raised, but the name must be exact.</span>
               )}
             </div>
             {type === "event" && (
