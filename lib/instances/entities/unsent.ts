@@ -5,6 +5,7 @@
 import { forAll } from "../../util/concurrency.js";
 import { releasesOf, type EntityMessage } from "../../history/entities/messages.js";
 import type { SentRow } from "../../history/entities/traffic.js";
+import { startIdOf } from "../../history/events.js";
 import type { Progress } from "../../history/progress.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { MissingBlobError } from "../../hub/payloads.js";
@@ -34,6 +35,15 @@ export async function messagesOf(hub: TaskHub, rows: readonly SentRow[]): Promis
     }),
   );
   return loaded.flat();
+}
+
+/** For whoever is not the engine. A stalled write can bring back a purged history, which must lock nothing. */
+export async function unsentMessages(hub: TaskHub, progress: Progress): Promise<EntityMessage[]> {
+  const [{ start }, rows] = [progress, rowsInDoubt(progress, hub.runtime.now())];
+  if (!start || rows.length === 0) return [];
+  const isPurged =
+    hub.kind === "own" && (await hub.purgeMarks.has(start.instance.InstanceId, startIdOf(start)));
+  return isPurged ? [] : messagesOf(hub, rows);
 }
 
 /** On an attached hub the messages go on the control queues, which keep no order. */

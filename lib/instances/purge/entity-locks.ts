@@ -3,11 +3,11 @@ import { Progress } from "../../history/progress.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { ofInstance } from "../../hub/names.js";
 import { eachRow, equals, textIn } from "../../storage/rows.js";
-import { messagesOf, releasesOfHeldLocks, rowsInDoubt, sendToEntities } from "../entities/unsent.js";
+import { releasesOfHeldLocks, sendToEntities, unsentMessages } from "../entities/unsent.js";
 
 /** The purge may yet be refused, so an instance that is live keeps its locks for now. */
 export async function sendBeforeHold(hub: TaskHub, progress: Progress): Promise<void> {
-  const unsent = await messagesOf(hub, rowsInDoubt(progress, hub.runtime.now()));
+  const unsent = await unsentMessages(hub, progress);
   await sendToEntities(hub, [...unsent, ...(progress.isLive ? [] : releasesOfHeldLocks(progress))]);
 }
 

@@ -2,12 +2,7 @@ import { forAll } from "../../util/concurrency.js";
 import { RespoolError } from "../../util/errors.js";
 import { derivedId } from "../../util/runtime.js";
 import { publishStatus } from "../../instances/status/publish.js";
-import {
-  messagesOf,
-  releasesOfHeldLocks,
-  rowsInDoubt,
-  sendToEntities,
-} from "../../instances/entities/unsent.js";
+import { releasesOfHeldLocks, unsentMessages, sendToEntities } from "../../instances/entities/unsent.js";
 import { childExecutionId } from "../../hub/queues/outgoing-messages.js";
 import { isTask, sameCaller, type HistoryEvent } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
@@ -72,7 +67,7 @@ export class ChildStopper {
       if (sentinel && !history) throw new WriteConflictError(hub.histories.table.name);
       const progress = Progress.of(history?.events ?? []);
       if (!history || !sameCaller(progress.start?.parent, child.parent)) return ifAbsent(history);
-      await sendToEntities(hub, await messagesOf(hub, rowsInDoubt(progress, hub.runtime.now())));
+      await sendToEntities(hub, await unsentMessages(hub, progress));
       if (progress.isLive) await this.terminate(history);
       await sendToEntities(hub, releasesOfHeldLocks(progress));
       await publishStatus(hub, instanceId);

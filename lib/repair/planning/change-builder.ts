@@ -7,7 +7,7 @@ import type { ChildCreated, ExecutionStarted, ParentInstance, TaskEvent } from "
 import type { TaskHub } from "../../hub/hub.js";
 import type { OutgoingMessage } from "../../hub/queues/hub-queues.js";
 import { inboxWakeUp } from "../../hub/tables/inbox.js";
-import { messagesOf, releasesOfHeldLocks, rowsInDoubt } from "../../instances/entities/unsent.js";
+import { releasesOfHeldLocks, unsentMessages } from "../../instances/entities/unsent.js";
 import { limits } from "../../storage/limits.js";
 import * as refuse from "../refusals.js";
 import { childLinkOf, switchOf } from "./change.js";
@@ -182,7 +182,7 @@ export class ChangeBuilder {
       const locked = listed(releases.map(({ instanceId }) => instanceId));
       this.warn(id, "lock-released", `Its lock is released, so others can use these entities: ${locked}.`);
     }
-    return { unsent: await messagesOf(hub, rowsInDoubt(progress, now)), releases, horizons };
+    return { unsent: await unsentMessages(hub, progress), releases, horizons };
   }
 
   private switchFor(rewrite: Rewrite, late: readonly LateEvent[], waiting: boolean): HistorySwitch {

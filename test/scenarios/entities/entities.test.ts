@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { Progress } from "../../../lib/history/progress.js";
+import { unsentMessages } from "../../../lib/instances/entities/unsent.js";
 import { respool } from "../../cli/run.js";
 import { instance, ok } from "../../support/api.js";
 import { waitFor } from "../../support/wait.js";
@@ -247,4 +249,16 @@ test("stuck lock: a sweep finds the lock of an instance that is gone, and repair
     { ...finding, repair: { outcome: "repaired" } },
   ]);
   expect((await rig.api.ended(waiter)).output).toEqual([null, 1]);
+});
+
+test("a history that is back after its purge asks for no lock", async () => {
+  await rig.says(
+    await rig.api.start("steps", [{ lock: ["late"], inside: [{ event: "never" }] }], "late"),
+    "never",
+  );
+  const { events } = (await rig.hub.histories.read("late"))!;
+  const firstEpisode = Progress.of(events.slice(0, 4));
+  expect(await unsentMessages(rig.hub, firstEpisode)).toMatchObject([{ instanceId: "@counter@late" }]);
+  await ok(rig.api.delete(instance("late")));
+  expect(await unsentMessages(rig.hub, firstEpisode)).toEqual([]);
 });
