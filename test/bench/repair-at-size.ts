@@ -40,7 +40,7 @@ async function sweep(count: number) {
   const { hub, measure, stop } = await newHub(count);
   await fill(hub, count, (id, n) => (n % 100 === 0 ? episode(started(id), activity(0)) : undefined));
   const row = await measure("Sweep, instances", async (api) => {
-    const { id } = await scanToEnd(api, "sweeps", {});
+    const { id } = await scanToEnd(api, "sweeps", { graceSeconds: 0 });
     equal((await api.results(id)).length, count / 100);
   });
   await stop();

@@ -172,7 +172,7 @@ export class ChangeBuilder {
 
   /** No new history is inside a lock, so every lock of the old one is released. */
   private async entitySteps({ instance, events, messages }: Rewrite): Promise<EntitySteps | undefined> {
-    const { hub, now } = this;
+    const { hub } = this;
     const { id, progress, entityCalls } = instance;
     const horizons = hub.kind === "attached" && messages.length > 0 ? lastRequestTimes(events) : {};
     if (entityCalls.length === 0 && Object.keys(horizons).length === 0) return undefined;
