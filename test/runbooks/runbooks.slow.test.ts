@@ -103,8 +103,8 @@ describe.concurrent.for(Object.entries(runbooks))("the %s runbook", ([kind, runb
     );
     expect(rewound.results, rewound.said).toMatchObject([{ instanceId: id, outcome: "rewound" }]);
     await api.ended(id);
-    expect((await api.get("instances/-/history", { instanceId: id })).text).toContain(
-      '{"n":9007199254740993}',
+    expect((await api.get("instances/-/history", { instanceId: id })).text).toMatch(
+      /"result":{"n": ?9007199254740993}/,
     );
     expect((await runbook.steps(env, id)).results).toContainEqual(
       expect.objectContaining({ name: "ship", supplied: "it's back" }),

@@ -87,7 +87,10 @@ export const purgeRoutes = [
     query: pollingQuery,
     body: fields({ dryRun }),
     replies: jobReplies(scanSchema),
-    handle: (call) =>
-      scanAccepted(call, (id) => call.services.retention.start(call.hub, call.body.dryRun ?? false, id)),
+    handle(call) {
+      const { dryRun = false } = call.body;
+      if (!dryRun) checkWritable(call.hub);
+      return scanAccepted(call, (id) => call.services.retention.start(call.hub, dryRun, id));
+    },
   }),
 ];

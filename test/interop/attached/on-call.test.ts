@@ -1,13 +1,14 @@
 // A failed order and a connection string, with nothing deployed: each way to the repair, on the official runtime.
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { respool } from "../../cli/run.js";
-import { launchBrowser, pressByKeyboard, visit } from "../../console/browser.js";
+import { confirm, pressByKeyboard, shows, useBrowser } from "../../console/browser.js";
 import { runbooks } from "../../runbooks/runbooks.js";
 import { startAzurite } from "../../support/azurite.js";
 import { startHost } from "../../support/host.js";
 import { startPeer } from "../peer/peer.js";
 
 let storage, peer, host, env;
+const open = useBrowser(() => host);
 
 beforeAll(async () => {
   storage = await startAzurite();
@@ -43,22 +44,16 @@ test.concurrent("by the command line", () =>
   }),
 );
 
-test.concurrent("by the console", () =>
+test("by the console", () =>
   repairs("by-console", async () => {
-    const browser = await launchBrowser();
-    try {
-      const { page } = await visit(browser, `${host.url}/console`);
-      await page.getByLabel("Task hub").selectOption("Orders");
-      await pressByKeyboard(page, "link", "by-console");
-      await pressByKeyboard(page, "button", "Rewind to the failure");
-      await page.getByLabel("Reason").fill("back");
-      await pressByKeyboard(page, "button", "Rewind");
-      await page.getByRole("status").filter({ hasText: "Completed" }).waitFor();
-    } finally {
-      await browser.close();
-    }
-  }),
-);
+    const page = await open();
+    await page.getByLabel("Task hub").selectOption("Orders");
+    await pressByKeyboard(page, "link", "Instances");
+    await pressByKeyboard(page, "link", "by-console");
+    await pressByKeyboard(page, "button", "Rewind or amend…");
+    await confirm(page, "back");
+    await shows(page, "Completed");
+  }));
 
 test.concurrent.for(Object.entries(runbooks))("by the %s runbook", ([kind, runbook]) =>
   repairs(`by-${kind}`, async () => {

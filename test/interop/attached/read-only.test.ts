@@ -58,7 +58,7 @@ const bodies: Record<string, object> = {
 };
 
 /** These change only what is ours, or nothing. */
-const allowed = /^(get |post (poison|scans\/\S+\/(cancel|retry)))/;
+const allowed = /^(get |post (poison|triage|scans\/\S+\/(cancel|retry)))/;
 
 test("every route of the OpenAPI document reads the hub or is refused, and none writes to it", async () => {
   const { paths } = await ok(host.get("openapi.json"));
@@ -82,7 +82,7 @@ test("every route of the OpenAPI document reads the hub or is refused, and none 
       });
       const seen = `${method} ${path} answered ${reply.status}: ${reply.text.slice(0, 300)}`;
       if (allowed.test(`${method} ${route}`)) expect(reply.status, seen).toBeLessThan(500);
-      else expect(reply.status, seen).toBe(403);
+      else expect(reply.status, seen).toBe(route === "imports" ? 409 : 403);
     }
   }
   expect(changes()).toEqual([]);

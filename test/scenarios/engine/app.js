@@ -166,6 +166,10 @@ df.app.orchestration("calls", function* (context) {
   return { statusCode, content };
 });
 
+df.app.orchestration("throws", function* (context) {
+  throw new Error(yield context.df.callActivity("echo", "on purpose"));
+});
+
 df.app.orchestration("usesEntity", function* (context) {
   return yield context.df.callEntity(new df.EntityId("counter", "a"), "add", 1);
 });

@@ -30,7 +30,7 @@ export function clientTests(scene: Scene) {
     const wait = (name, input, milliseconds = 60_000) =>
       scene.api.post(`classic/${name}/${own(`waited-${name}`)}`, input, { milliseconds });
     expect(await wait("echoes", 0)).toMatchObject({ status: 200, body: 0 });
-    expect(await wait("usesEntity", null)).toMatchObject({ status: 500, body: { runtimeStatus: "Failed" } });
+    expect(await wait("throws", null)).toMatchObject({ status: 500, body: { runtimeStatus: "Failed" } });
     expect(await wait("collects", 1, 200)).toMatchObject({ status: 202, body: { id: expect.any(String) } });
   });
 

@@ -120,7 +120,7 @@ export function managementTests(scene: Scene) {
 
   test("mistyped filter: any letter case is understood, a misspelling is refused, and nothing live goes", async () => {
     await scene.api.run("echoes", 1, own("typo-done"));
-    await scene.api.run("usesEntity", 1, own("typo-failed"));
+    await scene.api.run("throws", 1, own("typo-failed"));
     await scene.api.reaches(await scene.api.start("collects", 1, own("typo-live")), "Running");
     const purge = (query) =>
       scene.api.delete("instances", { createdTimeFrom, instanceIdPrefix: own("typo-"), ...query });

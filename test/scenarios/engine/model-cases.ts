@@ -155,13 +155,6 @@ export function modelTests(scene: Scene) {
     expect(await scene.api.replay(id)).toMatchObject({ replayed: true, changed: false });
   });
 
-  test("a call of an entity that the app lacks fails, and says why", async () => {
-    expect(await scene.api.run("usesEntity")).toMatchObject({
-      runtimeStatus: "Failed",
-      output: expect.stringContaining("EntityNotFoundError"),
-    });
-  });
-
   test("a large value goes through input, activity, child and output", async () => {
     const status = await scene.api.run("parent", { name: "echoes", input: large });
     expect([status.input.input === large, status.output === large]).toEqual([true, true]);
@@ -187,6 +180,13 @@ export function modelTests(scene: Scene) {
 
 /** These need a server beside the hosts, or send too much for a real network. */
 export function localModelTests(rig: Rig) {
+  test("a call of an entity that the app lacks fails, and says why", async () => {
+    expect(await rig.api.run("usesEntity")).toMatchObject({
+      runtimeStatus: "Failed",
+      output: expect.stringContaining("EntityNotFoundError"),
+    });
+  });
+
   test("callHttp follows a 202 to its end", async ({ onTestFinished }) => {
     const seen: string[] = [];
     const server = createServer(async (request, response) => {

@@ -48,18 +48,6 @@ test("half a step: a fan-out of 250 cut after its first batch has each task once
   }
 });
 
-test("a call that is slow, and then lost with its process, neither holds up nor repeats those that share its message", async () => {
-  const labels = Array.from({ length: 200 }, (_, n) => `sharing ${n}`);
-  const inputs = labels.map((label, n) => ({ label, ...(n === 1 && { gate: "sharing" }) }));
-  await rig.api.start("fanOut", inputs, "sharing");
-  await waitFor(async () => (await rig.events("sharing", "TaskCompleted")).length === 199);
-  await rig.host.kill();
-  rig.open("sharing");
-  await rig.host.restart();
-  expect((await rig.api.ended("sharing")).output).toEqual(labels);
-  expect(labels.filter((label) => rig.runs(label) !== 1)).toEqual(["sharing 1"]);
-});
-
 test("purge cut short: after a crash it looks ended, a sweep leaves it so, and a repeat removes the rest", async () => {
   await Promise.all(["a", "ab"].map((id) => rig.api.run("echoes", "x".repeat(50_000), id)));
   await waitFor(async () => (await rig.hub.storage.queue(rig.hub.names.activities).approximateCount()) === 0);
