@@ -1,11 +1,10 @@
 import { type Azurite, launchAzurite } from "../../lib/local/azurite/azurite-process.js";
 import type { RowKeys } from "../../lib/storage/ports.js";
 import { type KeyShape, keyShapes } from "../scan/ranges/key-shapes.js";
-import { Api, ok } from "../support/api.js";
+import { ok } from "../support/api.js";
 import { quickPolling, startHost } from "../support/host.js";
 import { startStorageProxy } from "../support/storage-proxy.js";
 import { waitFor } from "../support/wait.js";
-import { scanToEnd } from "./large-hub.js";
 import { cpuSecondsOf, peakMegabytesOf } from "./machine.js";
 import { type BenchOptions, figure, median, printTable, verdict } from "./report.js";
 import { type ScanRun, secondsOf, simulatedCounts } from "./scan-simulated.js";
@@ -55,20 +54,25 @@ async function measure(source: Source, rows: number, strategies: string[]): Prom
     RESPOOL_SWEEP_SCHEDULE: "off",
   };
 
+  // Watched at the proxy, since polling would add requests and load.
+  const retired = { method: "DELETE", path: /Scans\(PartitionKey='catalog'/ };
+  const scanEnds = () =>
+    waitFor(() => ownProxy.count(retired) > 0, { what: "the scan's end", timeoutMs: 300_000 });
+
   const runs: Measured[] = [];
   for (const strategy of strategies) {
     const host = await startHost({ storage: ownProxy, env: { ...quickPolling, ...env }, nodeFlags: [] });
     const count = { table: "Source", driver: "count" };
-    await scanToEnd(new Api(host), "scans", count);
+    ownProxy.reset();
+    await ok(host.post("scans", count));
+    await scanEnds();
     const pids = [source.pid, own.pid, host.pid, process.pid];
     const cpuNow = () => pids.map((pid) => (pid === undefined ? 0 : cpuSecondsOf(pid)));
     const before = cpuNow();
     source.reset();
     ownProxy.reset();
     const { id } = await ok(host.post("scans", { ...count, strategy }));
-    // Watched at the proxy, since polling would add requests and load.
-    const retired = { method: "DELETE", path: /Scans\(PartitionKey='catalog'/ };
-    await waitFor(() => ownProxy.count(retired) > 0, { what: "the scan's end", timeoutMs: 300_000 });
+    await scanEnds();
     const [table, ledger, ownCpu, proxy] = cpuNow().map((seconds, n) => seconds - before[n]!);
     const queries = source.count();
     const requests = queries + ownProxy.count({ poll: false, resource: /scan/i });
