@@ -2,6 +2,7 @@
 import { context, defaultTextMapGetter, defaultTextMapSetter, ROOT_CONTEXT } from "@opentelemetry/api";
 import { SpanKind, SpanStatusCode, trace, type Context, type Span } from "@opentelemetry/api";
 import { W3CTraceContextPropagator } from "@opentelemetry/core";
+import { RespoolError } from "./errors.js";
 
 /** A span's W3C identity, spelled as the official runtime stores it. */
 export interface TraceContext {
@@ -59,7 +60,9 @@ async function inSpan<T>(
       work({ context: storedForm(inside), fail: (errorType) => fail(span, errorType) }),
     );
   } catch (error) {
-    fail(span, error instanceof Error ? error.name : "Error");
+    // Work that loses a race with another host is simply done again, and must raise no alert.
+    const lostRace = error instanceof RespoolError && error.code === "write-conflict";
+    if (!lostRace) fail(span, error instanceof Error ? error.name : "Error");
     throw error;
   } finally {
     span.end();

@@ -18,8 +18,13 @@ export class BindingsRig extends Rig {
     return bytes && Buffer.from(bytes).toString();
   }
 
-  holds(queue: string, count: number): Promise<unknown> {
-    return waitFor(async () => (await this.hub.storage.queue(queue).approximateCount()) === count);
+  /** Pings, which stay in the queue of a disabled function, do not count. */
+  holds(name: string, count: number): Promise<unknown> {
+    const queue = this.hub.storage.queue(name);
+    return waitFor(async () => {
+      const pings = (await queue.peek(32)).filter(({ body }) => atob(body).includes("respoolBell"));
+      return (await queue.approximateCount()) - pings.length === count;
+    });
   }
 
   /** The instance's output, with the minute timer's work done as often as it takes. */

@@ -3,7 +3,7 @@ import { ok } from "../../support/api.js";
 import { waitFor } from "../../support/wait.js";
 import { Rig } from "../rig.js";
 
-const rig = new Rig({ app: "test/scenarios/tracing/app.js", hosts: 2 });
+const rig = new Rig({ proxied: true, app: "test/scenarios/tracing/app.js", hosts: 2 });
 const callerSpan = "00f067aa0ba902b7";
 const traceOf = (n: number) => String(n).repeat(32);
 const from = (n: number, flags = "01") => ({
@@ -91,4 +91,11 @@ test("a trace that its starter did not sample has no spans, and a broken header 
       spans.flatMap((span) => (span.attributes["durabletask.task.instance_id"] === id ? span.traceId : [])),
     );
   expect([tracesOf("unsampled").size, tracesOf("broken").size]).toEqual([0, 1]);
+});
+
+test("a commit that loses a race does not fail its span", async () => {
+  const lost = rig.proxy.fail({ resource: "RespoolHistory", writes: true, body: /raced/ }, 412);
+  await ok(rig.api.post("orchestrators/order/raced", { label: "raced" }, {}, from(9)));
+  const { spans } = await pathsIn(9, "entity:audit:taken");
+  expect([lost.hits.length, spans.filter(({ status }) => status.code === 2)]).toEqual([1, []]);
 });
