@@ -12,6 +12,7 @@ import { BoundActivities } from "./bindings/bound-activities.js";
 import { OutputWriter } from "./bindings/output-writer.js";
 import { drainBindingQueues } from "./bindings/queue-upkeep.js";
 import { Dispatcher } from "./dispatcher/dispatcher.js";
+import { DirectDeliveries } from "./entities/direct-deliveries.js";
 import { ClaimWatch, officialClaim, settlePartitionCount } from "./ownership.js";
 import { ParkedMessages } from "./poison/parked-messages.js";
 import { drainPoisonQueue } from "./poison/poison-queues.js";
@@ -48,6 +49,7 @@ export class Engine {
   private readonly registry: Registry;
   private readonly handler: MessageHandler;
   private readonly writer: OutputWriter;
+  private readonly direct: DirectDeliveries;
   /** While an official worker is found on the hub, messages are parked, not run. */
   private readonly claims: ClaimWatch;
 
@@ -64,6 +66,10 @@ export class Engine {
     this.parked = new ParkedMessages(hub);
     this.writer = new OutputWriter(hub, registry);
     this.handler = new MessageHandler(hub, dispatcher, tools, new BoundActivities(hub, tools, this.writer));
+    this.direct = new DirectDeliveries(hub.runtime, (body, queue) =>
+      this.deliverControl(body, { queue, dequeueCount: 1 }),
+    );
+    hub.queues.sendDirectly = (queue, message, text) => this.direct.send(queue, message, text);
   }
 
   /** Creates what the hub lacks. Beside an official worker it creates nothing, and throws. */
@@ -85,14 +91,7 @@ export class Engine {
 
   /** `body` is what the trigger gives: parsed JSON, or else the text. */
   handleControl(body: unknown, trigger: Trigger): Promise<void> {
-    return this.handle(body, trigger, async (message) => {
-      if (message.event.type === "TaskScheduled")
-        throw new UnreadableMessageError("it is an activity, on a control queue");
-      await this.handler.deliver({
-        message: await this.viaInbox(message),
-        redelivered: trigger.dequeueCount > 1,
-      });
-    });
+    return this.direct.during(() => this.deliverControl(body, trigger));
   }
 
   handleActivity(body: unknown, trigger: Trigger): Promise<void> {
@@ -135,6 +134,17 @@ export class Engine {
       ...(now.getUTCMinutes() === 0 ? [() => hub.receipts.removeExpired(deadline)] : []),
     ];
     await forAll(jobs, (job) => job());
+  }
+
+  private deliverControl(body: unknown, trigger: Trigger): Promise<void> {
+    return this.handle(body, trigger, async (message) => {
+      if (message.event.type === "TaskScheduled")
+        throw new UnreadableMessageError("it is an activity, on a control queue");
+      await this.handler.deliver({
+        message: await this.viaInbox(message),
+        redelivered: trigger.dequeueCount > 1,
+      });
+    });
   }
 
   private async runActivities(message: Message, trigger: Trigger, signature?: string): Promise<void> {

@@ -1,4 +1,4 @@
-import type { PeekedMessageItem, QueueClient } from "@azure/storage-queue";
+import type { PeekedMessageItem, QueueClient, QueueSendMessageResponse } from "@azure/storage-queue";
 import { call, type ServiceError, type CallTarget } from "./azure-call.js";
 import { checkBatchSize, checkMessageBody, messageBody, queueSeconds } from "./checks.js";
 import type { Queue, QueuedMessage, ReceivedMessage } from "./ports.js";
@@ -15,8 +15,8 @@ function isLeaseLost({ code }: ServiceError): boolean {
 }
 
 export function azureQueue(name: string, target: CallTarget, client: QueueClient): Queue {
-  async function put(body: string, visibilityTimeout: number): Promise<void> {
-    await call(target, (abortSignal) =>
+  function put(body: string, visibilityTimeout: number): Promise<QueueSendMessageResponse> {
+    return call(target, (abortSignal) =>
       client.sendMessage(body, { visibilityTimeout, messageTimeToLive: neverExpires, abortSignal }),
     );
   }
@@ -30,7 +30,13 @@ export function azureQueue(name: string, target: CallTarget, client: QueueClient
         ({ code }) => code === "QueueAlreadyExists",
       );
     },
-    send: async (text, delaySeconds = 0) => put(messageBody(text), queueSeconds(delaySeconds)),
+    async send(text, delaySeconds = 0) {
+      await put(messageBody(text), queueSeconds(delaySeconds));
+    },
+    async sendLeased(text, leaseSeconds) {
+      const { messageId: id, popReceipt } = await put(messageBody(text), queueSeconds(leaseSeconds, 1));
+      return { id, popReceipt };
+    },
     async sendBody(body) {
       checkMessageBody(body);
       await put(body, 0);

@@ -88,11 +88,15 @@ export interface ReceivedMessage extends QueuedMessage {
   readonly nextVisibleAt: Date;
 }
 
+export type MessageLease = Pick<ReceivedMessage, "id" | "popReceipt">;
+
 export interface Queue {
   readonly name: string;
   create(): Promise<void>;
   /** Stores `text` as base64 of UTF-8, never to expire. The delay is rounded up, and at most 7 days. */
   send(text: string, delaySeconds?: number): Promise<void>;
+  /** Stores it as `send` does, already leased to the sender. That counts as no delivery. */
+  sendLeased(text: string, leaseSeconds: number): Promise<MessageLease>;
   /** Stores `body` as it is, never to expire: for moving a message that may not be ours. */
   sendBody(body: string): Promise<void>;
   /** Counts delayed and leased messages too. It can be too high, never too low. */
@@ -101,9 +105,9 @@ export interface Queue {
   peek(most: number): Promise<QueuedMessage[]>;
   receive(most: number, leaseSeconds: number): Promise<ReceivedMessage[]>;
   /** Hides a message for that long from now. Gives the new receipt, or nothing if the lease was lost. */
-  hide(message: Pick<ReceivedMessage, "id" | "popReceipt">, seconds: number): Promise<string | undefined>;
+  hide(message: MessageLease, seconds: number): Promise<string | undefined>;
   /** A message that is gone, or whose receipt is stale, is no error. */
-  delete(message: Pick<ReceivedMessage, "id" | "popReceipt">): Promise<void>;
+  delete(message: MessageLease): Promise<void>;
 }
 
 export interface BlobEntry {

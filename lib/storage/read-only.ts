@@ -37,6 +37,7 @@ export function readOnly(storage: Storage, explain: () => RespoolError): Storage
   const refused: QueueChanges = {
     create: refuse,
     send: refuse,
+    sendLeased: refuse,
     sendBody: refuse,
     receive: refuse,
     hide: refuse,
@@ -61,6 +62,6 @@ export function withoutReceiving(storage: Storage): Storage {
           "Leave its messages to the app that runs that hub.",
         ),
       );
-    return { receive: refuse, hide: refuse, delete: refuse };
+    return { sendLeased: refuse, receive: refuse, hide: refuse, delete: refuse };
   });
 }

@@ -1,4 +1,4 @@
-import type { ReceivedMessage } from "../../lib/storage/ports.js";
+import type { MessageLease, ReceivedMessage } from "../../lib/storage/ports.js";
 
 export interface StoredMessage {
   readonly id: string;
@@ -8,8 +8,6 @@ export interface StoredMessage {
   visibleAt: number;
   popReceipt: string;
 }
-
-type Lease = Pick<ReceivedMessage, "id" | "popReceipt">;
 
 const never = new Date("9999-12-31T23:59:59Z");
 
@@ -24,7 +22,7 @@ export class MemoryQueue {
     private readonly changed: (message: StoredMessage) => void,
   ) {}
 
-  put(body: string, delaySeconds = 0): void {
+  put(body: string, delaySeconds = 0): MessageLease {
     const id = `${this.name}-${++this.serial}`;
     const message = {
       id,
@@ -32,10 +30,11 @@ export class MemoryQueue {
       insertedAt: new Date(this.now()),
       dequeueCount: 0,
       visibleAt: 0,
-      popReceipt: "",
+      popReceipt: "sent",
     };
     this.messages.set(id, message);
     this.showIn(message, delaySeconds);
+    return { id, popReceipt: message.popReceipt };
   }
 
   visible(most: number): StoredMessage[] {
@@ -49,7 +48,7 @@ export class MemoryQueue {
     return { ...message, expiresAt: never, nextVisibleAt: new Date(message.visibleAt) };
   }
 
-  hide(lease: Lease, seconds: number): string | undefined {
+  hide(lease: MessageLease, seconds: number): string | undefined {
     const message = this.messages.get(lease.id);
     if (message?.popReceipt !== lease.popReceipt) return undefined;
     message.popReceipt = `${++this.serial}`;
@@ -57,7 +56,7 @@ export class MemoryQueue {
     return message.popReceipt;
   }
 
-  delete({ id, popReceipt }: Lease): void {
+  delete({ id, popReceipt }: MessageLease): void {
     if (this.messages.get(id)?.popReceipt === popReceipt) this.messages.delete(id);
   }
 

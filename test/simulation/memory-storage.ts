@@ -108,11 +108,15 @@ export class MemoryStore {
       create: () => network.carry(call("create", true), () => void this.createQueue(name)),
       send: async (text, delaySeconds = 0) => {
         const [body, seconds] = [checks.messageBody(text), checks.queueSeconds(delaySeconds)];
+        await network.carry(call("send", true, text), () => queue().put(body, seconds));
+      },
+      sendLeased: async (text, leaseSeconds) => {
+        const [body, seconds] = [checks.messageBody(text), checks.queueSeconds(leaseSeconds, 1)];
         return network.carry(call("send", true, text), () => queue().put(body, seconds));
       },
       sendBody: async (body) => {
         checks.checkMessageBody(body);
-        return network.carry(call("sendBody", true, body), () => queue().put(body));
+        await network.carry(call("sendBody", true, body), () => queue().put(body));
       },
       approximateCount: () => network.carry(call("approximateCount", false), () => queue().messages.size),
       peek: async (most) => {

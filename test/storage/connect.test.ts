@@ -139,12 +139,14 @@ describe("a guard", () => {
   test("against changes refuses every one, and no read", async () => {
     expect(await refused(readOnly(store(), () => new RespoolError("forbidden", "no", "No.", "")))).toBe(
       "blob create, blob delete, blob put, " +
-        "queue create, queue delete, queue hide, queue receive, queue send, queue sendBody, " +
+        "queue create, queue delete, queue hide, queue receive, queue send, queue sendBody, queue sendLeased, " +
         "table create, table delete, table transact, table write",
     );
   });
 
   test("against receiving refuses only what touches another's messages", async () => {
-    expect(await refused(withoutReceiving(store()))).toBe("queue delete, queue hide, queue receive");
+    expect(await refused(withoutReceiving(store()))).toBe(
+      "queue delete, queue hide, queue receive, queue sendLeased",
+    );
   });
 });

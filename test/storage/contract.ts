@@ -325,6 +325,18 @@ export function storageContract(subject: () => Subject): void {
       expect(await queue.approximateCount()).toBe(2);
     });
 
+    test("lets a sender delete what it has leased, and otherwise delivers that as new", async () => {
+      const queue = await newQueue();
+      const lease = await queue.sendLeased("handled", 600);
+      expect(await queue.peek(32)).toEqual([]);
+      await queue.delete(lease);
+      expect(await queue.approximateCount()).toBe(0);
+
+      await queue.hide(await queue.sendLeased("left", 600), 0);
+      const [message] = await queue.receive(32, 600);
+      expect([textOf(message!), message!.dequeueCount]).toEqual(["left", 1]);
+    });
+
     test("delivers after a delay, and again when the lease lapses", async () => {
       const queue = await newQueue();
       const next = async () => {

@@ -42,6 +42,8 @@ export interface HubQueuesOptions {
 
 /** Sends messages to a hub's queues. */
 export class HubQueues {
+  /** Set by an engine in this process, which handles some messages itself. True if it has sent this one. */
+  sendDirectly?: (queue: Queue, message: Message, text: string) => Promise<boolean>;
   private sequence = 0;
 
   constructor(private readonly options: HubQueuesOptions) {}
@@ -58,7 +60,9 @@ export class HubQueues {
       return storage.queue(names.activities).send(text, this.secondsUntil(dueAt));
     }
     if (!timers || !dueAt || dueAt.getTime() - runtime.now().getTime() <= longestDelayMilliseconds) {
-      return (await this.controlQueueOf(message.instanceId)).send(text, this.secondsUntil(dueAt));
+      const queue = await this.controlQueueOf(message.instanceId);
+      if (!dueAt && (await this.sendDirectly?.(queue, message, text))) return;
+      return queue.send(text, this.secondsUntil(dueAt));
     }
     const cells = {
       Format: hubFormat,

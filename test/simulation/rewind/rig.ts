@@ -121,6 +121,9 @@ export class Rig {
         await parked.resend({}, world.now());
       } else {
         for (const error of world.trigger.errors) if (!isTransient(error)) throw error;
+        // A direct delivery has no trigger to throw to.
+        for (const { message } of world.logs)
+          if (message.includes("comes again in")) assert.match(message, /simulated/);
         return;
       }
     }
