@@ -150,7 +150,7 @@ export async function simulate(seed: number): Promise<Record<string, number>> {
 
   const diaries = await readDiaries(hub, programs.keys);
   checkDiaries(diaries, witness);
-  await checkInstances(hub, diaries);
+  await checkInstances(hub, diaries, faultless);
   const operations = [...diaries.values()].reduce((sum, { notes }) => sum + notes.length, 0);
   if (faultless) {
     if (runs !== operations) throw new Error(`${operations} operations ran the code ${runs} times`);

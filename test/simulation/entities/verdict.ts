@@ -52,7 +52,7 @@ export function checkDiaries(diaries: Diaries, witness: Witness): void {
 }
 
 /** Every orchestration has ended, each response was its own call's, and every status is right. */
-export async function checkInstances(hub: TaskHub, diaries: Diaries): Promise<void> {
+export async function checkInstances(hub: TaskHub, diaries: Diaries, faultless: boolean): Promise<void> {
   for (const stored of await allRows(hub.instances.table, {})) {
     const { instanceId, runtimeStatus, output } = hub.instances.decode(stored);
     const { changed } = await publishStatus(hub, instanceId, { dryRun: true });
@@ -60,7 +60,10 @@ export async function checkInstances(hub: TaskHub, diaries: Diaries): Promise<vo
     if (isEntityId(instanceId)) continue;
     assert(hasEnded(runtimeStatus), `${instanceId} is left ${runtimeStatus}`);
     const text = (await hub.payloads.read(output)) ?? "";
-    if (runtimeStatus === "Failed") assert.equal(text, "Error: on purpose", `${instanceId} failed: ${text}`);
+    // Faults can cut an activity short five times in a row, and it then fails by design.
+    const lost = !faultless && text.startsWith("ActivityLostError:");
+    if (runtimeStatus === "Failed" && !lost)
+      assert.equal(text, "Error: on purpose", `${instanceId} failed: ${text}`);
     for (const [key, tag, place] of runtimeStatus === "Completed" ? JSON.parse(text) : [])
       assert.equal(
         diaries.get(key)!.notes[place]?.tag,
