@@ -4,7 +4,7 @@ import { derivedId } from "../../util/runtime.js";
 import { publishStatus } from "../../instances/status/publish.js";
 import { releasesOfHeldLocks, unsentMessages, sendToEntities } from "../../instances/entities/unsent.js";
 import { childExecutionId } from "../../hub/queues/outgoing-messages.js";
-import { isTask, sameCaller, type HistoryEvent } from "../../history/events.js";
+import { isTask, sameCaller } from "../../history/events.js";
 import { Progress } from "../../history/progress.js";
 import { nextRevision } from "../../history/projection.js";
 import { eventRow } from "../../hub/tables/event-rows.js";
@@ -15,6 +15,7 @@ import { childLinkOf, type ChildLink } from "../planning/change.js";
 import { instancesAtOnce } from "../planning/family.js";
 import { openChildren, tasksOf } from "../../history/tasks.js";
 import { editChild } from "./relink-child.js";
+import { episodeAfter } from "../rewind/cut-history.js";
 
 export interface ChildStopperOptions {
   readonly hub: TaskHub;
@@ -110,13 +111,11 @@ export class ChildStopper {
         isTask(event) || event.type === "EventSent" ? Math.max(next, event.taskId + 1) : next,
       0,
     );
-    const episode: HistoryEvent[] = [
-      // Without `ownRules` here, all earlier episodes would replay by the rules of `durable-functions`.
-      { type: "OrchestratorStarted", timestamp, ownRules: hub.kind === "own" || undefined },
+    const ending = [
       { type: "ExecutionTerminated", timestamp, reason, signalId },
       { type: "ExecutionCompleted", timestamp, taskId, status: "Terminated", result: reason },
-      { type: "OrchestratorCompleted", timestamp },
-    ];
+    ] as const;
+    const episode = episodeAfter(events, ending, hub.kind === "own");
     const { length } = events;
     const rows = episode.map((event, n) => eventRow(instanceId, sentinel.executionId, length + n, event));
     await hub.histories.commit(

@@ -130,17 +130,20 @@ function restartedTimer(
   return { ...timer, dueAt: new Date(now.getTime() + length).toISOString() };
 }
 
-/** The rows that put this one at the end of a history. They must not change the rules that the rest replays by. */
+/**
+ * The episode that puts these rows at the end of a history. It must not change the rules that the rest replays by,
+ * and an attached hub may be run by another Respool.
+ */
 export function episodeAfter(
   events: readonly HistoryEvent[],
-  event: HistoryEvent,
+  rows: readonly [HistoryEvent, ...HistoryEvent[]],
   ownHub: boolean | undefined,
 ): HistoryEvent[] {
-  const { timestamp } = event;
+  const [{ timestamp }] = rows;
   const ownRules = ownHub || events.findLast((each) => each.type === "OrchestratorStarted")?.ownRules;
   return [
     { type: "OrchestratorStarted", timestamp, ...(ownRules && { ownRules }) },
-    event,
+    ...rows,
     { type: "OrchestratorCompleted", timestamp },
   ];
 }
@@ -169,7 +172,7 @@ export function cutHistory(request: CutRequest): Cut {
       : blank(event);
   });
   if (supplied?.task.result?.index === point.index) events[point.index] = supplied.event;
-  else if (supplied) events.push(...episodeAfter(events, supplied.event, request.ownRules));
+  else if (supplied) events.push(...episodeAfter(events, [supplied.event], request.ownRules));
 
   const answered = new Set(events.filter(isResult).map((result) => result.taskId));
   const timers: TimerCreated[] = [];

@@ -161,7 +161,7 @@ class FamilyRewind {
     const calls = replayed?.unrecorded.map(rerunOf) ?? foreseenCalls(history.events, cut);
     const suspends = this.request.suspended === true && !Progress.of(events).suspension;
     if (suspends)
-      events.push(...episodeAfter(events, suspensionFor(this.request.reason, builder.now), ownRules));
+      events.push(...episodeAfter(events, [suspensionFor(this.request.reason, builder.now)], ownRules));
     // A large custom status needs a blob, which the instance's next episode writes.
     const status = replayed?.customStatus;
     const customStatus = status !== undefined && status.length <= longestCellText ? status : undefined;

@@ -1,6 +1,8 @@
 import type { OrchestrationContext } from "durable-functions";
 import { describe, expect, test } from "vitest";
 import { Registry } from "../../../lib/engine/registry.js";
+import { replayHistory } from "../../../lib/engine/replay/replay.js";
+import { sendSignal } from "../../../lib/instances/signals.js";
 import { startInstance } from "../../../lib/instances/start.js";
 import { WriteConflictError } from "../../../lib/storage/errors.js";
 import type { TransactionWrite } from "../../../lib/storage/ports.js";
@@ -74,3 +76,37 @@ describe.for([
     expect([await status("top"), await status(id)]).toEqual(["Completed", "Completed"]);
   });
 });
+
+test.each(["own", "attached"] as const)(
+  "a terminated child on an %s hub keeps the rules that it ran by",
+  async (kind) => {
+    const registry = () => {
+      const app = new Registry();
+      app.addOrchestration("parent", function* ({ df }: OrchestrationContext) {
+        yield df.callSubOrchestrator("child", undefined, `child-${df.currentUtcDateTime.getTime()}`);
+      });
+      app.addOrchestration("child", function* ({ df }: OrchestrationContext) {
+        // The rules of `durable-functions` refuse an empty list.
+        yield df.Task.all([df.Task.all([]), df.waitForExternalEvent("go")]);
+        yield df.callActivity("step");
+        yield df.waitForExternalEvent("never");
+      });
+      app.addActivity("step", () => "done");
+      return app;
+    };
+    const rig = await Rig.start(new World(1, noFaults), { registry, kind });
+    const { own } = rig.direct;
+    await startInstance(own, { name: "parent", instanceId: "top" });
+    await rig.rest();
+    const { events } = (await own.histories.read("top"))!;
+    const child = events.find((event) => event.type === "SubOrchestrationInstanceCreated")!.instanceId;
+    await sendSignal(own, child, { type: "EventRaised", name: "go" });
+    await rig.rest();
+    const request = { reason: "test", to: "start", force: true, sendersStopped: true } as const;
+    await rig.ask((app) => app.operations.rewind(app.hub, "top", request));
+    await rig.rest();
+    expect((await own.instances.get(child))?.runtimeStatus).toBe("Terminated");
+    const replayed = replayHistory(registry(), (await own.histories.read(child))!.events);
+    expect([replayed?.mismatch, replayed?.awaitedEvents]).toEqual([undefined, ["never"]]);
+  },
+);
