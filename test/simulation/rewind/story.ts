@@ -67,9 +67,10 @@ export class Story {
       await rig.rest();
       const live = await watcher.checkTables();
       if (live.length === 0) return this.checkEnding();
-      assert(round < 50 && live.includes(root), `${live.join(", ")} never end`);
       const rows = await Promise.all(live.map((id) => own.instances.get(id)));
       const suspended = rows.filter((row) => row!.runtimeStatus === "Suspended");
+      // An undo can bring back a suspended child whose root has ended.
+      assert(round < 50 && (live.includes(root) || suspended.length > 0), `${live.join(", ")} never end`);
       for (const row of suspended) await this.send(row!.instanceId, { type: "ExecutionResumed" });
       if (suspended.length > 0) continue;
       const events = await own.payloads.loadAll((await own.histories.read(root))!.events);
