@@ -1,5 +1,6 @@
 import { forAll } from "../../util/concurrency.js";
 import { hasEnded, startIdOf, type ExecutionStarted, type HistoryEvent } from "../../history/events.js";
+import { Progress } from "../../history/progress.js";
 import type { StoredText } from "../../history/projection.js";
 import { blobSuffix, eventOf } from "../../hub/tables/event-rows.js";
 import type { TaskHub } from "../../hub/hub.js";
@@ -151,8 +152,18 @@ class Restores {
     }
     const starter = present ? await this.starterOf(instance, calls) : "stranger";
     if (starter === "stranger" && discarded) throw refuse.replacedSince(instanceId);
-    if (present && starter === "undone" && !this.answersKeptCall(instance))
+    if (!present || starter !== "undone" || this.answersKeptCall(instance)) return;
+    if (discarded || !this.hasLostItsCaller(instanceId, before))
       this.add(journalled(this.hub, instance, before, 0));
+  }
+
+  /**
+   * It was still running, and has since reported to a parent that the undo leaves as it is. Brought back, it would
+   * repeat its activities for nobody, and block its id.
+   */
+  private hasLostItsCaller(instanceId: string, { rows }: OriginalHistory): boolean {
+    const { start, isLive } = Progress.of(eventsOf(instanceId, rows));
+    return isLive && start !== undefined && !this.parentOf(start);
   }
 
   /** A rewrite would stop a report that is yet to be sent. A parent that is restored gets it again. */
