@@ -22,25 +22,45 @@ async function letRest({ proxy }: Rig) {
   proxy.reset();
 }
 
+/** A listener whose own poll happens to find the message is owed no ping. */
+const holdPolls = ({ proxy }: Rig, resource: RegExp) =>
+  proxy.hold({ poll: true, resource }, { times: Infinity });
+
 test("the app's own starter wakes the hub, though it is still waiting for the result", async () => {
   await letRest(rig);
+  const polls = holdPolls(rig, /control/);
   const reply = rig.host.post("classic/chain?milliseconds=100000", [{ label: "waited", gate: "waited" }]);
-  await waitFor(() => pingsIn(rig, /control/).length > 0 && rig.runs("waited") === 1);
+  await waitFor(() => pingsIn(rig, /control/).length > 0);
+  polls.release();
+  await waitFor(() => rig.runs("waited") === 1);
   rig.open("waited");
   expect((await reply).body).toEqual(["waited"]);
 });
 
 test("a timer wakes its queue when it falls due", async () => {
-  const id = await rig.api.start("approval", 4000);
-  await rig.says(id, "waiting");
-  await letRest(rig);
-  await waitFor(() => pingsIn(rig, /control/).length > 0);
+  let polls;
+  let due = Infinity;
+  rig.proxy.before({ service: "queue", message: /TimerFired/ }, ({ message }) => {
+    polls = holdPolls(rig, /control/);
+    due = Date.parse(JSON.parse(message).TaskMessage.Event.FireAt);
+  });
+  const ping = rig.proxy.after(
+    ({ message }) => /respoolBell/.test(message) && Date.now() >= due,
+    () => {},
+  );
+  const id = await rig.api.start("approval", 2000);
+  expect((await ping.reached()).resource).toMatch(/control/);
+  polls.release();
   expect((await rig.api.ended(id)).output).toBe("timed out");
 });
 
 test("an activity's own queues are woken, and their pings run nothing", async () => {
   await letRest(bound);
-  expect((await bound.api.run("calls", [call("save", { id: "idle", text: "t" })])).output).toEqual(["t"]);
+  const polls = holdPolls(bound, /-out-/);
+  const id = await bound.api.start("calls", [call("save", { id: "idle", text: "t" })]);
+  await waitFor(() => pingsIn(bound, /-out-/).length > 0);
+  polls.release();
+  expect((await bound.api.ended(id)).output).toEqual(["t"]);
   await bound.drained();
   expect(pingsIn(bound, /-out-/)).toEqual([{ id: "idle", respoolBell: 1 }]);
   expect([bound.runs("idle"), await bound.hub.storage.queue("notices-idle").approximateCount()]).toEqual([
