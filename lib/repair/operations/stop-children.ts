@@ -11,11 +11,11 @@ import { eventRow } from "../../hub/tables/event-rows.js";
 import type { History } from "../../hub/tables/histories.js";
 import type { TaskHub } from "../../hub/hub.js";
 import { WriteConflictError } from "../../storage/errors.js";
+import { episodeAfter } from "../planning/added-episode.js";
 import { childLinkOf, type ChildLink } from "../planning/change.js";
 import { instancesAtOnce } from "../planning/family.js";
 import { openChildren, tasksOf } from "../../history/tasks.js";
 import { editChild } from "./relink-child.js";
-import { episodeAfter } from "../rewind/cut-history.js";
 
 export interface ChildStopperOptions {
   readonly hub: TaskHub;

@@ -4,6 +4,7 @@ import type { ChildCreated, HistoryEvent, TimerCreated } from "../../history/eve
 import { Progress } from "../../history/progress.js";
 import type { RewindOptions } from "../../api/rewind-options.js";
 import type { Rerun } from "../../api/replies/rewinds.js";
+import { episodeAfter } from "../planning/added-episode.js";
 import { blank, blankToReissue, isAction, reissuedAt, rerunOf } from "../planning/blank-rows.js";
 import { isAwaitedCall, isRelease } from "../planning/entities.js";
 import { isAwaitedChild, isTimer, type EntityCall, type HistoryTask } from "../../history/tasks.js";
@@ -128,24 +129,6 @@ function restartedTimer(
   const passed = result !== undefined || dueTimeOf(timer) <= now;
   if (options.timers === "keep" || !passed || length <= 0) return timer;
   return { ...timer, dueAt: new Date(now.getTime() + length).toISOString() };
-}
-
-/**
- * The episode that puts these rows at the end of a history. It must not change the rules that the rest replays by,
- * and an attached hub may be run by another Respool.
- */
-export function episodeAfter(
-  events: readonly HistoryEvent[],
-  rows: readonly [HistoryEvent, ...HistoryEvent[]],
-  ownHub: boolean | undefined,
-): HistoryEvent[] {
-  const [{ timestamp }] = rows;
-  const ownRules = ownHub || events.findLast((each) => each.type === "OrchestratorStarted")?.ownRules;
-  return [
-    { type: "OrchestratorStarted", timestamp, ...(ownRules && { ownRules }) },
-    ...rows,
-    { type: "OrchestratorCompleted", timestamp },
-  ];
 }
 
 export function cutHistory(request: CutRequest): Cut {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { HistoryEvent } from "../../../lib/history/events.js";
-import { cutHistory, episodeAfter, foreseenCalls } from "../../../lib/repair/rewind/cut-history.js";
+import { cutHistory, foreseenCalls } from "../../../lib/repair/rewind/cut-history.js";
 import { warningsFor } from "../../../lib/repair/rewind/warnings.js";
 import { choosePoint } from "../../../lib/repair/rewind/choose-point.js";
 import { tasksOf } from "../../../lib/history/tasks.js";
@@ -127,18 +127,6 @@ test("a suspension after the point goes, and one before it keeps its resume", ()
     warnings: ["side-effects", "suspension-lifted"],
   });
   expect(cut(history([], [suspend], [resume]), "ExecutionResumed").warnings).toEqual(["stays-suspended"]);
-});
-
-test("an episode that an amendment adds follows the same rules for races as the one before it", () => {
-  const suspension = { type: "ExecutionSuspended", timestamp: at(1) } as const;
-  const rulesAfter = (ownRules, ownHub) =>
-    episodeAfter([{ type: "OrchestratorStarted", timestamp: at(0), ownRules }], [suspension], ownHub)[0]
-      .ownRules;
-  expect([rulesAfter(true, false), rulesAfter(undefined, true), rulesAfter(undefined, false)]).toEqual([
-    true,
-    true,
-    undefined,
-  ]);
 });
 
 test("redoing one call of a fan-out keeps what an earlier rewind made of another", () => {
