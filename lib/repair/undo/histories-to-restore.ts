@@ -38,6 +38,14 @@ export interface Restore {
   readonly lostTaskIds?: ReadonlySet<number>;
 }
 
+/** What an undo does to a family. */
+export interface FamilyRestores {
+  /** The topmost of the family comes first. */
+  readonly restores: readonly Restore[];
+  /** Descendants that keep their new history, though the journal has their earlier one. */
+  readonly withoutCaller?: readonly string[];
+}
+
 function eventsOf(instanceId: string, rows: readonly Cells[]): HistoryEvent[] {
   return rows.map((cells, index) =>
     eventOf({ partitionKey: keyOf(instanceId), rowKey: rowKeyOf(index), cells }),
@@ -120,6 +128,7 @@ function waitsFor({ events }: Restore, childId: string): boolean {
 /** Decides which instances an undo gives another history. Parents are decided before their children. */
 class Restores {
   readonly all = new Map<string, Restore>();
+  readonly withoutCaller: string[] = [];
 
   constructor(private readonly hub: TaskHub) {}
 
@@ -153,8 +162,8 @@ class Restores {
     const starter = present ? await this.starterOf(instance, calls) : "stranger";
     if (starter === "stranger" && discarded) throw refuse.replacedSince(instanceId);
     if (!present || starter !== "undone" || this.answersKeptCall(instance)) return;
-    if (discarded || !this.hasLostItsCaller(instanceId, before))
-      this.add(journalled(this.hub, instance, before, 0));
+    if (!discarded && this.hasLostItsCaller(instanceId, before)) this.withoutCaller.push(instanceId);
+    else this.add(journalled(this.hub, instance, before, 0));
   }
 
   /**
@@ -207,11 +216,11 @@ class Restores {
   }
 }
 
-/** The topmost of the family comes first. It writes nothing. */
+/** It writes nothing. */
 export async function restoresOf(
   hub: TaskHub,
   { switches, stops, copies, stopId }: JournalledChange,
-): Promise<Restore[]> {
+): Promise<FamilyRestores> {
   const read = (parts: readonly { instanceId: string }[]): Promise<(Instance | undefined)[]> =>
     forAll(parts, ({ instanceId }) => loadInstance(hub, instanceId), instancesAtOnce);
   const restores = new Restores(hub);
@@ -227,5 +236,5 @@ export async function restoresOf(
   const familyRuns = switched.some((each) => each && (each.progress.isLive || openChildren(each).length > 0));
   const backedUp = await read(copies);
   for (const [n, backup] of copies.entries()) await restores.addBackup(backup, backedUp[n], familyRuns);
-  return [...restores.all.values()];
+  return { restores: [...restores.all.values()], withoutCaller: restores.withoutCaller };
 }

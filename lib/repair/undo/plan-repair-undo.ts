@@ -120,7 +120,7 @@ export async function planRepairUndo(
   if (!restore && (!rewritesStatus || instance.row?.etag === originalStatus?.etag)) throw nothing;
 
   const change = restore
-    ? await planRestores(hub, past.instanceId, [restore], request)
+    ? await planRestores(hub, past.instanceId, { restores: [restore] }, request)
     : statusUndo(instance, past, originalStatus, request);
   const lasting = repairs.filter(({ action }) => restore !== undefined || action !== "rewrite-status");
   const message = `The repair of these findings sent messages, deleted data or left a status that follows the history, and that stays, as does any work that it set going: ${listed(lasting.map(({ kind }) => kind))}.`;

@@ -20,7 +20,7 @@ import { isAwaitedChild, isChild, isIn, openChildren, tasksOf } from "../../hist
 import type { HistoryTask, Tasks } from "../../history/tasks.js";
 import { listed, summarize } from "../planning/summaries.js";
 import * as refuse from "../refusals.js";
-import type { Restore } from "./histories-to-restore.js";
+import type { FamilyRestores, Restore } from "./histories-to-restore.js";
 import { isExplicit } from "../planning/child-backups.js";
 
 function startIn({ events }: Restore): ExecutionStarted | undefined {
@@ -65,9 +65,13 @@ class FamilyUndo {
     for (const id of this.restores.keys()) this.builder.claim(id);
   }
 
-  async plan(firstId: string): Promise<FamilyChange> {
+  async plan(firstId: string, withoutCaller: readonly string[]): Promise<FamilyChange> {
     const [top, ...descendants] = this.restores.values();
     if (top) this.warnOfParent(top);
+    for (const id of withoutCaller) {
+      const message = `Instance "${id}" keeps the history that it has now. Its earlier run was open, and no parent waits for that any more.`;
+      this.builder.warn(id, "child-replaced", message);
+    }
     for (const restore of this.restores.values()) {
       if (!this.request.force) this.warnOfNewResults(restore);
       await this.restore(restore);
@@ -228,8 +232,8 @@ class FamilyUndo {
 export function planRestores(
   hub: TaskHub,
   firstId: string,
-  restores: readonly Restore[],
+  { restores, withoutCaller = [] }: FamilyRestores,
   request: UndoRequest,
 ): Promise<FamilyChange> {
-  return new FamilyUndo(hub, restores, request).plan(firstId);
+  return new FamilyUndo(hub, restores, request).plan(firstId, withoutCaller);
 }

@@ -33,5 +33,8 @@ test("an undo does not revive a grandchild whose parent has had its result and s
   const undo = await rig.ask((app) => app.operations.undo(rewind.id, { force: true }));
   await rig.rest();
   expect(undo.plan.instances.map(({ instanceId }) => instanceId)).toEqual(["top"]);
+  expect(undo.plan.warnings).toContainEqual(
+    expect.objectContaining({ code: "child-replaced", instanceId: "leaf" }),
+  );
   expect((await own.instances.get("top"))?.output).toContain("The middle fails.");
 });
