@@ -22,7 +22,7 @@ interface Invocation {
  * trigger would. Each is still on its queue first, so a crash loses none.
  */
 export class DirectDeliveries {
-  private readonly invocations = new Set<Invocation>();
+  private readonly invocations: Invocation[] = [];
   private running = 0;
 
   constructor(
@@ -34,20 +34,20 @@ export class DirectDeliveries {
   async during(work: () => Promise<void>): Promise<void> {
     const until = this.runtime.now().getTime() + invocationMilliseconds;
     const invocation: Invocation = { until, deliveries: [] };
-    this.invocations.add(invocation);
+    this.invocations.push(invocation);
     try {
       await work();
     } finally {
       // The list grows meanwhile.
       for (const delivery of invocation.deliveries) await delivery;
-      this.invocations.delete(invocation);
+      this.invocations.splice(this.invocations.indexOf(invocation), 1);
     }
   }
 
   /** False if it leaves the message to be sent as usual. It does not wait for the message to be handled. */
   async send(queue: Queue, message: Message, text: string): Promise<boolean> {
     if (this.running >= mostAtOnce || !(isEntityId(message.instanceId) || isResponse(message))) return false;
-    const latest = [...this.invocations].at(-1);
+    const latest = this.invocations.at(-1);
     if (!latest || latest.until <= this.runtime.now().getTime()) return false;
     this.running++;
     const sent = queue.sendLeased(text, leaseSeconds);

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { Registry } from "../../../lib/engine/registry.js";
 import { startInstance } from "../../../lib/instances/start.js";
-import { Rig } from "../../simulation/rewind/rig.js";
-import { noFaults, World } from "../../simulation/world.js";
+import { failedDirectDeliveries, Rig } from "../../simulation/rewind/rig.js";
+import { noFaults, World, type CallFault } from "../../simulation/world.js";
 
 /** An orchestration that calls an entity so many times in turn, and then an activity. */
 async function calling(times: number) {
@@ -50,15 +50,29 @@ test("an invocation lasts while its deliveries do, and leaves them to the queue 
   expect(await output()).toBe("200");
 });
 
-test("a host that dies after any one call loses nothing that it had leased", async () => {
+/** Runs once for each storage call, with the fault on that call. Gives the deliveries that failed. */
+async function withFaultOnEachCall(fault: CallFault) {
   const faultless = await calling(2);
   await faultless.rig.rest();
   expect(faultless.world.requests).toBeGreaterThan(30);
+  const failed = [];
   for (let last = 1; last <= faultless.world.requests; last++) {
     const { world, rig, output } = await calling(2);
     let calls = 0;
-    world.script = () => (++calls === last ? "crashAfter" : undefined);
+    world.script = () => (++calls === last ? fault : undefined);
     await rig.rest();
-    expect(await output(), `after call ${last}`).toBe("2");
+    expect(await output(), `at call ${last}`).toBe("2");
+    failed.push(...failedDirectDeliveries(world));
   }
+  return failed;
+}
+
+test("a host that dies after any one call loses nothing that it had leased", async () => {
+  expect(await withFaultOnEachCall("crashAfter")).toEqual([]);
+});
+
+test("a delivery that storage refuses is logged, and comes again by its queue", async () => {
+  expect(await withFaultOnEachCall("unavailable")).toContainEqual(
+    expect.stringMatching(/in 30 s: .*simulated/),
+  );
 });

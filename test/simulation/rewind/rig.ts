@@ -15,6 +15,11 @@ const hubName = "Sim";
 const names = ownNames(hubName);
 export const journalDays = 30;
 
+/** A direct delivery has no trigger to throw to, so its error shows only in the log. */
+export function failedDirectDeliveries({ logs }: World): string[] {
+  return logs.map(({ message }) => message).filter((message) => message.includes("comes again in"));
+}
+
 interface Place {
   readonly runtime: Runtime;
   readonly storage: Storage;
@@ -121,9 +126,7 @@ export class Rig {
         await parked.resend({}, world.now());
       } else {
         for (const error of world.trigger.errors) if (!isTransient(error)) throw error;
-        // A direct delivery has no trigger to throw to.
-        for (const { message } of world.logs)
-          if (message.includes("comes again in")) assert.match(message, /simulated/);
+        for (const message of failedDirectDeliveries(world)) assert.match(message, /simulated/);
         return;
       }
     }
